@@ -1,0 +1,37 @@
+"""Decide whom a campaign should contact: uplift networks and metrics on a Rust core."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from . import _core, ops
+from .metrics import StreamingAUUC, auuc
+
+if _TYPE_CHECKING:
+    from . import nn
+    from .nn import BagMILLoss
+
+__version__ = _core.VERSION
+
+__all__ = [
+    "BagMILLoss",
+    "StreamingAUUC",
+    "auuc",
+    "nn",
+    "ops",
+]
+
+# These load on first use, so that metrics never pay for importing torch.
+_LAZY_MODULES = {"nn"}
+_LAZY_NAMES = {"BagMILLoss": "nn"}
+
+
+def __getattr__(name: str) -> object:
+    if name in _LAZY_MODULES:
+        return _import_module(f".{name}", __name__)
+    if name in _LAZY_NAMES:
+        return getattr(_import_module(f".{_LAZY_NAMES[name]}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

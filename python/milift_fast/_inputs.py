@@ -1,0 +1,216 @@
+"""The one path from what users pass to what the core reads.
+
+Containers, shapes and dtypes are settled here, without a copy where possible. Values and lengths
+are checked by the core.
+"""
+
+import numbers
+import sys
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+WeightKind = Literal["sampling", "frequency"]
+
+_READ_IN_PLACE = frozenset(map(np.dtype, ["u1", "i1", "i4", "i8", "f4", "f8"]))
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+class Rows(NamedTuple):
+    """An experiment's columns, other than its scores."""
+
+    outcome: Array
+    treatment: Array
+    weight: Array | None = None
+    propensity: Array | float | None = None
+    frequency_weights: bool = False
+
+
+def experiment(
+    scores: dict[str, ArrayLike],
+    outcome: ArrayLike,
+    treatment: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    propensity: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
+    *,
+    outcome_name: str = "y_true",
+) -> tuple[list[Array], Rows]:
+    """Convert an experiment; `scores` maps each score argument's name to its values."""
+    others = {"treatment": treatment, "sample_weight": sample_weight, "propensity": propensity}
+    require_same_index({outcome_name: outcome, **scores, **others})
+    rows = Rows(
+        column(outcome_name, outcome),
+        column("treatment", treatment),
+        None if sample_weight is None else column("sample_weight", sample_weight),
+        None if propensity is None else number_or_column("propensity", propensity),
+        is_frequency(weight_kind),
+    )
+    return [score_column(name, values) for name, values in scores.items()], rows
+
+
+def column(name: str, values: ArrayLike) -> Array:
+    """Numbers as a contiguous, aligned, native-endian vector of a dtype that the core reads."""
+    return _readable(_numeric_vector(name, values))
+
+
+def score_column(name: str, values: ArrayLike) -> Array:
+    """A column of float32 or float64 in which exactly the same scores tie as in `values`."""
+    scores = _numeric_vector(name, values)
+    if scores.dtype.kind == "f" and scores.itemsize <= 8:
+        return _readable(scores)
+    widened = scores.astype(np.float64)
+    if scores.dtype.kind == "f":
+        _refuse_rounded(name, scores, (widened != scores) & ~np.isnan(scores))
+    elif scores.itemsize == 8:
+        too_large = (scores > _LARGEST_EXACT_INTEGER) | (scores < -_LARGEST_EXACT_INTEGER)
+        _refuse_rounded(name, scores, too_large)
+    return widened
+
+
+def number_or_column(name: str, values: ArrayLike) -> Array | float:
+    array = to_numpy(name, values)
+    if array.ndim == 0:
+        return float(column(name, array.reshape(1))[0])
+    return column(name, array)
+
+
+def whole_number(name: str, value: object, minimum: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} is {value!r}; use a whole number of at least {minimum}")
+    if int(value) < minimum:
+        raise ValueError(f"{name} is {value}; use a whole number of at least {minimum}")
+    return int(value)
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
+
+
+def is_frequency(weight_kind: WeightKind) -> bool:
+    require_choice("weight_kind", weight_kind, ("sampling", "frequency"))
+    return weight_kind == "frequency"
+
+
+def require_same_index(arguments: dict[str, Any]) -> None:
+    """Rows are paired by position, which is wrong for pandas objects that are indexed apart."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None:
+        return
+    indexed = [
+        (name, values.index)
+        for name, values in arguments.items()
+        if isinstance(values, pandas.Series | pandas.DataFrame)
+    ]
+    for name, index in indexed[1:]:
+        first_name, first = indexed[0]
+        if len(index) == len(first) and not index.equals(first):
+            row = int(np.argmax(index.to_numpy(object, na_value=None) != first.to_numpy(object, na_value=None)))
+            raise ValueError(
+                f"the pandas index of {name} differs from that of {first_name}, first at row "
+                f"{row} ({index[row]} against {first[row]}); align them with .loc or .reindex, "
+                "or pass .to_numpy() to pair rows by position"
+            )
+
+
+def warn_if_swapped(tag_counts: Collection[int]) -> None:
+    """`tag_counts`: control rows with a zero outcome and without, then the same for treated."""
+    _, control_responders, treated_zeros, treated_responders = tag_counts
+    rows = sum(tag_counts)
+    treated = (treated_zeros + treated_responders) / rows
+    responded = (control_responders + treated_responders) / rows
+    if treated < 0.05 and 0.25 < responded < 0.99:
+        warn(
+            f"only {treated:.1%} of rows are treated while {responded:.0%} respond; check the "
+            "argument order, in which the outcome comes before the treatment"
+        )
+
+
+def warn(message: str) -> None:
+    """Warn at the line of user code that called into the package."""
+    package = str(Path(__file__).parent)
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, UserWarning, stacklevel=level)
+
+
+def to_numpy(name: str, values: Any) -> Array:
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(values, torch.Tensor):
+        narrow = values.is_floating_point() and values.element_size() < 4
+        values = (values.float() if narrow else values).numpy(force=True)
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise _missing(name, int(np.argmax(np.ma.getmaskarray(values))), "masked")
+    try:
+        return np.asarray(values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise TypeError(f"{name} is not a column ({error}); pass one number per row") from error
+
+
+def _numeric_vector(name: str, values: ArrayLike) -> Array:
+    array = to_numpy(name, values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        found = f"has shape {array.shape}" if array.ndim else f"is a single {type(values).__name__}"
+        raise ValueError(f"{name} {found}; pass one number per row, shaped (n,) or (n, 1)")
+    if array.dtype.kind in "biuf":
+        return array
+    if array.size == 0:
+        return np.empty(0)
+    return _numbers_from_objects(name, array)
+
+
+def _numbers_from_objects(name: str, array: Array) -> Array:
+    pandas_missing = getattr(sys.modules.get("pandas"), "NA", None)
+    for row, value in enumerate(array):
+        if value is None or value is pandas_missing:
+            raise _missing(name, row, "null")
+        is_number = isinstance(value, numbers.Number | np.bool_)
+        if not is_number or isinstance(value, complex | np.complexfloating | np.timedelta64):
+            raise _not_numbers(name, array, row)
+    retyped = np.array(array.tolist())
+    return retyped if retyped.dtype.kind in "biuf" else array.astype(np.float64)
+
+
+def _readable(array: Array) -> Array:
+    dtype = array.dtype.newbyteorder("=")
+    if dtype.kind == "b":
+        array, dtype = array.view(np.uint8), np.dtype(np.uint8)
+    elif dtype not in _READ_IN_PLACE:
+        dtype = np.dtype(np.float32 if dtype.itemsize == 2 else np.float64)
+    return np.require(array, dtype, ["C", "A"])
+
+
+def _refuse_rounded(name: str, scores: Array, rounded: Array) -> None:
+    if rounded.any():
+        row = int(np.argmax(rounded))
+        raise ValueError(
+            f"{name} is {scores[row]} at row {row}, beyond the precision of float64, so distinct "
+            "scores could tie; pass their ranks, or convert them with .astype(float)"
+        )
+
+
+def _missing(name: str, row: int, how: str) -> ValueError:
+    return ValueError(f"{name} is missing ({how}) at row {row}; drop those rows or fill them in")
+
+
+def _not_numbers(name: str, array: Array, row: int) -> TypeError:
+    if name != "treatment":
+        return TypeError(
+            f"{name} must hold real numbers, but row {row} is {str(array[row])!r} "
+            f"({type(array[row]).__name__}); convert the column to numbers first"
+        )
+    labels = sorted(set(map(str, array.tolist())))
+    listed = ", ".join(map(repr, labels[:6])) + (", ..." if len(labels) > 6 else "")
+    return TypeError(
+        f"treatment must be 1 (treated) or 0 (control), but holds {{{listed}}}, first at row "
+        f"{row}; keep two arms and pass `treatment == <the treated label>`"
+    )

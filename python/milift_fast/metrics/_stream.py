@@ -1,0 +1,138 @@
+"""AUUC over rows that arrive in chunks."""
+
+import copy
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from .. import _core, _inputs
+from .._inputs import WeightKind
+from ._kept_rows import KeptRows
+from ._source import Source, measure, scored_rows
+
+_FORMAT_VERSION = 1
+
+
+class StreamingAUUC:
+    """AUUC with separate ranking, over any number of rows, in under 32 MB.
+
+    Rows are summed into fine score bins, so only their order inside a bin is lost, and
+    `error_bound()` says how much that can matter. No score range is needed in advance. With
+    unweighted 0/1 outcomes the result is bit-identical however the rows are split or merged.
+    Streams pickle, so that workers can fill one each and send it back to be merged.
+
+    Args:
+        exact: Keep every row and give exactly `auuc`'s result. Memory then grows with the rows.
+        weight_kind: What `sample_weight` means for intervals: `"sampling"` or `"frequency"`.
+
+    >>> stream = StreamingAUUC()
+    >>> stream.update([1, 0], [0.9, 0.8], [1, 0])
+    >>> stream.update([0, 0], [0.2, 0.1], [1, 0])
+    >>> stream.compute(), stream.error_bound()
+    (0.375, 0.0)
+    """
+
+    # Pickles name the class by this path, which outlives the package's inner layout.
+    __module__ = "milift_fast"
+
+    def __init__(self, *, exact: bool = False, weight_kind: WeightKind = "sampling") -> None:
+        self._exact = bool(exact)
+        self._weight_kind = weight_kind
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every row."""
+        frequency = _inputs.is_frequency(self._weight_kind)
+        self._state = KeptRows(frequency) if self._exact else _core.Stream(frequency)
+        self._has_propensity: bool | None = None  # None until the first row
+
+    def update(
+        self,
+        y_true: ArrayLike,
+        uplift: ArrayLike,
+        treatment: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        propensity: ArrayLike | None = None,
+    ) -> None:
+        """Add rows, given as to `auuc`; tensors may be on any device.
+
+        A chunk may be empty or hold one arm. If this raises, the stream is as it was.
+        """
+        scores, rows = scored_rows(
+            y_true, uplift, treatment, sample_weight, propensity, self._weight_kind
+        )
+        if not len(scores):
+            _core.check_rows(scores, rows)
+            return
+        self._require_propensity_throughout(propensity is not None)
+        self._state.update(scores, rows)
+        self._has_propensity = propensity is not None
+
+    def merge(self, other: "StreamingAUUC") -> Self:
+        """Add the rows that `other` has seen to this stream, in place; `other` is unchanged."""
+        if not isinstance(other, StreamingAUUC):
+            raise TypeError(f"other is a {type(other).__name__}; pass another StreamingAUUC")
+        if (self._exact, self._weight_kind) != (other._exact, other._weight_kind):
+            raise ValueError(f"other is {other!r} but this is {self!r}; give both the same options")
+        if other._has_propensity is not None:
+            self._require_propensity_throughout(other._has_propensity)
+            if other is self:
+                other = copy.copy(self)
+            # The options match, so both states are of one class.
+            self._state.merge(other._state)  # type: ignore[arg-type]
+            self._has_propensity = other._has_propensity
+        return self
+
+    def compute(self) -> float:
+        """The AUUC of all rows so far, to within `error_bound()`."""
+        return measure(_core.auuc, self._source(), False)
+
+    def error_bound(self) -> float:
+        """The most by which `compute()` can differ from `auuc` on the same rows.
+
+        This is a guarantee about binning. It says nothing about sampling noise.
+        """
+        source = self._source()
+        if isinstance(source, _core.Stream):
+            return source.error_bound()
+        _core.auuc(source, False)  # there is no bound on a result that cannot be computed
+        return 0.0
+
+    def __repr__(self) -> str:
+        return f"StreamingAUUC(exact={self._exact}, weight_kind={self._weight_kind!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "format": _FORMAT_VERSION,
+            "exact": self._exact,
+            "weight_kind": self._weight_kind,
+            "has_propensity": self._has_propensity,
+            "state": self._state.to_bytes(),
+        }
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if stored["format"] > _FORMAT_VERSION:
+            raise ValueError(
+                f"this stream state has format {stored['format']}, newer than {_FORMAT_VERSION}; "
+                "upgrade milift_fast"
+            )
+        self._exact, self._weight_kind = stored["exact"], stored["weight_kind"]
+        self._has_propensity = stored["has_propensity"]
+        if self._exact:
+            frequency = _inputs.is_frequency(self._weight_kind)
+            self._state = KeptRows.from_bytes(stored["state"], frequency)
+        else:
+            self._state = _core.Stream.from_bytes(stored["state"])
+
+    def _source(self) -> Source:
+        if self._has_propensity is None:
+            raise ValueError("the stream has no rows; call update() first")
+        return self._state.scored_rows() if isinstance(self._state, KeptRows) else self._state
+
+    def _require_propensity_throughout(self, has_propensity: bool) -> None:
+        if self._has_propensity not in (None, has_propensity):
+            raise ValueError(
+                "propensity is given for some rows of this stream but not for others, which "
+                "would weigh them unequally; give it with every chunk or with none"
+            )

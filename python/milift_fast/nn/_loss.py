@@ -1,0 +1,122 @@
+"""The bag-wise multiple-instance loss, as a torch module."""
+
+from typing import Literal
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from .. import _inputs
+from . import _loss_inputs, _loss_rust, _loss_torch
+from ._loss_inputs import Targets
+
+
+class BagMILLoss(torch.nn.Module):
+    """The bag loss of Zhao et al. (2022), to add to the loss of any two-headed model.
+
+    A batch is ordered by predicted uplift and cut into bags. The loss is the squared gap between
+    each bag's observed and predicted effect, summed over bags. Train on
+    `base_loss + 1e-3 * bag_loss(...)`; that weight is for batches of 1,024. The loss assumes
+    calibrated predictions, which class weights and focal losses spoil.
+
+    A batch with one arm and no `propensity` gives 0, and a non-finite prediction gives NaN. A bad
+    outcome, treatment, weight or propensity raises on the CPU, and gives NaN on other devices.
+
+    Args:
+        bag_size: Rows per bag. A short last bag is kept.
+        reduction: `"sum"` over bags, or `"mean"`, which divides that by the number of rows.
+        bagging: `"sorted"` by uplift, or `"random"`, with a new permutation for every call.
+        from_logits: Apply the sigmoid to the predictions first.
+        generator: The source of random bags; torch's default generator if omitted.
+
+    >>> p_treated, p_control = torch.tensor([0.5, 0.5]), torch.tensor([0.25, 0.25])
+    >>> BagMILLoss()(p_treated, p_control, torch.tensor([1, 0]), torch.tensor([1, 0]))
+    tensor(2.2500)
+    """
+
+    # Pickles name the class by this path, which outlives the package's inner layout.
+    __module__ = "milift_fast.nn"
+
+    def __init__(
+        self,
+        bag_size: int = 64,
+        *,
+        reduction: Literal["sum", "mean"] = "sum",
+        bagging: Literal["sorted", "random"] = "sorted",
+        from_logits: bool = False,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        super().__init__()
+        _inputs.require_choice("reduction", reduction, ("sum", "mean"))
+        _inputs.require_choice("bagging", bagging, ("sorted", "random"))
+        if generator is not None and not isinstance(generator, torch.Generator):
+            raise TypeError(f"generator is {generator!r}; pass torch.Generator().manual_seed(...)")
+        self.bag_size = _inputs.whole_number("bag_size", bag_size)
+        self.reduction = reduction
+        self.bagging = bagging
+        self.from_logits = bool(from_logits)
+        self.generator = generator
+        self._warned = False
+
+    def forward(
+        self,
+        p_treated: Tensor,
+        p_control: Tensor,
+        y: Tensor | ArrayLike,
+        treatment: Tensor | ArrayLike,
+        *,
+        propensity: Tensor | ArrayLike | None = None,
+        sample_weight: Tensor | ArrayLike | None = None,
+    ) -> Tensor:
+        """The bag loss alone, as a scalar. Gradients flow into the two predictions only.
+
+        Args:
+            p_treated: Each row's predicted outcome if treated, shaped (n,) or (n, 1).
+            p_control: The same if not treated.
+            y: Observed outcomes: 0/1, or any finite numbers.
+            treatment: 1 for treated rows, 0 for control rows.
+            propensity: The chance of treatment, one number or one per row. It replaces the
+                batch's treated share.
+            sample_weight: Multiplies each row's term.
+        """
+        treated, control = _loss_inputs.predictions(p_treated, p_control)
+        n_rows = treated.shape[0]
+        if not isinstance(y, Tensor) or not isinstance(treatment, Tensor):
+            others = {"propensity": propensity, "sample_weight": sample_weight}
+            _inputs.require_same_index({"y": y, "treatment": treatment, **others})
+        column = _loss_inputs.column
+        targets = Targets(
+            column("y", y, treated),
+            column("treatment", treatment, treated),
+            None if sample_weight is None else column("sample_weight", sample_weight, treated),
+            None if propensity is None else _loss_inputs.propensity(propensity, treated),
+            self._random_order(treated) if self.bagging == "random" else None,
+        )
+        scale = 1 / n_rows if self.reduction == "mean" else 1.0
+        arguments = targets, min(self.bag_size, n_rows), scale, self.from_logits
+
+        if not treated.is_cpu:
+            return _loss_torch.bag_loss(treated, control, *arguments)
+        if torch.compiler.is_compiling():
+            return _loss_rust.compiled_bag_loss(treated, control, *arguments)
+        if torch._C._are_functorch_transforms_active():  # their tensors have no memory to read
+            return _loss_torch.bag_loss(treated, control, *arguments)
+        *result, looks_like_logits = _loss_rust.run_kernel(treated, control, *arguments)
+        if looks_like_logits and not self._warned:
+            self._warned = True
+            _inputs.warn(_loss_rust.LOGITS_WARNING)
+        loss: Tensor = _loss_rust.AttachGradient.apply(treated, control, (*result, arguments))
+        return loss
+
+    def extra_repr(self) -> str:
+        return (
+            f"bag_size={self.bag_size}, reduction={self.reduction!r}, "
+            f"bagging={self.bagging!r}, from_logits={self.from_logits}"
+        )
+
+    def _random_order(self, treated: Tensor) -> Tensor:
+        if self.generator is None:
+            return torch.randperm(treated.shape[0], device=treated.device)
+        device = self.generator.device
+        order = torch.randperm(treated.shape[0], generator=self.generator, device=device)
+        return order.to(treated.device, non_blocking=not treated.is_cpu)

@@ -1,0 +1,24 @@
+//! The algorithms of `milift_fast`, on slices.
+//!
+//! Every entry point validates its input, and no result depends on the number of threads.
+
+pub mod bags;
+mod census;
+mod column;
+mod cpu;
+mod error;
+mod keys;
+pub mod loss;
+mod memory;
+pub mod metrics;
+mod parallel;
+mod rows;
+mod sort;
+pub mod stream;
+
+pub use census::Census;
+pub use column::{Column, Values};
+pub use error::{Error, Result};
+pub use keys::{Float, Scores};
+pub use rows::{CONTROL, Propensity, Rows, TREATED, WeightKind};
+pub use sort::{MAX_ROWS, uplift_order};

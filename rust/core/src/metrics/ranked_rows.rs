@@ -1,0 +1,188 @@
+//! An experiment held in memory, sorted by score.
+
+use std::hint::select_unpredictable;
+
+use super::groups::{Group, Ranked, Stretch, Sums, walk_stretch};
+use crate::column::BLOCK;
+use crate::rows::{Block, arm_of};
+use crate::sort::record::{self, Record};
+use crate::sort::{self, Sorted};
+use crate::{Census, Float, Result, Rows, Scores};
+
+pub struct RankedRows<'a> {
+    rows: Rows<'a>,
+    census: Census,
+    sorted: Sorted,
+}
+
+/// An experiment on which metrics can be computed.
+pub struct CheckedRows<'a, T> {
+    pub(crate) scores: &'a [T],
+    pub(crate) tags: Vec<u8>,
+    pub census: Census,
+    rows: Rows<'a>,
+}
+
+impl<'a, T: Float> CheckedRows<'a, T> {
+    pub fn new(scores: Scores<'a, T>, rows: Rows<'a>) -> Result<Self> {
+        scores.column().require_length_of(&rows.outcome)?;
+        sort::require_sortable(rows.outcome.name, rows.len())?;
+        let (tags, census) = rows.check()?;
+        scores.refuse_nan()?;
+        census.require_measurable()?;
+        Ok(Self {
+            scores: scores.values,
+            tags,
+            census,
+            rows,
+        })
+    }
+
+    pub fn rank(&self) -> Result<RankedRows<'a>> {
+        Ok(RankedRows {
+            rows: self.rows,
+            census: self.census,
+            sorted: sort::sort(self.scores, Some(&self.tags))?,
+        })
+    }
+}
+
+impl RankedRows<'_> {
+    fn records(&self, part: usize) -> &[Record] {
+        &self.sorted.records[self.sorted.buckets[part].clone()]
+    }
+
+    /// Unweighted 0/1 rows are described by their tags, so the input is not read again.
+    #[inline]
+    fn walk_counts(records: &[Record], mut visit: impl FnMut(&Group)) {
+        for tied in records.chunk_by(|&a, &b| record::digest(a) == record::digest(b)) {
+            let mut counts = Counts::default();
+            tied.iter().for_each(|&record| counts.add(record));
+            visit(&counts.group());
+        }
+    }
+
+    #[inline]
+    fn walk_sums(&self, records: &[Record], mut visit: impl FnMut(&Group)) {
+        let origin = self.census.origin();
+        let (mut block, mut tags) = (Block::default(), [0; BLOCK]);
+        let mut group = Group::default();
+        let mut digest = record::digest(records[0]);
+        for records in records.chunks(BLOCK) {
+            self.gather(records, &mut tags, &mut block);
+            for (at, &record) in records.iter().enumerate() {
+                if record::digest(record) != digest {
+                    if group.weight() > 0.0 {
+                        visit(&group);
+                    }
+                    (group, digest) = (Group::default(), record::digest(record));
+                }
+                // Adding to both arms, with no weight in the other, keeps `group` in registers.
+                let arm = arm_of(tags[at]);
+                let in_arm = |wanted| {
+                    let share = f64::from(u8::from(arm == wanted));
+                    let outcome = block.outcome[at] - origin;
+                    Sums::of_row(share * block.weight[at], share * block.q[at], outcome)
+                };
+                group += &Group([in_arm(0), in_arm(1)]);
+            }
+        }
+        if group.weight() > 0.0 {
+            visit(&group);
+        }
+    }
+
+    /// Reading a block at a time lets the cache misses of scattered rows overlap.
+    fn gather(&self, records: &[Record], tags: &mut [u8; BLOCK], block: &mut Block) {
+        let rows = || records.iter().map(|&record| record::row(record));
+        for ((tag, outcome), &record) in tags.iter_mut().zip(&mut block.outcome).zip(records) {
+            *tag = record::tag(record);
+            *outcome = f64::from(*tag & 1);
+        }
+        if !self.census.binary {
+            self.rows.outcome.gather(rows(), &mut block.outcome);
+        }
+        let tags = &tags[..records.len()];
+        (self.rows).decode_weights(tags, block, |column, out| column.gather(rows(), out));
+    }
+}
+
+impl Ranked for RankedRows<'_> {
+    fn census(&self) -> &Census {
+        &self.census
+    }
+
+    fn parts(&self) -> usize {
+        self.sorted.buckets.len()
+    }
+
+    fn size(&self) -> usize {
+        self.sorted.records.len()
+    }
+
+    #[inline]
+    fn walk(&self, part: usize, visit: impl FnMut(&Group)) {
+        if self.census.is_counts() {
+            Self::walk_counts(self.records(part), visit);
+        } else {
+            self.walk_sums(self.records(part), visit);
+        }
+    }
+
+    /// Counts need only integers and no branch on ties, which is several times faster.
+    fn stretch(&self, part: usize) -> Stretch {
+        if !self.census.is_counts() {
+            return walk_stretch(self, part);
+        }
+        let (mut seen, mut above) = (Counts::default(), Counts::default());
+        let (mut both_arms, mut treated) = (0i64, 0i64);
+        let mut digest = 0;
+        for &record in self.records(part) {
+            above = select_unpredictable(record::digest(record) == digest, above, seen);
+            digest = record::digest(record);
+            let (shift, responded) = Counts::lane(record);
+            let rows_above = u64::from((above.rows >> shift) as u32);
+            let responders_above = u64::from((above.responders >> shift) as u32);
+            let concordance = responders_above as i64 - (responded * rows_above) as i64;
+            both_arms += concordance;
+            treated += concordance * i64::from(shift / 32);
+            seen.add(record);
+        }
+        Stretch {
+            total: seen.group(),
+            concordance: [(both_arms - treated) as f64, treated as f64],
+        }
+    }
+}
+
+/// Control rows are counted in the low half of each word, and treated rows in the high half.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    rows: u64,
+    responders: u64,
+}
+
+impl Counts {
+    /// The shift to the record's half, and its outcome.
+    #[inline]
+    fn lane(record: Record) -> (u32, u64) {
+        let tag = record::tag(record);
+        (32 * arm_of(tag) as u32, u64::from(tag & 1))
+    }
+
+    #[inline]
+    fn add(&mut self, record: Record) {
+        let (shift, responded) = Self::lane(record);
+        self.rows += 1 << shift;
+        self.responders += responded << shift;
+    }
+
+    #[inline]
+    fn group(self) -> Group {
+        let half = |word: u64, shift: u32| f64::from((word >> shift) as u32);
+        Group(
+            [0, 32]
+                .map(|shift| Sums::of_counts(half(self.rows, shift), half(self.responders, shift))),
+        )
+    }
+}

@@ -1,0 +1,86 @@
+//! A private thread pool, made on first use in each process.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// Smaller inputs stay on the calling thread: torch's idle threads spin and slow a second pool.
+const MIN_PARALLEL_ROWS: usize = 1 << 17;
+
+/// Rows per task. It is fixed, so that sums combine in one order on any number of threads.
+pub const CHUNK: usize = 1 << 16;
+
+struct ProcessPool {
+    process: u32,
+    pool: Option<ThreadPool>,
+}
+
+/// A forked child inherits the pool but not its threads, so it makes its own. There is no lock,
+/// because the child could inherit that too, held by a thread that no longer exists.
+#[allow(unsafe_code)]
+fn pool() -> Option<&'static ThreadPool> {
+    static CURRENT: AtomicPtr<ProcessPool> = AtomicPtr::new(std::ptr::null_mut());
+    let process = std::process::id();
+    loop {
+        let seen = CURRENT.load(Ordering::Acquire);
+        // SAFETY: the pointer is null or comes from the `Box::leak` below, and is never freed.
+        match unsafe { seen.as_ref() } {
+            Some(current) if current.process == process => return current.pool.as_ref(),
+            _ => {
+                let pool = ThreadPoolBuilder::new().build().ok();
+                let fresh = Box::leak(Box::new(ProcessPool { process, pool }));
+                if CURRENT
+                    .compare_exchange(seen, fresh, Ordering::AcqRel, Ordering::Acquire)
+                    .is_err()
+                {
+                    fresh.pool = None;
+                }
+            }
+        }
+    }
+}
+
+/// Runs `work` on each task of a job over `rows` rows, and returns the results in order.
+pub fn map<I: Send, R: Send>(
+    rows: usize,
+    tasks: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> R + Sync,
+) -> Vec<R> {
+    map_with_scratch(rows, tasks, |(): &mut (), task| work(task))
+}
+
+/// Like [`map`], with a buffer that successive tasks on one thread reuse.
+pub fn map_with_scratch<I: Send, S: Default, R: Send>(
+    rows: usize,
+    tasks: impl IntoIterator<Item = I>,
+    work: impl Fn(&mut S, I) -> R + Sync,
+) -> Vec<R> {
+    let spread = |tasks: Vec<I>| tasks.into_par_iter().map_init(S::default, &work).collect();
+    if rows >= MIN_PARALLEL_ROWS {
+        if rayon::current_thread_index().is_some() {
+            return spread(tasks.into_iter().collect());
+        }
+        if let Some(pool) = pool() {
+            let tasks = tasks.into_iter().collect();
+            return pool.install(|| spread(tasks));
+        }
+    }
+    let mut scratch = S::default();
+    let tasks = tasks.into_iter();
+    tasks.map(|task| work(&mut scratch, task)).collect()
+}
+
+/// Cuts `range` into consecutive pieces of `size`; the last may be shorter.
+pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = range.end;
+    range
+        .step_by(size)
+        .map(move |start| start..end.min(start + size))
+}
+
+/// The chunks of `values`, each with the rows that it covers.
+pub fn chunks_mut<T>(values: &mut [T]) -> impl Iterator<Item = (Range<usize>, &mut [T])> {
+    pieces(0..values.len(), CHUNK).zip(values.chunks_mut(CHUNK))
+}

@@ -1,0 +1,187 @@
+//! Per-arm sums over ordered score bins, in pages, within a fixed number of bytes.
+
+use super::counters::Counters;
+use super::directory::{Directory, PAGE_BINS};
+use crate::metrics::{Group, Sums};
+use crate::{Census, memory};
+
+/// The most that a stream holds, in memory or stored.
+pub const MAX_STATE_BYTES: usize = 31_500_000;
+
+const COUNT_FIELDS: usize = 4;
+const SUM_FIELDS: usize = 10;
+pub const COUNT_PAGE_CELLS: usize = COUNT_FIELDS * PAGE_BINS;
+
+/// What a bin stores.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// The number of rows with each tag.
+    Counts,
+    /// Each arm's [`Sums`], with `origin` taken from every outcome.
+    Sums { origin: f64 },
+}
+
+/// One page as float64, by field and then by bin.
+pub type Page = [[f64; PAGE_BINS]; SUM_FIELDS];
+
+impl Layout {
+    pub fn of(census: &Census) -> Self {
+        let origin = census.origin();
+        if census.is_counts() {
+            Self::Counts
+        } else {
+            Self::Sums { origin }
+        }
+    }
+
+    pub fn fields(self) -> usize {
+        if self == Self::Counts {
+            COUNT_FIELDS
+        } else {
+            SUM_FIELDS
+        }
+    }
+
+    pub fn max_pages(self) -> usize {
+        let cell_bytes = match self {
+            Self::Counts => Counters::BYTES_EACH,
+            Self::Sums { .. } => size_of::<f64>(),
+        };
+        (MAX_STATE_BYTES - Directory::MAX_BYTES) / (self.fields() * PAGE_BINS * cell_bytes)
+    }
+
+    #[inline]
+    pub fn group(self, page: &Page, bin: usize) -> Group {
+        let field = |field: usize| page[field][bin];
+        match self {
+            Self::Counts => Group::of_counts(std::array::from_fn(field)),
+            Self::Sums { .. } => {
+                Group([0, 5].map(|first| Sums::from(std::array::from_fn(|at| field(first + at)))))
+            }
+        }
+    }
+
+    fn origin(self) -> f64 {
+        match self {
+            Self::Counts => 0.0,
+            Self::Sums { origin } => origin,
+        }
+    }
+}
+
+/// Indexed by page, field and bin, so that the commonest tag's counts share cache lines.
+pub enum Cells {
+    Counts(Counters),
+    Sums(Vec<f64>),
+}
+
+pub struct Bins {
+    pub layout: Layout,
+    pub directory: Directory,
+    pub cells: Cells,
+}
+
+impl Bins {
+    pub fn new(layout: Layout, directory: Directory) -> Self {
+        let len = directory.max_pages * layout.fields() * PAGE_BINS;
+        let cells = match layout {
+            Layout::Counts => Cells::Counts(Counters::new(len)),
+            Layout::Sums { .. } => Cells::Sums(memory::state(len)),
+        };
+        Self {
+            layout,
+            directory,
+            cells,
+        }
+    }
+
+    /// Bins that hold everything in `sources`, and have a page for each of `new_keys`.
+    pub fn combining(
+        layout: Layout,
+        sources: &[&Bins],
+        new_keys: impl Iterator<Item = u64>,
+    ) -> Self {
+        let directories = || sources.iter().map(|source| &source.directory);
+        let dropped_bits = directories().map(|old| old.dropped_bits).max().unwrap_or(0);
+        let keys = directories()
+            .flat_map(Directory::first_keys)
+            .chain(new_keys);
+        let mut bins = Self::new(
+            layout,
+            Directory::fitting(dropped_bits, layout.max_pages(), keys),
+        );
+        sources.iter().for_each(|source| bins.absorb(source));
+        bins
+    }
+
+    fn absorb(&mut self, source: &Bins) {
+        let shift = source.layout.origin() - self.layout.origin();
+        let widening = self.directory.dropped_bits - source.directory.dropped_bits;
+        let bins_per_bin = 1 << widening.min(PAGE_BINS.ilog2());
+        let mut page = Page::default();
+        for (number, first_key) in source.directory.first_keys().enumerate() {
+            let Some(first_place) = self.place(first_key) else {
+                unreachable!("the directory was fitted to the source's keys");
+            };
+            source.read_page(number, &mut page);
+            if source.layout == self.layout {
+                for (field, cells) in page[..self.layout.fields()].iter().enumerate() {
+                    for (place, joined) in (first_place..).zip(cells.chunks_exact(bins_per_bin)) {
+                        let sum = joined.iter().sum();
+                        if sum != 0.0 {
+                            self.add(place, field, sum);
+                        }
+                    }
+                }
+            } else {
+                for bin in 0..PAGE_BINS {
+                    for (arm, sums) in source.layout.group(&page, bin).0.into_iter().enumerate() {
+                        self.add_sums(first_place + bin / bins_per_bin, arm, sums.shifted(shift));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Where the first field of the key's bin lies, or `None` if its page has no room.
+    #[inline]
+    pub fn place(&mut self, key: u64) -> Option<usize> {
+        let page = self.directory.admit(key)?;
+        Some(page * self.layout.fields() * PAGE_BINS + self.directory.bin_in_page(key))
+    }
+
+    #[inline]
+    pub fn add(&mut self, place: usize, field: usize, value: f64) {
+        match &mut self.cells {
+            Cells::Counts(counters) => counters.add(place + field * PAGE_BINS, value),
+            Cells::Sums(cells) => cells[place + field * PAGE_BINS] += value,
+        }
+    }
+
+    #[inline]
+    pub fn add_sums(&mut self, place: usize, arm: usize, sums: Sums) {
+        for (field, value) in (5 * arm..).zip(sums.fields()) {
+            // Most outcomes are zero, and skipping them spares three cache lines.
+            if value != 0.0 {
+                self.add(place, field, value);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn read_page(&self, number: usize, page: &mut Page) {
+        let page = page[..self.layout.fields()].as_flattened_mut();
+        let first = number * page.len();
+        match &self.cells {
+            Cells::Counts(counters) => counters.read(first, page),
+            Cells::Sums(cells) => page.copy_from_slice(&cells[first..][..page.len()]),
+        }
+    }
+
+    /// Each page's lowest key and number, highest scores first.
+    pub fn pages_in_order(&self) -> Vec<(u64, usize)> {
+        let mut pages: Vec<_> = self.directory.first_keys().zip(0..).collect();
+        pages.sort_unstable_by_key(|&(first_key, _)| first_key);
+        pages
+    }
+}

@@ -1,0 +1,20 @@
+//! The Python binding: it converts arrays, releases the GIL and maps errors.
+
+mod convert;
+mod metrics;
+mod ops;
+mod source;
+mod stream;
+
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::metrics::auuc;
+    #[pymodule_export]
+    use super::ops::{bag_loss, bag_sums, partition_bags, uplift_order};
+    #[pymodule_export]
+    use super::stream::{Stream, check_rows};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,57 @@
+//! What a metric is computed on: rows in memory, or a stream.
+
+use milift_core::Result;
+use milift_core::metrics::{CheckedRows, Ranked, RankedRows};
+use milift_core::stream::RankedBins;
+use pyo3::prelude::*;
+
+use crate::convert::{Array, RowsArgument, raise, with_scores};
+use crate::stream::Stream;
+
+#[derive(FromPyObject)]
+pub enum Source<'py> {
+    Rows(Array<'py>, RowsArgument<'py>),
+    Stream(Bound<'py, Stream>),
+}
+
+pub enum Ranking<'a> {
+    Rows(&'a RankedRows<'a>),
+    Bins(&'a RankedBins<'a>),
+}
+
+/// A metric's result, and the number of rows with each tag.
+pub type Measured<R> = PyResult<(R, [u64; 4])>;
+
+impl Source<'_> {
+    pub fn measure<R: Send>(
+        &self,
+        py: Python,
+        metric: impl Fn(Ranking) -> R + Sync,
+    ) -> Measured<R> {
+        let result: Result<_> = match self {
+            Self::Rows(scores, rows) => {
+                let rows = rows.rows("y_true")?;
+                with_scores!(scores as "uplift" => py.detach(|| {
+                    let ranked = CheckedRows::new(scores, rows)?.rank()?;
+                    Ok((metric(Ranking::Rows(&ranked)), ranked.census().rows))
+                }))
+            }
+            Self::Stream(stream) => stream.get().read(py, |stream| {
+                let ranked = stream.ranked()?;
+                Ok((metric(Ranking::Bins(&ranked)), ranked.census().rows))
+            }),
+        };
+        result.map_err(raise)
+    }
+}
+
+/// Evaluates `$body` without the GIL, compiled once for each kind of source.
+macro_rules! measure {
+    ($py:expr, $source:expr, |$ranked:ident| $body:expr) => {
+        $source.measure($py, |ranking| match ranking {
+            $crate::source::Ranking::Rows($ranked) => $body,
+            $crate::source::Ranking::Bins($ranked) => $body,
+        })
+    };
+}
+pub(crate) use measure;
