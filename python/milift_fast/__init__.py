@@ -7,7 +7,7 @@ from . import _core, ops
 from .metrics import StreamingAUUC, auuc
 
 if _TYPE_CHECKING:
-    from . import nn
+    from . import datasets, nn
     from .nn import BagMILLoss
 
 __version__ = _core.VERSION
@@ -16,12 +16,13 @@ __all__ = [
     "BagMILLoss",
     "StreamingAUUC",
     "auuc",
+    "datasets",
     "nn",
     "ops",
 ]
 
 # These load on first use, so that metrics never pay for importing torch.
-_LAZY_MODULES = {"nn"}
+_LAZY_MODULES = {"datasets", "nn"}
 _LAZY_NAMES = {"BagMILLoss": "nn"}
 
 

@@ -9,7 +9,6 @@ _Floats = NDArray[np.float64]
 _Rows = tuple[_Array, _Array, _Array | None, _Array | float | None, bool]
 # Bag size, scale, whether to be strict, an order of the rows, and both arms' logits.
 _LossOptions = tuple[int, float, bool, _Array | None, tuple[_Array, _Array] | None]
-_Source = tuple[_Array, _Rows] | Stream
 # Control rows with a zero outcome and without, then the same for treated rows.
 _TagCounts = list[int]
 
@@ -24,6 +23,8 @@ class Stream:
     def update(self, scores: _Array, rows: _Rows) -> None: ...
     def merge(self, other: Stream) -> None: ...
     def error_bound(self) -> float: ...
+
+_Source = tuple[_Array, _Rows] | Stream
 
 def uplift_order(uplift: _Array) -> NDArray[np.int64]: ...
 def partition_bags(uplift: _Array, bag_size: int) -> NDArray[np.int64]: ...

@@ -88,6 +88,11 @@ def whole_number(name: str, value: object, minimum: int = 1) -> int:
     return int(value)
 
 
+def require_share(name: str, value: object) -> None:
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} is {value!r}; use a number strictly between 0 and 1")
+
+
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
@@ -111,7 +116,11 @@ def require_same_index(arguments: dict[str, Any]) -> None:
     for name, index in indexed[1:]:
         first_name, first = indexed[0]
         if len(index) == len(first) and not index.equals(first):
-            row = int(np.argmax(index.to_numpy(object, na_value=None) != first.to_numpy(object, na_value=None)))
+            row = int(
+                np.argmax(
+                    index.to_numpy(object, na_value=None) != first.to_numpy(object, na_value=None)
+                )
+            )
             raise ValueError(
                 f"the pandas index of {name} differs from that of {first_name}, first at row "
                 f"{row} ({index[row]} against {first[row]}); align them with .loc or .reindex, "

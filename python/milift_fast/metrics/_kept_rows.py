@@ -65,7 +65,7 @@ class KeptRows:
 
     def _joined(self) -> _Chunk:
         chunks = list(self._chunks)
-        names = {name for chunk in chunks for name in chunk}
+        names = sorted({name for chunk in chunks for name in chunk})
         return {name: np.concatenate([_column(chunk, name) for chunk in chunks]) for name in names}
 
 

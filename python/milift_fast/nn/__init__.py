@@ -1,5 +1,6 @@
 """The bag loss and the paper's networks, as plain torch modules."""
 
 from ._loss import BagMILLoss
+from ._tarnet import TARNet
 
-__all__ = ["BagMILLoss"]
+__all__ = ["BagMILLoss", "TARNet"]

@@ -28,6 +28,7 @@ class BagMILLoss(torch.nn.Module):
         bagging: `"sorted"` by uplift, or `"random"`, with a new permutation for every call.
         from_logits: Apply the sigmoid to the predictions first.
         generator: The source of random bags; torch's default generator if omitted.
+            `torch.compile(fullgraph=True)` cannot trace a generator: use `torch.manual_seed` there.
 
     >>> p_treated, p_control = torch.tensor([0.5, 0.5]), torch.tensor([0.25, 0.25])
     >>> BagMILLoss()(p_treated, p_control, torch.tensor([1, 0]), torch.tensor([1, 0]))
@@ -79,15 +80,17 @@ class BagMILLoss(torch.nn.Module):
                 batch's treated share.
             sample_weight: Multiplies each row's term.
         """
-        treated, control = _loss_inputs.predictions(p_treated, p_control)
+        treated, control, column = p_treated, p_control, _loss_inputs.column
+        if not _loss_inputs.are_plain(treated, control, y, treatment):
+            treated, control = _loss_inputs.predictions(treated, control)
+            if not isinstance(y, Tensor) or not isinstance(treatment, Tensor):
+                others = {"propensity": propensity, "sample_weight": sample_weight}
+                _inputs.require_same_index({"y": y, "treatment": treatment, **others})
+            y, treatment = column("y", y, treated), column("treatment", treatment, treated)
         n_rows = treated.shape[0]
-        if not isinstance(y, Tensor) or not isinstance(treatment, Tensor):
-            others = {"propensity": propensity, "sample_weight": sample_weight}
-            _inputs.require_same_index({"y": y, "treatment": treatment, **others})
-        column = _loss_inputs.column
         targets = Targets(
-            column("y", y, treated),
-            column("treatment", treatment, treated),
+            y,  # type: ignore[arg-type]
+            treatment,  # type: ignore[arg-type]
             None if sample_weight is None else column("sample_weight", sample_weight, treated),
             None if propensity is None else _loss_inputs.propensity(propensity, treated),
             self._random_order(treated) if self.bagging == "random" else None,

@@ -21,6 +21,21 @@ class Targets(NamedTuple):
     order: Tensor | None  # replaces the order by uplift
 
 
+def are_plain(p_treated: Any, p_control: Any, y: Any, treatment: Any) -> bool:
+    """Whether the four need no conversion. This is the usual case, and the cheapest to check."""
+    return (
+        type(p_treated) is type(p_control) is type(y) is type(treatment) is Tensor
+        and (shape := p_treated.shape) == p_control.shape == y.shape == treatment.shape
+        and len(shape) == 1
+        and shape[0] > 0
+        and p_treated.dtype is p_control.dtype in _PREDICTION_DTYPES
+        and y.dtype in _COLUMN_DTYPES
+        and treatment.dtype in _COLUMN_DTYPES
+        and (p_treated.is_cpu and p_control.is_cpu and y.is_cpu and treatment.is_cpu)
+        and not (y.requires_grad or treatment.requires_grad)
+    )
+
+
 def predictions(p_treated: Tensor, p_control: Tensor) -> tuple[Tensor, Tensor]:
     """Two (n,) tensors, both float32 or both float64."""
     treated, control = _prediction("p_treated", p_treated), _prediction("p_control", p_control)
@@ -80,7 +95,8 @@ def _prediction(name: str, tensor: Tensor) -> Tensor:
 def _flattened(name: str, tensor: Tensor) -> Tensor:
     if tensor.ndim != 2 or tensor.shape[1] != 1:
         raise ValueError(
-            f"{name} has shape {tuple(tensor.shape)}; pass one number per row, shaped (n,) or (n, 1)"
+            f"{name} has shape {tuple(tensor.shape)}; pass one number per row, "
+            "shaped (n,) or (n, 1)"
         )
     return tensor.squeeze(1)
 

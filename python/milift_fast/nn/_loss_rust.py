@@ -1,8 +1,10 @@
 """The bag loss of CPU tensors, through the Rust core."""
 
 import functools
+import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,6 +13,8 @@ from .._inputs import Array
 from . import _loss_torch
 from ._loss_inputs import Targets
 
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
 LOGITS_WARNING = (
     "BagMILLoss got 0/1 outcomes but predictions outside 0..1; if the model returns logits, "
     "use BagMILLoss(from_logits=True)"
@@ -18,7 +22,7 @@ LOGITS_WARNING = (
 
 
 def _array(tensor: Tensor) -> Array:
-    array = tensor.numpy(force=True)
+    array = (tensor.detach() if tensor.requires_grad else tensor).numpy()
     return array if array.flags.carray else array.copy()
 
 
@@ -29,7 +33,7 @@ def run_kernel(
     bag_size: int,
     scale: float,
     from_logits: bool,
-) -> tuple[float, Array, Array, bool]:
+) -> tuple[Array, Array, Array, bool]:
     """The loss, both gradients, and whether the predictions look like logits."""
     logits = None
     if from_logits:
@@ -45,7 +49,12 @@ def run_kernel(
         False,
     )
     options = (bag_size, scale, False, None if order is None else _array(order), logits)
-    return _core.bag_loss(_array(treated), _array(control), rows, options)
+    value, grad_treated, grad_control, looks_like_logits = _core.bag_loss(
+        _array(treated), _array(control), rows, options
+    )
+    if value > _LARGEST_FLOAT32 and grad_treated.itemsize == 4:
+        value = math.inf  # as the cast would, but without NumPy's warning
+    return np.array(value, grad_treated.dtype), grad_treated, grad_control, looks_like_logits
 
 
 class AttachGradient(torch.autograd.Function):
@@ -55,15 +64,15 @@ class AttachGradient(torch.autograd.Function):
     def forward(ctx: Any, treated: Tensor, control: Tensor, call: tuple[Any, ...]) -> Tensor:
         value, ctx.grad_treated, ctx.grad_control, ctx.arguments = call
         ctx.save_for_backward(treated, control)
-        return torch.scalar_tensor(value, dtype=treated.dtype, device="cpu")
+        return torch.from_numpy(value)
 
     @staticmethod
-    def backward(ctx: Any, grad_loss: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+    def backward(ctx: Any, grad_loss: Tensor) -> tuple[Tensor | None, ...]:
         if torch.is_grad_enabled():
             return *_differentiable_gradients(ctx, grad_loss), None
         grad_treated = torch.from_numpy(ctx.grad_treated)
         grad_control = torch.from_numpy(ctx.grad_control)
-        return grad_treated * grad_loss, grad_control * grad_loss, None
+        return grad_treated.mul(grad_loss), grad_control.mul(grad_loss), None
 
 
 def _differentiable_gradients(ctx: Any, grad_loss: Tensor) -> tuple[Tensor, Tensor]:
@@ -111,12 +120,12 @@ def _warn_once_about_logits() -> None:
 
 def _run_operator(treated: Tensor, control: Tensor, *rest: Any) -> tuple[Tensor, ...]:
     *targets, bag_size, from_logits = rest
-    value, *gradients, looks_like_logits = run_kernel(
+    *results, looks_like_logits = run_kernel(
         treated, control, Targets(*targets), bag_size, 1.0, from_logits
     )
     if looks_like_logits:
         _warn_once_about_logits()
-    return treated.new_tensor(value), *map(torch.from_numpy, gradients)
+    return tuple(map(torch.from_numpy, results))
 
 
 def _operator_shapes(treated: Tensor, control: Tensor, *_: Any) -> tuple[Tensor, ...]:

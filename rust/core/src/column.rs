@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::{Error, Result, cpu};
 
 /// Rows decoded at once: several such blocks of float64 fit the first-level cache.
-pub(crate) const BLOCK: usize = 1024;
+pub(crate) const BLOCK: usize = 512;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Values<'a> {

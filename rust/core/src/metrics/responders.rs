@@ -1,17 +1,18 @@
 //! Concordance when few rows respond: only the responders are sorted, and every row then looks up
 //! its rank among those of its arm.
 
+use bytemuck::Zeroable;
+
 use super::groups::{Group, Stretch};
 use crate::column::BLOCK;
 use crate::parallel::{self, CHUNK};
 use crate::rows::arm_of;
-use crate::sort::{self, Spread, record};
+use crate::sort::{self, Positions, Spread, record};
 use crate::{CONTROL, Census, Float, Result, TREATED, cpu, memory};
 
 /// Responders compared with a score at once.
 const WINDOW: usize = 8;
-/// How many rows ahead memory is fetched.
-const LEAD: usize = 32;
+const _: () = assert!(2 * WINDOW * BLOCK < 1 << 16);
 const RESPONDERS_PER_CELL: usize = 2;
 
 /// With more responders than this their index leaves the cache, and sorting every row is faster.
@@ -27,9 +28,10 @@ pub fn stretch<T: Float>(scores: &[T], tags: &[u8], census: &Census) -> Result<S
     let index = Index::of(scores, tags)?;
     let tasks = scores.chunks(CHUNK).zip(tags.chunks(CHUNK));
     let sums = parallel::map(scores.len(), tasks, |(scores, tags)| {
+        let mut buffers = Buffers::zeroed();
         let blocks = scores.chunks(BLOCK).zip(tags.chunks(BLOCK));
         blocks
-            .map(|(scores, tags)| index.doubled_ranks(scores, tags))
+            .map(|(scores, tags)| index.doubled_ranks(scores, tags, &mut buffers))
             .fold([0; 2], add)
     });
     let doubled_ranks = sums.into_iter().fold([0; 2], add);
@@ -46,6 +48,14 @@ pub fn stretch<T: Float>(scores: &[T], tags: &[u8], census: &Census) -> Result<S
 
 fn add(left: [u64; 2], right: [u64; 2]) -> [u64; 2] {
     [left[0] + right[0], left[1] + right[1]]
+}
+
+#[derive(Zeroable)]
+struct Buffers {
+    positions: Positions,
+    cells: [u32; BLOCK],
+    starts: [u32; BLOCK],
+    ones: [u32; BLOCK],
 }
 
 struct Index<T> {
@@ -89,10 +99,9 @@ impl<T: Float> Index<T> {
     }
 
     fn fill_cells(&mut self, arm: usize, count: usize) {
-        let mut positions = [0; BLOCK];
+        let mut positions = Positions::zeroed();
         for scores in self.ranked[self.arm_starts[arm]..][..count].chunks(BLOCK) {
-            self.spread.positions(scores, &mut positions);
-            for &position in &positions[..scores.len()] {
+            for &position in self.spread.positions(scores, &mut positions) {
                 self.cell_starts[cell_of(self.arm_cells[arm], position) as usize] += 1;
             }
         }
@@ -105,56 +114,61 @@ impl<T: Float> Index<T> {
 
     /// Per arm, the sum over a block of rows of the first and the last place in `ranked` at
     /// which the row's score could be inserted.
-    fn doubled_ranks(&self, scores: &[T], tags: &[u8]) -> [u64; 2] {
-        let mut positions = [0; BLOCK];
-        self.spread.positions(scores, &mut positions);
+    fn doubled_ranks(&self, scores: &[T], tags: &[u8], buffers: &mut Buffers) -> [u64; 2] {
+        let Buffers {
+            positions,
+            cells,
+            starts,
+            ones,
+        } = buffers;
+        let positions = self.spread.positions(scores, positions);
         let (cell_starts, ranked) = (self.cell_starts.as_slice(), self.ranked.as_slice());
         let [control_cells, treated_cells] = self.arm_cells;
         cpu::vectorised(
             #[inline(always)]
             || {
-                let (mut cells, mut ranks) = ([0; BLOCK + 2 * LEAD], [0; BLOCK + LEAD]);
-                for ((cell, &position), &tag) in cells.iter_mut().zip(&positions).zip(tags) {
+                // One short loop per step keeps many cache misses in flight.
+                let outputs = cells.iter_mut().zip(&mut *ones);
+                for ((cell, one), (&position, &tag)) in outputs.zip(positions.iter().zip(tags)) {
                     let treated = (arm_of(tag) as u32).wrapping_neg();
                     let choose = |left: u32, right: u32| left ^ (left ^ right) & treated;
                     let first = choose(control_cells.0, treated_cells.0);
                     *cell = cell_of((first, choose(control_cells.1, treated_cells.1)), position);
+                    *one = choose(1, 1 << 16);
                 }
-                // A row's cell, then its window, are fetched while earlier rows are compared.
-                let fetch = |row: usize| {
-                    cpu::prefetch(
-                        cell_starts
-                            .as_ptr()
-                            .wrapping_add(cells[row + LEAD] as usize),
-                    );
-                    let start = cell_starts[cells[row] as usize];
-                    cpu::prefetch(ranked.as_ptr().wrapping_add(start as usize));
-                    start
-                };
-                (0..LEAD).for_each(|row| ranks[row] = fetch(row));
-                for (row, &score) in scores.iter().enumerate().take(BLOCK) {
-                    ranks[row + LEAD] = fetch(row + LEAD);
-                    let window = &ranked[ranks[row] as usize..][..=WINDOW];
-                    let above = window[..WINDOW]
-                        .iter()
-                        .filter(|&&other| other > score)
-                        .count();
-                    let not_below = window[..WINDOW]
-                        .iter()
-                        .filter(|&&other| other >= score)
-                        .count();
-                    ranks[row] = if window[WINDOW] >= score {
-                        self.doubled_rank_by_search(cells[row] as usize, score)
-                    } else {
-                        2 * ranks[row] + (above + not_below) as u32
-                    };
+                let starts = &mut starts[..scores.len()];
+                for (start, &cell) in starts.iter_mut().zip(&*cells) {
+                    *start = cell_starts[cell as usize];
+                    cpu::prefetch(ranked.as_ptr().wrapping_add(*start as usize));
+                }
+                let mut sums = [0; 2];
+                // Each lane counts for control rows in its low half, and for treated in its high.
+                let mut lanes = [0u32; WINDOW];
+                for (row, ((&start, &score), &one)) in
+                    starts.iter().zip(scores).zip(&*ones).enumerate()
+                {
+                    // The window's first line was fetched above; its end may lie in the next.
+                    let ahead = starts[(row + 16).min(starts.len() - 1)] as usize;
+                    cpu::prefetch(ranked.as_ptr().wrapping_add(ahead + WINDOW));
+                    let window = &ranked[start as usize..start as usize + WINDOW + 1];
+                    if window[WINDOW] >= score {
+                        let rank = self.doubled_rank_by_search(cells[row] as usize, score);
+                        sums[arm_of(tags[row])] += u64::from(rank - 2 * start);
+                        continue;
+                    }
+                    let one_if = |condition: bool| u32::from(condition).wrapping_neg() & one;
+                    for (lane, &other) in lanes.iter_mut().zip(window) {
+                        *lane += one_if(other > score) + one_if(other >= score);
+                    }
                 }
                 let (mut both_arms, mut treated) = (0, 0);
-                for (&rank, &tag) in ranks.iter().zip(tags) {
-                    both_arms += u64::from(rank);
-                    treated += u64::from(rank * arm_of(tag) as u32);
+                for (&start, &one) in starts.iter().zip(&*ones) {
+                    both_arms += u64::from(start);
+                    treated += u64::from(start & (one >> 16).wrapping_neg());
                 }
-                [both_arms - treated, treated]
+                let in_windows = u64::from(lanes.iter().sum::<u32>());
+                sums = add(sums, [in_windows & 0xFFFF, in_windows >> 16]);
+                add(sums, [2 * (both_arms - treated), 2 * treated])
             },
         )
     }

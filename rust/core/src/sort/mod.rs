@@ -9,11 +9,13 @@ mod spread;
 
 use std::ops::Range;
 
+use bytemuck::Zeroable;
+
 use crate::column::BLOCK;
 use crate::{Error, Float, Result, Scores, cpu, memory, parallel};
 pub use record::MAX_ROWS;
 use record::Record;
-pub(crate) use spread::Spread;
+pub(crate) use spread::{Positions, Spread};
 
 const MAX_UNDEALT_ROWS: usize = 1 << 16;
 const ROWS_PER_BUCKET: usize = 1 << 13;
@@ -110,10 +112,9 @@ fn deal<T: Float>(scores: &[T], tags: Option<&[u8]>, mut records: &mut [Record])
 
     let counts = parallel::map(rows, tasks(), |task| {
         let mut counts = vec![0; 1 << bucket_bits];
-        let mut positions = [0; BLOCK];
+        let mut positions = Positions::zeroed();
         for scores in scores[task].chunks(BLOCK) {
-            spread.positions(scores, &mut positions);
-            for &position in &positions[..scores.len()] {
+            for &position in spread.positions(scores, &mut positions) {
                 counts[bucket_of(position)] += 1;
             }
         }
@@ -130,26 +131,24 @@ fn deal<T: Float>(scores: &[T], tags: Option<&[u8]>, mut records: &mut [Record])
     }
 
     parallel::map(rows, tasks().zip(places), |(task, mut places)| {
-        let (mut positions, mut dealt) = ([0; BLOCK], [0; BLOCK]);
+        let (mut buffer, mut dealt) = (Positions::zeroed(), [0; BLOCK]);
         for rows in parallel::pieces(task, BLOCK) {
-            let scores = &scores[rows.clone()];
-            spread.positions(scores, &mut positions);
-            for (((record, score), &position), &tag) in
-                (dealt.iter_mut().zip(scores).zip(&positions)).zip(tags_of(tags, rows.clone()))
+            let (scores, tags) = (&scores[rows.clone()], tags_of(tags, rows.clone()));
+            let positions = spread.positions(scores, &mut buffer);
+            let inputs = scores.iter().zip(positions).zip(tags);
+            for (at, (record, ((score, &position), &tag))) in
+                dealt.iter_mut().zip(inputs).enumerate()
             {
-                *record = record::new(
-                    if T::NARROW {
-                        score.key() as u32
-                    } else {
-                        position
-                    },
-                    0,
-                    tag,
-                );
+                let digest = if T::NARROW {
+                    score.key() as u32
+                } else {
+                    position
+                };
+                *record = record::new(digest, rows.start + at, tag);
             }
-            for ((row, &record), &position) in rows.zip(&dealt).zip(&positions) {
+            for (&record, &position) in dealt.iter().zip(positions) {
                 if let Some(place) = places[bucket_of(position)].next() {
-                    *place = record | record::new(0, row, 0);
+                    *place = record;
                     // Too many buckets are written for the processor to foresee their next lines.
                     cpu::prefetch(std::ptr::from_ref(place).wrapping_add(8));
                 }

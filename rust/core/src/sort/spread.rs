@@ -65,23 +65,30 @@ impl Spread {
     }
 
     /// The positions of up to [`BLOCK`] scores.
-    pub fn positions<T: Float>(&self, scores: &[T], positions: &mut [u32; BLOCK]) {
+    pub fn positions<'a, T: Float>(&self, scores: &[T], buffer: &'a mut Positions) -> &'a [u32] {
+        let Positions { cells, positions } = buffer;
+        let positions = &mut positions[..scores.len()];
         cpu::vectorised(
             #[inline(always)]
             || {
-                // Only the table lookup must go row by row, so it has a loop to itself.
-                let (mut cells, mut entries) = ([0; BLOCK], [0; BLOCK]);
+                // The table lookup must go row by row, so the arithmetic has a loop to itself.
                 for ((cell, within), score) in cells.iter_mut().zip(&mut *positions).zip(scores) {
                     (*cell, *within) = self.locate::<T>(score.key());
                 }
-                for (entry, &cell) in entries.iter_mut().zip(&cells) {
-                    *entry = self.cells[cell as usize % CELLS];
-                }
-                for (position, entry) in positions.iter_mut().zip(entries) {
-                    let width = u64::from(entry as u32);
-                    *position = ((entry - width + width * u64::from(*position)) >> 32) as u32;
+                for (position, &cell) in positions.iter_mut().zip(&*cells) {
+                    let entry = self.cells[cell as usize % CELLS];
+                    let offset = u64::from(entry as u32) * u64::from(*position);
+                    *position = (entry >> 32) as u32 + (offset >> 32) as u32;
                 }
             },
         );
+        positions
     }
+}
+
+/// Room for [`Spread::positions`] to work in.
+#[derive(bytemuck::Zeroable)]
+pub struct Positions {
+    cells: [u32; BLOCK],
+    positions: [u32; BLOCK],
 }

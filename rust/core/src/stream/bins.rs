@@ -125,13 +125,18 @@ impl Bins {
             };
             source.read_page(number, &mut page);
             if source.layout == self.layout {
-                for (field, cells) in page[..self.layout.fields()].iter().enumerate() {
-                    for (place, joined) in (first_place..).zip(cells.chunks_exact(bins_per_bin)) {
-                        let sum = joined.iter().sum();
-                        if sum != 0.0 {
-                            self.add(place, field, sum);
+                let page = &mut page[..self.layout.fields()];
+                let mut width = PAGE_BINS;
+                while width * bins_per_bin > PAGE_BINS {
+                    for cells in &mut *page {
+                        for bin in 0..PAGE_BINS / 2 {
+                            cells[bin] = cells[2 * bin] + cells[2 * bin + 1];
                         }
                     }
+                    width /= 2;
+                }
+                for (field, cells) in page.iter().enumerate() {
+                    self.add(first_place, field, &cells[..width]);
                 }
             } else {
                 for bin in 0..PAGE_BINS {
@@ -150,11 +155,15 @@ impl Bins {
         Some(page * self.layout.fields() * PAGE_BINS + self.directory.bin_in_page(key))
     }
 
-    #[inline]
-    pub fn add(&mut self, place: usize, field: usize, value: f64) {
+    /// Adds to one field of the neighbouring bins that start at `place`.
+    #[inline(always)]
+    pub fn add(&mut self, place: usize, field: usize, values: &[f64]) {
+        let first = place + field * PAGE_BINS;
         match &mut self.cells {
-            Cells::Counts(counters) => counters.add(place + field * PAGE_BINS, value),
-            Cells::Sums(cells) => cells[place + field * PAGE_BINS] += value,
+            Cells::Counts(counters) => counters.add(first, values),
+            Cells::Sums(cells) => {
+                (cells[first..].iter_mut().zip(values)).for_each(|(cell, value)| *cell += value)
+            }
         }
     }
 
@@ -163,7 +172,7 @@ impl Bins {
         for (field, value) in (5 * arm..).zip(sums.fields()) {
             // Most outcomes are zero, and skipping them spares three cache lines.
             if value != 0.0 {
-                self.add(place, field, value);
+                self.add(place, field, &[value]);
             }
         }
     }

@@ -39,20 +39,22 @@ impl Counters {
         })
     }
 
-    /// Adds a whole number. Counts are exact up to 2^53.
-    #[inline]
-    pub fn add(&mut self, place: usize, count: f64) {
-        let tally = &mut self.tallies()[0][place];
-        let sum = f64::from(*tally) + count;
-        if sum < Self::TALLY_OVERFLOW {
-            *tally = sum as u8;
-            return;
+    /// Adds whole numbers to the counts from `first` on. Counts are exact up to 2^53.
+    #[inline(always)]
+    pub fn add(&mut self, first: usize, counts: &[f64]) {
+        let lead = lead(&self.tallies[0]);
+        let tallies = self.tallies[0][lead + first..].iter_mut();
+        for (place, (tally, &count)) in (first..).zip(tallies.zip(counts)) {
+            if let Ok(sum) = u8::try_from((count as i64).saturating_add((*tally).into())) {
+                *tally = sum;
+                continue;
+            }
+            if self.carried.is_empty() {
+                // Ordinary pages, since the few busy bins may be all that ever overflow.
+                self.carried = vec![0.0; self.len];
+            }
+            self.carried[place] += count;
         }
-        if self.carried.is_empty() {
-            // Ordinary pages, since the few busy bins may be all that ever overflow.
-            self.carried = vec![0.0; self.len];
-        }
-        self.carried[place] += count;
     }
 
     #[inline]

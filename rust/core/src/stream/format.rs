@@ -74,7 +74,7 @@ impl Stream {
             for field in 0..layout.fields() {
                 let mask = Mask::from_le_bytes(reader.take()?);
                 for bin in (0..PAGE_BINS).filter(|bin| mask >> bin & 1 == 1) {
-                    bins.add(first_place + bin, field, reader.float()?);
+                    bins.add(first_place + bin, field, &[reader.float()?]);
                 }
             }
         }

@@ -91,12 +91,12 @@ fn count<T: Float>(bins: &mut Bins, scores: &[T], tags: &[u8]) -> u64 {
         leftover
     });
     for &place in leftovers.iter().flat_map(|leftover| &leftover.overflowed) {
-        counters.add(place, Counters::TALLY_OVERFLOW);
+        counters.add(place, &[Counters::TALLY_OVERFLOW]);
     }
     let mut pageless = leftovers.iter().flat_map(|leftover| &leftover.pageless);
     while let Some(&(key, tag)) = pageless.next() {
         let place = place_or_widen(bins, key, || pageless.clone().map(|&(key, _)| key));
-        bins.add(place, tag.into(), 1.0);
+        bins.add(place, tag.into(), &[1.0]);
     }
     (leftovers.iter()).fold(0, |all, leftover| all | leftover.key_bits)
 }

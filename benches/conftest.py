@@ -1,0 +1,74 @@
+"""Times contenders side by side, and prints the tables when the run ends."""
+
+import os
+import platform
+import statistics
+import time
+
+import pytest
+
+SPEED = "Speed against peers (median of interleaved rounds)"
+_tables = {}
+
+
+@pytest.fixture
+def report():
+    """`report(title, **cells)` adds a row to the table of that title."""
+    return lambda title, **cells: _tables.setdefault(title, []).append(cells)
+
+
+@pytest.fixture
+def race(report):
+    """Reports how much faster `ours` is than `peer`, and returns what each returned."""
+
+    def run(work, ours, peer_name, peer, *, goal=None, rounds=5, calls=1):
+        our_times, peer_times = [], []
+        ours()
+        # Taking turns spreads a noisy neighbour over both.
+        for _ in range(rounds):
+            peer_answer = _timed(peer, calls, peer_times)
+            our_answer = _timed(ours, calls, our_times)
+        our_time, peer_time = statistics.median(our_times), statistics.median(peer_times)
+        ratio = peer_time / our_time
+        report(
+            SPEED,
+            work=work,
+            ours=_duration(our_time),
+            peer=peer_name,
+            peer_time=_duration(peer_time),
+            ratio=f"{ratio:.2f}x",
+            goal="" if goal is None else f"{goal}x {'met' if ratio >= goal else 'MISSED'}",
+        )
+        return our_answer, peer_answer
+
+    return run
+
+
+def _timed(function, calls, times):
+    start = time.perf_counter()
+    for _ in range(calls):
+        answer = function()
+    times.append((time.perf_counter() - start) / calls)
+    return answer
+
+
+def _duration(seconds):
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.0f} us"
+
+
+def pytest_terminal_summary(terminalreporter):
+    for title, rows in _tables.items():
+        terminalreporter.section(title)
+        lines = [[name.replace("_", " ") for name in rows[0]]]
+        lines += [[str(cell) for cell in row.values()] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+        for line in lines:
+            terminalreporter.line(f"| {' | '.join(map(str.ljust, line, widths))} |")
+    if _tables:
+        terminalreporter.line(f"\n{os.cpu_count()} cores, {platform.machine()}")
+    for skipped in terminalreporter.stats.get("skipped", []):
+        terminalreporter.line(f"{skipped.nodeid}: {skipped.longrepr[2]}")

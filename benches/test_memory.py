@@ -1,0 +1,26 @@
+import pytest
+
+from benches.peak_memory import peak_growth
+from benches.workloads import CRITEO_ROWS
+
+pytestmark = pytest.mark.long
+
+SETUP = """
+import numpy as np, milift_fast as mf
+from benches.workloads import STREAM_CHUNK, campaign
+y, scores, treatment = campaign()
+wide, weight = scores + np.linspace(0, 1e-9, len(y)), np.linspace(1, 2, len(y))
+"""
+
+
+@pytest.mark.parametrize(
+    ("work", "arguments"),
+    [
+        ("float32, 0/1 outcomes", "y, scores, treatment"),
+        ("float64, weighted, joint", "y, wide, treatment, sample_weight=weight, ranking='joint'"),
+    ],
+)
+def test_exact_auuc_bytes_per_row(report, work, arguments):
+    per_row = peak_growth(SETUP, f"mf.auuc({arguments})")[0] / CRITEO_ROWS
+    report("Memory", work=f"exact AUUC, {work}", measured=f"{per_row:.1f} bytes a row", goal="12")
+    assert per_row <= 12

@@ -1,0 +1,133 @@
+"""One view of pandas, polars, Arrow and NumPy features, read a column at a time."""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from .. import _inputs
+from .._inputs import Array
+
+NumberKind = Literal["numbers", "dates", "durations"]
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Array  # float64, NaN where missing; times are in seconds
+    kind: NumberKind = "numbers"
+
+
+@dataclass(frozen=True)
+class Labels:
+    codes: Array  # indexes into `labels`, -1 where missing
+    labels: list[str]
+
+    @classmethod
+    def of(cls, values: Array) -> "Labels":
+        codes, distinct = pd.factorize(values)
+        # 1, 1.0 and "1" are one label, whichever type a library happened to give the column.
+        merged, labels = pd.factorize(np.array([_label(value) for value in distinct], object))
+        return cls(np.append(merged, -1)[codes], list(labels))
+
+
+Column = Numbers | Labels
+
+
+class Table:
+    def __init__(self, features: Any) -> None:
+        self.has_names = True
+        if isinstance(features, pd.DataFrame):
+            self.has_names = all(isinstance(name, str) for name in features.columns)
+            if not self.has_names:
+                features = features.set_axis(_positional_names(features.shape[1]), axis=1)
+        elif isinstance(features, dict):
+            features = pd.DataFrame(features).rename(columns=str)
+        self._data = nw.from_native(features, eager_only=True, pass_through=True)
+        if isinstance(self._data, nw.DataFrame):
+            self.names = list(self._data.columns)
+        else:
+            self._data, self.has_names = _matrix(features), False
+            self.names = _positional_names(self._data.shape[1])
+        self.n_rows = int(self._data.shape[0])
+        if not self.names:
+            raise ValueError("X has no columns; pass at least one feature")
+        self._positions = {name: position for position, name in enumerate(self.names)}
+
+    def column(self, name: str, rows: slice | Array = slice(None)) -> Column:
+        if isinstance(self._data, nw.DataFrame):
+            return _from_series(name, self._data.get_column(name)[rows])
+        return _from_array(name, self._data[rows, self._positions[name]])
+
+
+def _positional_names(n_columns: int) -> list[str]:
+    return [f"x{position}" for position in range(n_columns)]
+
+
+def _matrix(features: Any) -> Array:
+    if isinstance(features, np.ma.MaskedArray):
+        dtype = float if features.dtype.kind in "biuf" else object
+        features = np.ma.filled(features.astype(dtype), np.nan)
+    # Objects keep a list's numbers from turning into text beside its strings.
+    is_list = isinstance(features, list | tuple)
+    matrix = np.array(features, object) if is_list else _inputs.to_numpy("X", features)
+    if matrix.ndim != 2:
+        found = f"has shape {matrix.shape}" if matrix.ndim else f"is a {type(features).__name__}"
+        raise ValueError(
+            f"X {found}; pass a data frame or a dense (rows, features) array. "
+            "Call .collect() on a lazy frame, and .toarray() on a sparse matrix"
+        )
+    return matrix
+
+
+def _from_series(name: str, series: "nw.Series[Any]") -> Column:
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise _unusable(name, str(dtype))
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        return Numbers(series.cast(nw.Float64).to_numpy().astype(np.float64, copy=False))
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    values = series.to_numpy()
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        missing = series.is_null().to_numpy()
+        return Labels.of(np.where(missing, None, values.astype(object)))  # type: ignore[call-overload]
+    return _from_array(name, values)
+
+
+def _from_array(name: str, values: Array) -> Column:
+    if values.dtype.kind in "biuf":
+        return Numbers(values.astype(np.float64))
+    if values.dtype.kind == "M":
+        return Numbers((values - np.datetime64(0, "s")) / np.timedelta64(1, "s"), "dates")
+    if values.dtype.kind == "m":
+        return Numbers(values / np.timedelta64(1, "s"), "durations")
+    values = values.astype(object)
+    missing = pd.isna(values)
+    contents = pd.api.types.infer_dtype(values[~missing])
+    if contents in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
+        return Numbers(np.where(missing, np.nan, values).astype(np.float64))
+    if contents in ("date", "datetime", "datetime64"):
+        return _from_array(name, pd.to_datetime(values, utc=True).tz_localize(None).to_numpy())
+    if contents == "timedelta":
+        return _from_array(name, pd.to_timedelta(values).to_numpy())
+    if contents == "complex":
+        raise _unusable(name, "complex numbers")
+    try:
+        return Labels.of(values)
+    except TypeError as error:
+        raise _unusable(name, "lists or other containers") from error
+
+
+def _label(value: object) -> str:
+    if isinstance(value, numbers.Real | np.bool_) and float(value).is_integer():
+        return str(int(value))  # type: ignore[arg-type]
+    return str(value)
+
+
+def _unusable(name: str, contents: str) -> TypeError:
+    return TypeError(
+        f"column {name!r} holds {contents}; turn it into numbers, text or dates, or drop it"
+    )

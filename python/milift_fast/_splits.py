@@ -1,0 +1,21 @@
+"""Random splits that keep each arm's response rate."""
+
+import numpy as np
+
+from ._inputs import Array
+
+
+def stratified_split(
+    y: Array, treatment: Array, held_out_share: float, seed: int
+) -> tuple[Array, Array]:
+    """The numbers of the kept and of the held-out rows, each in row order."""
+    random = np.random.default_rng(seed)
+    is_held_out = np.zeros(len(y), bool)
+    for arm in (0, 1):
+        rows = random.permutation(np.flatnonzero(treatment == arm))
+        # Evenly spaced picks from rows ordered by outcome stratify any outcome, even revenue.
+        rows = rows[np.argsort(y[rows], kind="stable")]
+        n_held_out = min(max(round(held_out_share * len(rows)), 1), max(len(rows) - 1, 0))
+        picks = (np.arange(n_held_out) + random.random()) * len(rows) / max(n_held_out, 1)
+        is_held_out[rows[picks.astype(np.int64)]] = True
+    return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)

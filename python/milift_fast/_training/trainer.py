@@ -1,0 +1,172 @@
+"""Adam on shuffled mini-batches, with early stopping."""
+
+import contextlib
+import copy
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import torch
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from .. import _core
+from .._inputs import Rows
+from ..nn import BagMILLoss
+from ..nn._network import Network
+from .data import Batch
+
+_PREDICTION_ROWS = 8192
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    max_steps: int
+    steps_per_check: int
+    patience: int  # checks without a better validation loss
+    batch_size: int = 1024
+    learning_rate: float = 1e-3
+    base_weight: float = 1.0
+    mil_weight: float = 1e-3
+    bag_size: int = 64
+    bagging: Literal["sorted", "random"] = "sorted"
+
+
+@dataclass
+class History:
+    """One entry per check of the validation rows. `best_step` is where the weights come from."""
+
+    step: list[int] = field(default_factory=list)
+    training_loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    validation_auuc: list[float] = field(default_factory=list)
+    best_step: int = 0
+
+
+@contextlib.contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seeds torch for a block, and leaves the caller's random state as it was."""
+    gpus = [device] if device is not None and device.type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
+def train(
+    network: Network,
+    training: Batch,
+    validation: Batch,
+    settings: Settings,
+    *,
+    progress: bool | None = None,
+) -> History:
+    """Trains in place and ends on the best weights. `progress=None` shows a bar on a terminal."""
+    stepper = Stepper(network, training, settings)
+    history, best_weights = History(), None
+    hidden = None if progress is None else not progress
+    with tqdm(total=settings.max_steps, unit="step", disable=hidden, leave=False) as bar:
+        while stepper.steps_done < settings.max_steps:
+            n_steps = min(settings.steps_per_check, settings.max_steps - stepper.steps_done)
+            training_loss = stepper.run(n_steps)
+            bar.update(n_steps)
+            _require_finite("training", training_loss, stepper)
+            if stepper.phase != "predict":
+                continue
+            loss, auuc = validate(network, validation)
+            _require_finite("validation", loss, stepper)
+            bar.set_postfix(validation_loss=f"{loss:.5f}", refresh=False)
+            if loss < min(history.validation_loss, default=math.inf):
+                history.best_step = stepper.steps_done
+                best_weights = copy.deepcopy(network.state_dict())
+            history.step.append(stepper.steps_done)
+            history.training_loss.append(training_loss)
+            history.validation_loss.append(loss)
+            history.validation_auuc.append(auuc)
+            if sum(step > history.best_step for step in history.step) >= settings.patience:
+                break
+    if best_weights is not None:
+        network.load_state_dict(best_weights)
+    network.zero_grad()
+    network.eval()
+    return history
+
+
+class Stepper:
+    """The optimiser, and its place in the stream of batches."""
+
+    def __init__(self, network: Network, training: Batch, settings: Settings) -> None:
+        self.network, self.settings = network, settings
+        self.steps_done, self.phase = 0, "predict"
+        self._batches = training.shuffled_batches(settings.batch_size)
+        self._optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
+        self._bag_loss = BagMILLoss(
+            settings.bag_size, bagging=settings.bagging, from_logits=network.outcome == "binary"
+        )
+
+    def run(self, n_steps: int) -> float:
+        """Takes some steps and returns their mean loss, the only value that leaves the device."""
+        self.network.train()
+        with torch.enable_grad():
+            losses = [self._step(batch) for batch in itertools.islice(self._batches, n_steps)]
+        return float(torch.stack(losses).mean())
+
+    def _step(self, batch: Batch) -> Tensor:
+        network, settings = self.network, self.settings
+        self.phase = network.phase_at(self.steps_done, settings.max_steps)
+        loss, predictions = network.objective(
+            batch.x, batch.y, batch.treatment, sample_weight=batch.weight, phase=self.phase
+        )
+        if predictions is not None and settings.base_weight != 1:
+            loss = settings.base_weight * loss
+        if predictions is not None and settings.mil_weight:
+            weighting = {"sample_weight": batch.weight, "propensity": batch.propensity}
+            bag_loss = self._bag_loss(*predictions, batch.y, batch.treatment, **weighting)
+            loss = loss.add(bag_loss, alpha=settings.mil_weight)
+        self._optimiser.zero_grad()
+        loss.backward(inputs=list(network.phase_parameters(self.phase)))
+        self._optimiser.step()
+        self.steps_done += 1
+        return loss.detach()
+
+
+@torch.no_grad()
+def raw_predictions(network: Network, x: Tensor) -> tuple[Tensor, Tensor]:
+    network.eval()
+    treated, control = zip(*map(network, x.split(_PREDICTION_ROWS)), strict=True)
+    return torch.cat(treated), torch.cat(control)
+
+
+def as_outcomes(network: Network, raw: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+    """Probabilities or amounts in float64 on the CPU, where a difference keeps its digits."""
+    treated, control = (arm.cpu().double() for arm in raw)
+    if network.outcome == "binary":
+        return treated.sigmoid(), control.sigmoid()
+    return treated, control
+
+
+def validate(network: Network, rows: Batch) -> tuple[float, float]:
+    """The loss of each row's own arm, which means the same for every network, and AUUC."""
+    raw = raw_predictions(network, rows.x)
+    loss = float(network._factual_loss(raw, rows.y, rows.treatment, rows.weight))
+    treated, control = as_outcomes(network, raw)
+    uplift = treated - control
+    if not uplift.isfinite().all():
+        return math.nan, math.nan
+    columns = (None if column is None else column.cpu().numpy() for column in rows[1:])
+    return loss, _core.auuc((uplift.numpy(), Rows._make([*columns, False])), False)[0]
+
+
+def _require_finite(rows: str, loss: float, stepper: Stepper) -> None:
+    if not math.isfinite(loss):
+        settings = stepper.settings
+        raise FloatingPointError(
+            f"the {rows} loss became {loss} by step {stepper.steps_done}. The likely cause is too "
+            f"large a learning_rate ({settings.learning_rate:g}) or mil_weight "
+            f"({settings.mil_weight:g}), or a propensity very near 0 or 1; lower the first two "
+            "tenfold, or clip the propensity"
+        )

@@ -1,0 +1,97 @@
+"""What the networks have in common, and all that the trainer knows of them."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .. import _inputs
+
+Outcome = Literal["binary", "real"]
+
+PAPER_WIDTHS = (1024, 512, 256)
+
+
+class Objective(NamedTuple):
+    """A batch's base loss, and the predictions that the bag loss acts on, if any."""
+
+    loss: Tensor
+    predictions: tuple[Tensor, Tensor] | None
+
+
+class Network(nn.Module):
+    """`forward(x)` gives `(treated, control)`: two (n,) tensors of logits, or of real values."""
+
+    def __init__(self, d_in: int, d_hidden: Sequence[int], outcome: Outcome) -> None:
+        super().__init__()
+        _inputs.require_choice("outcome", outcome, ("binary", "real"))
+        if not isinstance(d_hidden, Sequence) or not d_hidden:
+            raise ValueError(f"d_hidden is {d_hidden!r}; list the layers' widths, as in (64, 32)")
+        self.d_in = _inputs.whole_number("d_in", d_in)
+        self.d_hidden = tuple(_inputs.whole_number("a width in d_hidden", d) for d in d_hidden)
+        self.outcome = outcome
+
+    def objective(
+        self,
+        x: Tensor,
+        y: Tensor,
+        treatment: Tensor,
+        *,
+        sample_weight: Tensor | None = None,
+        phase: str = "predict",
+    ) -> Objective:
+        """The base loss of a batch, a mean over rows, with the predictions it was made from."""
+        predictions = self(x)
+        return Objective(self._factual_loss(predictions, y, treatment, sample_weight), predictions)
+
+    def phase_at(self, step: int, n_steps: int) -> str:
+        """What a step trains. Only `"predict"` steps change what `forward` returns."""
+        return "predict"
+
+    def phase_parameters(self, phase: str) -> Iterator[nn.Parameter]:
+        """The parameters that a step of this phase updates."""
+        return self.parameters()
+
+    def _row_losses(self, prediction: Tensor, y: Tensor) -> Tensor:
+        y = y.to(prediction.dtype).view_as(prediction)
+        if self.outcome == "binary":
+            return functional.binary_cross_entropy_with_logits(prediction, y, reduction="none")
+        return (prediction - y).square()
+
+    def _factual_loss(
+        self,
+        predictions: tuple[Tensor, Tensor],
+        y: Tensor,
+        treatment: Tensor,
+        weight: Tensor | None,
+    ) -> Tensor:
+        own_arm = torch.where(treatment.view(-1) == 1, *predictions)
+        return weighted_mean(self._row_losses(own_arm, y), weight)
+
+
+def weighted_mean(values: Tensor, weight: Tensor | None) -> Tensor:
+    if weight is None:
+        return values.mean()
+    return (values * weight.view(-1)).sum() / nonzero(weight.sum())
+
+
+def nonzero(total: Tensor) -> Tensor:
+    """A divisor for a total that is 0 only when the dividend is too."""
+    return torch.where(total > 0, total, 1.0)
+
+
+def layers(d_in: int, d_hidden: Sequence[int], d_out: int | None = None) -> nn.Sequential:
+    """ReLU layers, then a linear one if `d_out` is given."""
+    widths = [d_in, *d_hidden]
+    stack = nn.Sequential()
+    for d_before, d_after in itertools.pairwise(widths):
+        stack.extend([nn.Linear(d_before, d_after), nn.ReLU(inplace=True)])
+    return stack if d_out is None else stack.append(nn.Linear(widths[-1], d_out))
+
+
+def trunk_and_head(d_hidden: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+    """The last width belongs to the heads; a lone width serves both."""
+    return d_hidden[:-1] or d_hidden, d_hidden[-1:]

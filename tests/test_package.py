@@ -1,0 +1,67 @@
+import doctest
+import importlib
+import pkgutil
+import subprocess
+import sys
+
+import pytest
+
+import milift_fast as mf
+
+MODULES = [module.name for module in pkgutil.walk_packages(mf.__path__, "milift_fast.")]
+
+PUBLIC = {
+    "": "BagMILLoss StreamingAUUC auuc datasets nn ops",
+    ".ops": "BagATE BagLoss bag_ate bag_loss partition_bags uplift_order",
+    ".nn": "BagMILLoss TARNet",
+    ".datasets": "Experiment load_hillstrom simulate_campaign",
+}
+
+
+@pytest.mark.parametrize("module_name", PUBLIC)
+def test_public_names(module_name):
+    module = importlib.import_module("milift_fast" + module_name)
+    assert sorted(module.__all__) == sorted(PUBLIC[module_name].split())
+    assert all(hasattr(module, name) for name in module.__all__)
+
+
+def printed_by(code):
+    return subprocess.check_output([sys.executable, "-c", code], text=True).strip()
+
+
+def test_metrics_load_nothing_heavy():
+    code = """
+import sys, milift_fast
+milift_fast.auuc([1, 0], [1, 0], [1, 0])
+print({"torch", "pandas", "sklearn", "scipy", "matplotlib"} & set(sys.modules))
+"""
+    assert printed_by(code) == "set()"
+
+
+def test_imports_change_no_settings():
+    code = f"""
+import importlib, logging, warnings
+import duckdb, matplotlib.pyplot, pandas, scipy.optimize, scipy.stats
+import sklearn.base, torch, tqdm.auto
+def settings():
+    root = logging.getLogger()
+    return list(warnings.filters), root.level, list(root.handlers), matplotlib.rcParams.copy()
+before = settings()
+for name in {MODULES}:
+    importlib.import_module(name)
+print(settings() == before)
+"""
+    assert printed_by(code) == "True"
+
+
+def test_docstring_examples():
+    modules = [importlib.import_module("milift_fast" + name) for name in PUBLIC]
+    public = {name: getattr(module, name) for module in modules for name in module.__all__}
+    runner, finder = doctest.DocTestRunner(), doctest.DocTestFinder(recurse=False)
+    for name, value in public.items():
+        for example in finder.find(
+            value, name, module=False, globs=public | {"torch": importlib.import_module("torch")}
+        ):
+            runner.run(example)
+    assert runner.tries > 5
+    assert runner.failures == 0
