@@ -28,7 +28,20 @@ METRICS = {
     "joint auuc": lambda **data: mf.auuc(**data, ranking="joint"),
     "stream": streamed(),
     "exact stream": streamed(exact=True),
+    "qini": mf.qini,
+    "uplift_at_k": mf.uplift_at_k,
+    "evaluate": mf.evaluate,
+    "compare": lambda uplift, **data: mf.compare(uplift_a=uplift, uplift_b=uplift, **data),
+    "uplift_curve": lambda **data: mf.uplift_curve(**data).to_dict(),
+    "qini_curve": lambda **data: mf.qini_curve(**data).to_dict(),
+    "uplift_by_quantile": lambda **data: mf.uplift_by_quantile(**data).to_dict(),
 }
+UNWEIGHTED_METRICS = {
+    "compat area": mf.compat.qini_auc_score,
+    "compat curve": lambda **data: np.array(mf.compat.uplift_curve(**data)).tolist(),
+    "compat bins": lambda **data: mf.compat.weighted_average_uplift(**data, bins=2),
+}
+METRICS |= UNWEIGHTED_METRICS
 every_metric = pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 
 
@@ -119,6 +132,12 @@ MISTAKES = [
             (1, masked),
         ]
     ],
+    (at_row_2("uplift", 10**400), "uplift has a whole number past 64 bits at row 2"),
+    ({"propensity": 1e-320, "sample_weight": [0] + [1] * 7}, "too extreme"),
+    (
+        {"y_true": pd.Series(B["y_true"], [B["uplift"]] * 2), "uplift": pd.Series(B["uplift"])},
+        "index of uplift differs",
+    ),
     (at_row_2("y_true", np.inf), "y_true is inf at row 2; "),
     (at_row_2("y_true", 1e200), "y_true is 1e200, too extreme"),
     (at_row_2("sample_weight", -1), "sample_weight is -1 at row 2; "),
@@ -144,7 +163,9 @@ MISTAKES = [
 @every_metric
 def test_mistakes(metric):
     for mistake, message in MISTAKES:
-        with pytest.raises((ValueError, TypeError), match=message):
+        if metric in UNWEIGHTED_METRICS.values() and mistake.keys() - B.keys():
+            continue
+        with pytest.raises((ValueError, TypeError), match=message.replace("uplift", "uplift(_a)?")):
             metric(**B | mistake)
 
 

@@ -11,7 +11,14 @@ import milift_fast as mf
 MODULES = [module.name for module in pkgutil.walk_packages(mf.__path__, "milift_fast.")]
 
 PUBLIC = {
-    "": "BagMILLoss StreamingAUUC auuc datasets nn ops",
+    "": """BagMILLoss Curve Estimate Evaluation QuantileTable StreamingAUUC auuc compare compat
+        datasets evaluate nn ops plot qini qini_curve uplift_at_k uplift_by_quantile
+        uplift_curve""",
+    ".compat": """average_squared_deviation make_uplift_scorer perfect_qini_curve
+        perfect_uplift_curve qini_auc_score qini_curve response_rate_by_percentile
+        treatment_balance_curve uplift_at_k uplift_auc_score uplift_by_percentile uplift_curve
+        weighted_average_uplift""",
+    ".plot": "curves qini_curve quantile_table uplift_by_quantile uplift_curve",
     ".ops": "BagATE BagLoss bag_ate bag_loss partition_bags uplift_order",
     ".nn": "BagMILLoss TARNet",
     ".datasets": "Experiment load_hillstrom simulate_campaign",
@@ -56,7 +63,7 @@ print(settings() == before)
 
 def test_docstring_examples():
     modules = [importlib.import_module("milift_fast" + name) for name in PUBLIC]
-    public = {name: getattr(module, name) for module in modules for name in module.__all__}
+    public = {name: getattr(module, name) for module in modules[::-1] for name in module.__all__}
     runner, finder = doctest.DocTestRunner(), doctest.DocTestFinder(recurse=False)
     for name, value in public.items():
         for example in finder.find(

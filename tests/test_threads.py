@@ -25,6 +25,8 @@ def fingerprint():
         stream.update(*data, **options)
         results += [stream.compute(), stream.error_bound(), mf.auuc(*data, **options)]
         results += [mf.auuc(*data, **options, ranking="joint")]
+        results += [mf.evaluate(*data, **options).auuc.se, mf.qini_curve(*data, **options).low]
+        results += [mf.compare(outcome, scores, weight, treatment, **options).se]
     return hashlib.sha256(b"".join(np.asarray(result).tobytes() for result in results)).hexdigest()
 
 

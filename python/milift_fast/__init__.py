@@ -4,25 +4,49 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _core, ops
-from .metrics import StreamingAUUC, auuc
+from ._results import Curve, Estimate, Evaluation, QuantileTable
+from .metrics import (
+    StreamingAUUC,
+    auuc,
+    compare,
+    evaluate,
+    qini,
+    qini_curve,
+    uplift_at_k,
+    uplift_by_quantile,
+    uplift_curve,
+)
 
 if _TYPE_CHECKING:
-    from . import datasets, nn
+    from . import compat, datasets, nn, plot
     from .nn import BagMILLoss
 
 __version__ = _core.VERSION
 
 __all__ = [
     "BagMILLoss",
+    "Curve",
+    "Estimate",
+    "Evaluation",
+    "QuantileTable",
     "StreamingAUUC",
     "auuc",
+    "compare",
+    "compat",
     "datasets",
+    "evaluate",
     "nn",
     "ops",
+    "plot",
+    "qini",
+    "qini_curve",
+    "uplift_at_k",
+    "uplift_by_quantile",
+    "uplift_curve",
 ]
 
 # These load on first use, so that metrics never pay for importing torch.
-_LAZY_MODULES = {"datasets", "nn"}
+_LAZY_MODULES = {"compat", "datasets", "nn", "plot"}
 _LAZY_NAMES = {"BagMILLoss": "nn"}
 
 

@@ -80,11 +80,12 @@ def number_or_column(name: str, values: ArrayLike) -> Array | float:
     return column(name, array)
 
 
-def whole_number(name: str, value: object, minimum: int = 1) -> int:
+def whole_number(name: str, value: object, minimum: int = 1, maximum: int | None = None) -> int:
+    span = f"of at least {minimum}" if maximum is None else f"from {minimum} to {maximum:,}"
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(f"{name} is {value!r}; use a whole number of at least {minimum}")
-    if int(value) < minimum:
-        raise ValueError(f"{name} is {value}; use a whole number of at least {minimum}")
+        raise TypeError(f"{name} is {value!r}; use a whole number {span}")
+    if int(value) < minimum or (maximum is not None and int(value) > maximum):
+        raise ValueError(f"{name} is {value}; use a whole number {span}")
     return int(value)
 
 
@@ -116,11 +117,8 @@ def require_same_index(arguments: dict[str, Any]) -> None:
     for name, index in indexed[1:]:
         first_name, first = indexed[0]
         if len(index) == len(first) and not index.equals(first):
-            row = int(
-                np.argmax(
-                    index.to_numpy(object, na_value=None) != first.to_numpy(object, na_value=None)
-                )
-            )
+            pairs = enumerate(zip(index, first, strict=True))
+            row = next((row for row, (ours, its) in pairs if str(ours) != str(its)), 0)
             raise ValueError(
                 f"the pandas index of {name} differs from that of {first_name}, first at row "
                 f"{row} ({index[row]} against {first[row]}); align them with .loc or .reindex, "
@@ -185,6 +183,8 @@ def _numbers_from_objects(name: str, array: Array) -> Array:
         is_number = isinstance(value, numbers.Number | np.bool_)
         if not is_number or isinstance(value, complex | np.complexfloating | np.timedelta64):
             raise _not_numbers(name, array, row)
+        if isinstance(value, int) and abs(value) >= 2**63:
+            raise ValueError(f"{name} has a whole number past 64 bits at row {row}; rescale it")
     retyped = np.array(array.tolist())
     return retyped if retyped.dtype.kind in "biuf" else array.astype(np.float64)
 

@@ -53,6 +53,15 @@ def test_the_bound_holds_and_is_tight(shape):
         assert stream.error_bound() <= 1e-5
 
 
+@pytest.mark.parametrize(
+    "shape", [lambda s: 0.3 + 1e-9 * s / np.roll(s, 1), lambda s: 1 / (1 + np.exp(-6 * s))]
+)
+def test_the_bound_holds_on_a_spike_amid_spread_scores(shape):
+    y, scores, treatment = large_experiment(1_000_000, response_rate=0.5)
+    stream = fed(y, shape(scores), treatment, n_chunks=3)
+    assert abs(stream.compute() - mf.auuc(y, shape(scores), treatment)) <= stream.error_bound()
+
+
 @pytest.mark.parametrize("amounts", [(0, 1), (-3.5, 80.0), (1e9, 1e9 + 1)])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_bound_is_reached_by_the_worst_order_inside_bins(amounts, weighted):

@@ -104,6 +104,12 @@ def test_second_derivative_when_one_head_feeds_the_other():
     assert gradgradcheck(total, p_control)
 
 
+def test_strided_logits_give_the_bags_of_contiguous_ones():
+    logits = torch.randn(200_000, 2, generator=torch.Generator().manual_seed(7)) / 100
+    module, targets = mf.BagMILLoss(from_logits=True), batch(200_000)[2:]
+    assert module(*logits.unbind(1), *targets) == module(*logits.T.contiguous(), *targets)
+
+
 def test_options_mean_what_they_say():
     p_treated, p_control, *targets = data = batch()
     plain = mf.BagMILLoss(8)

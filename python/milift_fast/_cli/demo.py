@@ -8,25 +8,35 @@ import numpy as np
 from .. import datasets
 from .._encoding import Encoder, Table
 from .._inputs import Array
+from .._results import Estimate, text_table
 from .._splits import stratified_split
 from .._training.data import Batch
 from .._training.trainer import Settings, as_outcomes, raw_predictions, seeded, train
-from ..metrics import auuc
+from ..metrics import auuc, compare, evaluate
 from ..nn import TARNet
 
 
 def run(hillstrom: Path | None, seed: int) -> None:
     data = datasets.load_hillstrom(hillstrom) if hillstrom else datasets.simulate_campaign()
     training, test = stratified_split(data.y, data.treatment, 0.3, seed)
-    scores = {
-        "random targeting": np.zeros(len(test)),
-        "TARNet": held_out_uplift(data, training, test, 0.0, seed),
-        "TARNet + bag loss": held_out_uplift(data, training, test, 1e-3, seed),
-    }
+    plain, with_bags = (held_out_uplift(data, training, test, weight, seed) for weight in (0, 1e-3))
+    y, treatment = data.y[test], data.treatment[test]
+    cells = [["", "AUUC", "gain over random (95% interval)"]]
+    cells.append(["random targeting", f"{auuc(y, np.zeros(len(y)), treatment):.4f}", ""])
+    for name, uplift in (("TARNet", plain), ("TARNet + bag loss", with_bags)):
+        result = evaluate(y, uplift, treatment)
+        cells.append([name, f"{result.auuc.value:.4f}", _with_interval(result.over_random)])
+    difference = compare(y, with_bags, plain, treatment)
     click.echo(f"Data: {data.description}")
     click.echo(f"Trained on {len(training):,} rows, scored on {len(test):,} held-out rows.\n")
-    for name, uplift in scores.items():
-        click.echo(f"{name:<20}AUUC {auuc(data.y[test], uplift, data.treatment[test]):.4f}")
+    click.echo(text_table(cells))
+    click.echo(f"\nOn this split the bag loss changes AUUC by {_with_interval(difference)}.")
+    for note in difference.notes:
+        click.echo(f"Note: {note}")
+
+
+def _with_interval(estimate: Estimate) -> str:
+    return f"{estimate.value:+.4f} ({estimate.low:+.4f} to {estimate.high:+.4f})"
 
 
 def held_out_uplift(

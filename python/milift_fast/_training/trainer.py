@@ -158,7 +158,7 @@ def validate(network: Network, rows: Batch) -> tuple[float, float]:
     if not uplift.isfinite().all():
         return math.nan, math.nan
     columns = (None if column is None else column.cpu().numpy() for column in rows[1:])
-    return loss, _core.auuc((uplift.numpy(), Rows._make([*columns, False])), False)[0]
+    return loss, _core.auuc((uplift.numpy(), Rows._make([*columns, False])))[0]
 
 
 def _require_finite(rows: str, loss: float, stepper: Stepper) -> None:

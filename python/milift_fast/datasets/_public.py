@@ -34,6 +34,9 @@ def load_hillstrom(
     y = _outcome(table, outcome, file, binary=outcome != "spend")
     treated = segment == _HILLSTROM_ARMS[campaign]
     kept = treated | (segment == _HILLSTROM_ARMS["none"])
+    for arm in (campaign, "none"):
+        if _HILLSTROM_ARMS[arm] not in segment:
+            raise ValueError(f"{file} has no {_HILLSTROM_ARMS[arm]!r} rows; pass the whole file")
     return Experiment(
         table.loc[kept, numbers + text].reset_index(drop=True),
         y[kept],

@@ -20,7 +20,7 @@ class KeptRows:
         self._chunks: list[_Chunk] = []
 
     def update(self, scores: Array, rows: Rows) -> None:
-        _core.check_rows(scores, rows)
+        _core.check_rows(scores, rows, "y_true")
         is_binary = ((rows.outcome == 0) | (rows.outcome == 1)).all()
         chunk = {
             "scores": scores.copy(),

@@ -1,7 +1,6 @@
 """What the core's metrics read: scored rows, or a stream's bins."""
 
-from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import NamedTuple, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -11,8 +10,39 @@ from .._inputs import Array, Rows, WeightKind
 ScoredRows = tuple[Array, Rows]
 Source = ScoredRows | _core.Stream
 
-_Options = ParamSpec("_Options")
 _Result = TypeVar("_Result")
+
+# Skewed amounts need more rows than 0/1 outcomes before their mean is nearly normal.
+_MIN_RESPONDERS = 30
+_MIN_AMOUNTS = 100
+
+
+class Support(NamedTuple):
+    """What a result rests on. Lists go: control zeros, control responders, then treated's."""
+
+    rows: list[int]
+    effective_rows: list[float]
+    binary: bool
+
+    def effective(self, arm: str) -> list[float]:
+        """The arm's effective rows without a response, and with one."""
+        return self.effective_rows[2:] if arm == "treated" else self.effective_rows[:2]
+
+    def notes(self) -> tuple[str, ...]:
+        notes = []
+        for arm in ("treated", "control"):
+            zeros, responders = self.effective(arm)
+            count, what, needed = responders, "non-zero outcomes", _MIN_AMOUNTS
+            if self.binary:
+                count, needed = min(zeros, responders), _MIN_RESPONDERS
+                what = "responders" if responders <= zeros else "non-responders"
+            if round(count) < needed:
+                weighted = "" if self.effective_rows == self.rows else " once weights are counted"
+                notes.append(
+                    f"the {arm} arm has too few {what} ({count:.0f}{weighted}) for intervals and "
+                    f"p-values to be trusted; they need about {needed}"
+                )
+        return tuple(notes)
 
 
 def scored_rows(
@@ -29,12 +59,10 @@ def scored_rows(
     return scores, rows
 
 
-def measure(
-    metric: Callable[Concatenate[Source, _Options], tuple[_Result, list[int]]],
-    source: Source,
-    *args: _Options.args,
-    **kwargs: _Options.kwargs,
-) -> _Result:
-    result, tag_counts = metric(source, *args, **kwargs)
-    _inputs.warn_if_swapped(tag_counts)
-    return result
+def measured(
+    answer: tuple[_Result, tuple[list[int], list[float], bool]],
+) -> tuple[_Result, Support]:
+    """Takes in an answer of the core, and warns if its arguments look swapped."""
+    support = Support(*answer[1])
+    _inputs.warn_if_swapped(support.rows)
+    return answer[0], support

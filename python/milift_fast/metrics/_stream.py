@@ -7,8 +7,10 @@ from numpy.typing import ArrayLike
 
 from .. import _core, _inputs
 from .._inputs import WeightKind
+from .._results import Curve, Evaluation, QuantileTable
+from . import _intervals
 from ._kept_rows import KeptRows
-from ._source import Source, measure, scored_rows
+from ._source import Source, measured, scored_rows
 
 _FORMAT_VERSION = 1
 
@@ -63,7 +65,7 @@ class StreamingAUUC:
             y_true, uplift, treatment, sample_weight, propensity, self._weight_kind
         )
         if not len(scores):
-            _core.check_rows(scores, rows)
+            _core.check_rows(scores, rows, "y_true")
             return
         self._require_propensity_throughout(propensity is not None)
         self._state.update(scores, rows)
@@ -86,18 +88,30 @@ class StreamingAUUC:
 
     def compute(self) -> float:
         """The AUUC of all rows so far, to within `error_bound()`."""
-        return measure(_core.auuc, self._source(), False)
+        return measured(_core.auuc(self._source()))[0]
 
     def error_bound(self) -> float:
         """The most by which `compute()` can differ from `auuc` on the same rows.
 
-        This is a guarantee about binning. It says nothing about sampling noise.
+        This is a guarantee about binning, up to float64 rounding. It says nothing about sampling noise.
         """
         source = self._source()
         if isinstance(source, _core.Stream):
             return source.error_bound()
-        _core.auuc(source, False)  # there is no bound on a result that cannot be computed
+        _core.auuc(source)  # there is no bound on a result that cannot be computed
         return 0.0
+
+    def evaluate(self, *, level: float = 0.95) -> Evaluation:
+        """What `milift_fast.evaluate` gives, with the rows of a bin taken as tied."""
+        return _intervals.evaluation(self._source(), level)
+
+    def uplift_curve(self, *, n_points: int | None = None, level: float = 0.95) -> Curve:
+        """What `milift_fast.uplift_curve` gives, with the rows of a bin taken as tied."""
+        return _intervals.curve(self._source(), None, n_points, level)
+
+    def uplift_by_quantile(self, *, n_quantiles: int = 10, level: float = 0.95) -> QuantileTable:
+        """What `milift_fast.uplift_by_quantile` gives, with the rows of a bin taken as tied."""
+        return _intervals.quantile_table(self._source(), n_quantiles, level)
 
     def __repr__(self) -> str:
         return f"StreamingAUUC(exact={self._exact}, weight_kind={self._weight_kind!r})"

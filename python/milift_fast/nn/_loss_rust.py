@@ -38,8 +38,8 @@ def run_kernel(
     logits = None
     if from_logits:
         logits = _array(treated), _array(control)
-        # Torch's own sigmoid, so that every path orders nearly equal rows alike.
-        treated, control = treated.detach().sigmoid(), control.detach().sigmoid()
+        # Torch's own sigmoid, of contiguous values, so that every path rounds and orders alike.
+        treated, control = (torch.from_numpy(arm).sigmoid() for arm in logits)
     y, treatment, weight, propensity, order = targets
     rows = (
         _array(y),

@@ -23,7 +23,7 @@ def bag_loss(
     poison = torch.where(valid, 1.0, torch.nan).to(treated.dtype)
     treated, control = treated * poison, control * poison
     if from_logits:
-        treated, control = treated.sigmoid(), control.sigmoid()
+        treated, control = treated.contiguous().sigmoid(), control.contiguous().sigmoid()
 
     order = targets.order
     if order is None:

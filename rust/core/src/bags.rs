@@ -95,6 +95,7 @@ impl<'a, T: Float> Batch<'a, T> {
         rows.outcome.require_length_of(&treated.column())?;
         sort::require_sortable(treated.name, rows.len())?;
         let (tags, census) = rows.check()?;
+        census.refuse_huge_weights()?;
         let (in_control, in_treated) = (census.arm_weight(CONTROL), census.arm_weight(TREATED));
         let total = in_control + in_treated;
         let arm_factor = match rows.propensity {

@@ -62,6 +62,11 @@ impl Census {
         self.lowest_outcome.max(0.0) + self.highest_outcome.min(0.0)
     }
 
+    /// For each tag, the number of equally weighted rows that would be as informative.
+    pub fn effective_rows(&self) -> [f64; 4] {
+        std::array::from_fn(|tag| self.weight[tag].powi(2) / self.q[tag].max(f64::MIN_POSITIVE))
+    }
+
     pub(crate) fn arm_weight(&self, arm: usize) -> f64 {
         self.weight[2 * arm] + self.weight[2 * arm + 1]
     }
@@ -76,12 +81,14 @@ impl Census {
     }
 
     pub(crate) fn refuse_overflow(&self) -> Result<()> {
-        let refuse_large = |what, value: f64| match value > MAX_SCALE {
-            true => Err(Error::OutOfScale { what, value }),
-            false => Ok(()),
-        };
-        let outcome = self.highest_outcome.max(-self.lowest_outcome);
-        refuse_large("the largest y_true", outcome)?;
+        refuse_large(
+            "the largest y_true",
+            self.highest_outcome.max(-self.lowest_outcome),
+        )?;
+        self.refuse_huge_weights()
+    }
+
+    pub(crate) fn refuse_huge_weights(&self) -> Result<()> {
         refuse_large(TOTAL_WEIGHT, self.weight.iter().sum())
     }
 
@@ -99,3 +106,11 @@ impl Census {
 }
 
 const TOTAL_WEIGHT: &str = "the total of sample_weight (divided by any propensity)";
+
+/// NaN, from a weight of 0 over a vanishing propensity, is refused too.
+fn refuse_large(what: &'static str, value: f64) -> Result<()> {
+    match value <= MAX_SCALE {
+        true => Ok(()),
+        false => Err(Error::OutOfScale { what, value }),
+    }
+}

@@ -9,7 +9,9 @@ mod stream;
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use super::metrics::auuc;
+    use super::metrics::{
+        auuc, compare, curve, evaluate, joint_area, joint_corners, quantiles, top_sums,
+    };
     #[pymodule_export]
     use super::ops::{bag_loss, bag_sums, partition_bags, uplift_order};
     #[pymodule_export]

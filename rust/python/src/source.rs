@@ -1,8 +1,8 @@
 //! What a metric is computed on: rows in memory, or a stream.
 
-use milift_core::Result;
 use milift_core::metrics::{CheckedRows, Ranked, RankedRows};
 use milift_core::stream::RankedBins;
+use milift_core::{Census, Result};
 use pyo3::prelude::*;
 
 use crate::convert::{Array, RowsArgument, raise, with_scores};
@@ -19,8 +19,17 @@ pub enum Ranking<'a> {
     Bins(&'a RankedBins<'a>),
 }
 
-/// A metric's result, and the number of rows with each tag.
-pub type Measured<R> = PyResult<(R, [u64; 4])>;
+/// What a result rests on: rows by tag, their effective number, and whether outcomes are 0/1.
+#[derive(IntoPyObject)]
+pub struct Support([u64; 4], [f64; 4], bool);
+
+impl Support {
+    pub fn of(census: &Census) -> Self {
+        Self(census.rows, census.effective_rows(), census.binary)
+    }
+}
+
+pub type Measured<R> = PyResult<(R, Support)>;
 
 impl Source<'_> {
     pub fn measure<R: Send>(
@@ -33,12 +42,12 @@ impl Source<'_> {
                 let rows = rows.rows("y_true")?;
                 with_scores!(scores as "uplift" => py.detach(|| {
                     let ranked = CheckedRows::new(scores, rows)?.rank()?;
-                    Ok((metric(Ranking::Rows(&ranked)), ranked.census().rows))
+                    Ok((metric(Ranking::Rows(&ranked)), Support::of(ranked.census())))
                 }))
             }
             Self::Stream(stream) => stream.get().read(py, |stream| {
                 let ranked = stream.ranked()?;
-                Ok((metric(Ranking::Bins(&ranked)), ranked.census().rows))
+                Ok((metric(Ranking::Bins(&ranked)), Support::of(ranked.census())))
             }),
         };
         result.map_err(raise)

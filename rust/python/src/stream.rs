@@ -70,8 +70,13 @@ impl Stream {
 
 /// Validates rows as a stream would, and returns the number with each tag.
 #[pyfunction]
-pub fn check_rows(py: Python, scores: Array, rows: RowsArgument) -> PyResult<[u64; 4]> {
-    let rows = rows.rows("y_true")?;
+pub fn check_rows(
+    py: Python,
+    scores: Array,
+    rows: RowsArgument,
+    outcome_name: &str,
+) -> PyResult<[u64; 4]> {
+    let rows = rows.rows(outcome_name)?;
     let checked =
         with_scores!(scores as "uplift" => py.detach(|| stream::check_chunk(scores, &rows)));
     Ok(checked.map_err(raise)?.1.rows)

@@ -36,20 +36,42 @@ pub(crate) fn gain_over_random(whole: &Stretch) -> f64 {
 pub enum JointCurve {
     Uplift,
     Qini,
+    /// As scikit-uplift draws them: in rows, with every point, and an empty arm's rate as 0.
+    UpliftInCounts,
+    QiniInCounts,
 }
 
 impl JointCurve {
+    /// 1 if the curve scales the effect by the weight of this arm's rows, else 0.
+    #[inline]
+    pub(crate) fn counts(self, arm: usize) -> f64 {
+        f64::from(arm == TREATED || matches!(self, Self::Uplift | Self::UpliftInCounts))
+    }
+
+    #[inline]
+    pub(crate) fn extent(self, rows: &Group) -> f64 {
+        rows[TREATED].w + self.counts(CONTROL) * rows[CONTROL].w
+    }
+
     /// The height after the rows `top` of `all`, or `None` if the curve leaves that point out.
     #[inline]
     pub(crate) fn height(self, top: &Group, all: &Group) -> Option<f64> {
-        top.has_both_arms().then(|| match self {
-            Self::Uplift => top.effect() * top.weight() / all.weight(),
-            Self::Qini => top.effect() * top[TREATED].w / all[TREATED].w,
-        })
+        if matches!(self, Self::Uplift | Self::Qini) {
+            let share = self.extent(top) / self.extent(all);
+            return top.has_both_arms().then(|| top.effect() * share);
+        }
+        let rate = |arm: usize| {
+            if top[arm].w > 0.0 {
+                top[arm].mean()
+            } else {
+                0.0
+            }
+        };
+        Some((rate(TREATED) - rate(CONTROL)) * self.extent(top))
     }
 }
 
-/// The area under `curve` on 0..1, and the curve's last height, which is the average effect.
+/// The area under `curve` on 0..1, and the curve's last height.
 pub fn joint_area(ranked: &impl Ranked, curve: JointCurve) -> (f64, f64) {
     let outline = Outline::of(ranked);
     let all = outline.whole.total;
@@ -70,5 +92,5 @@ pub fn joint_area(ranked: &impl Ranked, curve: JointCurve) -> (f64, f64) {
         doubled_area
     });
     let area = doubled_areas.iter().sum::<f64>() / (2.0 * all.weight());
-    (area, all.effect())
+    (area, curve.height(&all, &all).unwrap_or(0.0))
 }

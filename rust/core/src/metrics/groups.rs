@@ -40,6 +40,11 @@ impl Sums {
         self.wy / self.w
     }
 
+    /// The number of equally weighted rows that would give a mean as precise.
+    pub(crate) fn effective_rows(&self) -> f64 {
+        self.w * self.w / self.q
+    }
+
     #[inline]
     pub(crate) fn fields(self) -> [f64; 5] {
         [self.w, self.wy, self.q, self.qy, self.qyy]
@@ -124,10 +129,19 @@ impl IndexMut<usize> for Group {
     }
 }
 
+impl Add for Group {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self([self[0] + other[0], self[1] + other[1]])
+    }
+}
+
 impl AddAssign<&Group> for Group {
     #[inline]
     fn add_assign(&mut self, other: &Group) {
-        self.0 = [self[0] + other[0], self[1] + other[1]];
+        *self = *self + *other;
     }
 }
 

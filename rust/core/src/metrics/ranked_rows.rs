@@ -7,7 +7,7 @@ use crate::column::BLOCK;
 use crate::rows::{Block, arm_of};
 use crate::sort::record::{self, Record};
 use crate::sort::{self, Sorted};
-use crate::{Census, Float, Result, Rows, Scores};
+use crate::{Census, Float, Result, Rows, Scores, parallel};
 
 pub struct RankedRows<'a> {
     rows: Rows<'a>,
@@ -20,7 +20,7 @@ pub struct CheckedRows<'a, T> {
     pub(crate) scores: &'a [T],
     pub(crate) tags: Vec<u8>,
     pub census: Census,
-    rows: Rows<'a>,
+    pub(crate) rows: Rows<'a>,
 }
 
 impl<'a, T: Float> CheckedRows<'a, T> {
@@ -52,30 +52,51 @@ impl RankedRows<'_> {
         &self.sorted.records[self.sorted.buckets[part].clone()]
     }
 
+    /// [`Ranked::walk`], with the rows of each group.
+    #[inline]
+    pub(crate) fn walk_with_members(&self, part: usize, visit: impl FnMut(&Group, &[Record])) {
+        if self.census.is_counts() {
+            Self::walk_counts(self.records(part), visit);
+        } else {
+            self.walk_sums(self.records(part), visit);
+        }
+    }
+
+    /// A member's row number, arm, and outcome less the origin.
+    #[inline]
+    pub(crate) fn describe(&self, member: Record) -> (usize, usize, f64) {
+        let (row, tag) = (record::row(member), record::tag(member));
+        let outcome = match self.census.binary {
+            true => f64::from(tag & 1),
+            false => self.rows.outcome.get(row) - self.census.origin(),
+        };
+        (row, arm_of(tag), outcome)
+    }
+
     /// Unweighted 0/1 rows are described by their tags, so the input is not read again.
     #[inline]
-    fn walk_counts(records: &[Record], mut visit: impl FnMut(&Group)) {
+    fn walk_counts(records: &[Record], mut visit: impl FnMut(&Group, &[Record])) {
         for tied in records.chunk_by(|&a, &b| record::digest(a) == record::digest(b)) {
             let mut counts = Counts::default();
             tied.iter().for_each(|&record| counts.add(record));
-            visit(&counts.group());
+            visit(&counts.group(), tied);
         }
     }
 
     #[inline]
-    fn walk_sums(&self, records: &[Record], mut visit: impl FnMut(&Group)) {
+    fn walk_sums(&self, records: &[Record], mut visit: impl FnMut(&Group, &[Record])) {
         let origin = self.census.origin();
         let (mut block, mut tags) = (Block::default(), [0; BLOCK]);
         let mut group = Group::default();
-        let mut digest = record::digest(records[0]);
-        for records in records.chunks(BLOCK) {
-            self.gather(records, &mut tags, &mut block);
-            for (at, &record) in records.iter().enumerate() {
-                if record::digest(record) != digest {
+        let mut group_start = 0;
+        for piece in parallel::pieces(0..records.len(), BLOCK) {
+            self.gather(&records[piece.clone()], &mut tags, &mut block);
+            for (at, place) in piece.enumerate() {
+                if record::digest(records[place]) != record::digest(records[group_start]) {
                     if group.weight() > 0.0 {
-                        visit(&group);
+                        visit(&group, &records[group_start..place]);
                     }
-                    (group, digest) = (Group::default(), record::digest(record));
+                    (group, group_start) = (Group::default(), place);
                 }
                 // Adding to both arms, with no weight in the other, keeps `group` in registers.
                 let arm = arm_of(tags[at]);
@@ -88,7 +109,7 @@ impl RankedRows<'_> {
             }
         }
         if group.weight() > 0.0 {
-            visit(&group);
+            visit(&group, &records[group_start..]);
         }
     }
 
@@ -121,12 +142,8 @@ impl Ranked for RankedRows<'_> {
     }
 
     #[inline]
-    fn walk(&self, part: usize, visit: impl FnMut(&Group)) {
-        if self.census.is_counts() {
-            Self::walk_counts(self.records(part), visit);
-        } else {
-            self.walk_sums(self.records(part), visit);
-        }
+    fn walk(&self, part: usize, mut visit: impl FnMut(&Group)) {
+        self.walk_with_members(part, |group, _| visit(group));
     }
 
     /// Counts need only integers and no branch on ties, which is several times faster.

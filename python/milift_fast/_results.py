@@ -1,0 +1,168 @@
+"""What the metrics return."""
+
+import html
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from statistics import NormalDist
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_SHOWN_CURVE_POINTS = 11
+
+
+def margin(se: Any, level: float) -> Any:
+    return -NormalDist().inv_cdf((1 - level) / 2) * se
+
+
+class _Result:
+    """Prints as a table, in a terminal and in a notebook, followed by its notes."""
+
+    notes: tuple[str, ...]
+
+    def _cells(self) -> list[list[str]]:
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field, unrounded, as plain Python values that JSON can hold."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, _Result):
+                return value.to_dict()
+            return np.asarray(value).tolist()
+
+        return {field.name: plain(getattr(self, field.name)) for field in fields(self)}  # type: ignore[arg-type]
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return "\n".join([text_table(self._cells()), *(f"Note: {note}" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, cells: list[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>"
+
+        header, *body = self._cells()
+        rows = row("th", header) + "".join(row("td", cells) for cells in body)
+        notes = "".join(f"<p>Note: {html.escape(note)}</p>" for note in self.notes)
+        return f"<table>{rows}</table>{notes}"
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(_Result):
+    """A value with its standard error, and its normal interval at the confidence `level`.
+
+    `p_value` is two-sided, against 0. `notes` says when the interval should not be trusted.
+    """
+
+    value: float
+    se: float
+    low: float
+    high: float
+    p_value: float
+    level: float = 0.95
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def _of(cls, value: float, se: float, level: float, notes: tuple[str, ...] = ()) -> Self:
+        p_value = math.erfc(abs(value) / se / math.sqrt(2)) if se else float(value == 0)
+        reach = margin(se, level)
+        return cls(value, se, value - reach, value + reach, p_value, level, notes)
+
+    def _cells(self) -> list[list[str]]:
+        value, se, low, high = _aligned([self.value, self.se, self.low, self.high], self.se)
+        p_value = "<0.001" if self.p_value < 0.001 else f"{self.p_value:.3f}"
+        header = ["value", "std. error", _interval_title(self.level), "p (against 0)"]
+        return [header, [value, se, f"{low} to {high}", p_value]]
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(_Result):
+    """A model's AUUC, the average treatment effect, and AUUC less random targeting's.
+
+    Only `over_random` says whether the model beats random targeting.
+    """
+
+    auuc: Estimate
+    ate: Estimate
+    over_random: Estimate
+    notes: tuple[str, ...] = ()
+
+    def _cells(self) -> list[list[str]]:
+        rows = {"AUUC": self.auuc, "average effect": self.ate, "gain over random": self.over_random}
+        body = [[name, *estimate._cells()[1]] for name, estimate in rows.items()]
+        return [["", *self.auuc._cells()[0]], *body]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Curve(_Result):
+    """The gain per customer from contacting the top `fraction`, with a point-by-point band."""
+
+    fraction: Floats
+    value: Floats
+    low: Floats
+    high: Floats
+    level: float = 0.95
+    notes: tuple[str, ...] = ()
+
+    def _cells(self) -> list[list[str]]:
+        n_points = len(self.fraction)
+        cells = [[f"contacted ({n_points:,} points)", "value", _interval_title(self.level)]]
+        noise = float(self.high[-1] - self.low[-1]) / 4
+        for at in np.linspace(0, n_points - 1, min(n_points, _SHOWN_CURVE_POINTS)).astype(int):
+            value, low, high = _aligned([self.value[at], self.low[at], self.high[at]], noise)
+            cells.append([f"{self.fraction[at]:.1%}", value, f"{low} to {high}"])
+        return cells
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class QuantileTable(_Result):
+    """Equal slices of each arm, highest scores first. Counts are weighted; rates are means."""
+
+    n_treated: Floats
+    n_control: Floats
+    rate_treated: Floats
+    rate_control: Floats
+    uplift: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    level: float = 0.95
+    notes: tuple[str, ...] = ()
+
+    def _cells(self) -> list[list[str]]:
+        cells = [["slice", "treated", "control", "treated rate", "control rate", "uplift"]]
+        cells[0].append(_interval_title(self.level))
+        columns = self.rate_treated, self.rate_control, self.uplift, self.low, self.high
+        for at, row in enumerate(zip(*columns, strict=True)):
+            *values, low, high = _aligned(row, float(self.se.max()))
+            counts = (f"{n[at]:,.1f}".removesuffix(".0") for n in (self.n_treated, self.n_control))
+            cells.append([str(at + 1), *counts, *values, f"{low} to {high}"])
+        return cells
+
+
+def text_table(cells: Sequence[Sequence[str]]) -> str:
+    """The first column to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in cells
+    )
+
+
+def _interval_title(level: float) -> str:
+    return f"{100 * level:g}% interval"
+
+
+def _aligned(values: Sequence[Any], noise: float) -> list[str]:
+    """The values to as many decimals as show two digits of `noise`."""
+    if not 1e-9 < noise < 1e9:
+        return [f"{value:z.4g}" for value in values]
+    return [f"{value:z,.{max(1 - math.floor(math.log10(noise)), 0)}f}" for value in values]

@@ -1,0 +1,5 @@
+"""Plots. Each takes `ax=` and returns the axes that it drew on."""
+
+from ._ranking import curves, qini_curve, quantile_table, uplift_by_quantile, uplift_curve
+
+__all__ = ["curves", "qini_curve", "quantile_table", "uplift_by_quantile", "uplift_curve"]

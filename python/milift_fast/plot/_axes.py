@@ -1,0 +1,26 @@
+"""The look that all plots share."""
+
+from collections.abc import Sequence
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+
+def labelled_axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
+    if ax is None:
+        # Only here, so that drawing on a caller's own figure needs no display backend.
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=(7, 4.5), layout="constrained")
+    ax.set(title=title, xlabel=xlabel, ylabel=ylabel, axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", alpha=0.25)
+    return ax
+
+
+def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
+    """Labels stay text: matplotlib would hide `_name` and typeset `$5 or $10` as a formula."""
+    handles, labels = zip(*entries, strict=True)
+    legend = ax.legend(handles, [" "] * len(labels), frameon=False)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)

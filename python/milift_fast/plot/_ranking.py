@@ -1,0 +1,118 @@
+"""Plots of how well scores rank customers."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike
+
+from .. import _inputs, metrics
+from .._results import Curve, QuantileTable
+from ._axes import add_legend, labelled_axes
+
+Scores = ArrayLike | Mapping[str, ArrayLike]
+
+_N_POINTS = 201
+
+
+def uplift_curve(
+    y_true: ArrayLike,
+    uplift: Scores,
+    treatment: ArrayLike,
+    *,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
+    """Uplift curves with their bands, beside random targeting.
+
+    `uplift` is one model's scores, or a dict of scores by model name. `options` are those of
+    `milift_fast.uplift_curve`.
+    """
+    return curves(_of_each(metrics.uplift_curve, y_true, uplift, treatment, options), ax=ax)
+
+
+def qini_curve(
+    y_true: ArrayLike,
+    uplift: Scores,
+    treatment: ArrayLike,
+    *,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
+    """Qini curves with their bands, beside random targeting. Arguments are `uplift_curve`'s."""
+    ax = curves(_of_each(metrics.qini_curve, y_true, uplift, treatment, options), ax=ax)
+    ax.set(title="Qini curve", ylabel="Extra outcome per treated customer")
+    return ax
+
+
+def uplift_by_quantile(
+    y_true: ArrayLike,
+    uplift: ArrayLike,
+    treatment: ArrayLike,
+    *,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
+    """Each slice's uplift as a bar. `options` are those of `milift_fast.uplift_by_quantile`."""
+    return quantile_table(metrics.uplift_by_quantile(y_true, uplift, treatment, **options), ax=ax)
+
+
+def curves(results: Curve | Mapping[str, Curve], *, ax: Axes | None = None) -> Axes:
+    """Curves that are already computed, such as a stream's: one, or a dict by model name."""
+    named = {"Model": results} if isinstance(results, Curve) else results
+    if not named:
+        raise ValueError("there is no model to plot; give at least one")
+    xlabel = "Share of customers contacted, highest scores first"
+    ax = labelled_axes(ax, "Uplift curve", xlabel, "Extra outcome per customer")
+    entries: list[tuple[Artist, str]] = []
+    for name, curve in named.items():
+        (line,) = ax.plot(curve.fraction, curve.value, label=str(name))
+        ax.fill_between(
+            curve.fraction, curve.low, curve.high, color=line.get_color(), alpha=0.15, lw=0
+        )
+        entries.append((line, f"{name} ({100 * curve.level:g}% band)"))
+        _warn_of(curve.notes)
+    (random,) = ax.plot([0, 1], [0, curve.value[-1]], "--", color="0.4", label="Random targeting")
+    ax.set_xlim(0, 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    add_legend(ax, [*entries, (random, "Random targeting")])
+    return ax
+
+
+def quantile_table(table: QuantileTable, *, ax: Axes | None = None) -> Axes:
+    """A quantile table that is already computed, such as a stream's."""
+    slices = np.arange(1, len(table.uplift) + 1)
+    xlabel = f"Customers in {len(slices)} equal slices (1 = highest scores)"
+    ax = labelled_axes(ax, "Observed uplift by score", xlabel, "Extra outcome per contact")
+    ax.bar(slices, table.uplift, alpha=0.75)
+    label = f"{100 * table.level:g}% interval"
+    ax.errorbar(
+        slices, table.uplift, table.high - table.uplift, fmt="none", color="0.15", label=label
+    )
+    ax.axhline(table.uplift.mean(), linestyle="--", color="0.4", label="Average effect")
+    ax.axhline(0, color="0.15", linewidth=0.8)
+    ax.set_xlim(0.4, len(slices) + 0.6)
+    ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+    ax.legend(frameon=False)
+    _warn_of(table.notes)
+    return ax
+
+
+def _of_each(
+    metric: Callable[..., Curve],
+    y_true: ArrayLike,
+    uplift: Scores,
+    treatment: ArrayLike,
+    options: dict[str, Any],
+) -> dict[str, Curve]:
+    named = uplift if isinstance(uplift, Mapping) else {"Model": uplift}
+    options = {"n_points": _N_POINTS} | options
+    return {name: metric(y_true, scores, treatment, **options) for name, scores in named.items()}
+
+
+def _warn_of(notes: tuple[str, ...]) -> None:
+    for note in notes:
+        _inputs.warn(note)

@@ -1,0 +1,189 @@
+//! Closed-form standard errors of AUUC, from each row's influence `phi` on it.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::CheckedRows;
+use super::area::{auuc_of, gain_over_random};
+use super::groups::{Group, Outline, Ranked, Stretch, Sums, map_parts};
+use crate::column::BLOCK;
+use crate::parallel::{self, CHUNK};
+use crate::rows::{Block, arm_of};
+use crate::{CONTROL, Float, Result, TREATED, memory};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    pub value: f64,
+    pub se: f64,
+}
+
+impl Estimate {
+    pub(crate) fn new(value: f64, variance: f64) -> Self {
+        // Rounding can take a variance of zero just below it.
+        let se = variance.max(0.0).sqrt();
+        Self { value, se }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Evaluation {
+    pub auuc: Estimate,
+    pub ate: Estimate,
+    pub over_random: Estimate,
+}
+
+/// Within a group, a row's influence is linear in its outcome.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Line {
+    pub slope: f64,
+    pub intercept: f64,
+}
+
+impl Line {
+    /// `factor * (y - centre)`.
+    #[inline]
+    pub fn around(centre: f64, factor: f64) -> Self {
+        Self {
+            slope: factor,
+            intercept: -factor * centre,
+        }
+    }
+
+    #[inline]
+    pub fn plus(self, factor: f64, other: Self) -> Self {
+        Self {
+            slope: self.slope + factor * other.slope,
+            intercept: self.intercept + factor * other.intercept,
+        }
+    }
+
+    /// The sum of `q phi^2` over the rows.
+    #[inline]
+    pub fn squares(self, rows: &Sums) -> f64 {
+        let Self { slope, intercept } = self;
+        slope * (slope * rows.qyy + 2.0 * intercept * rows.qy) + intercept * intercept * rows.q
+    }
+}
+
+/// One arm's centred influence on its gain over random targeting.
+struct GainInfluence {
+    per_weight: f64,
+    /// The mean of the uncentred influence.
+    centre: f64,
+}
+
+impl GainInfluence {
+    fn per_arm(whole: &Stretch) -> [Self; 2] {
+        [CONTROL, TREATED].map(|arm| {
+            let per_weight = 1.0 / whole.total[arm].w;
+            let doubled_gain = whole.concordance[arm] * per_weight * per_weight;
+            let centre = whole.total[arm].wy * per_weight / 2.0 + doubled_gain;
+            Self { per_weight, centre }
+        })
+    }
+
+    /// `y (F(s) - 1/2)`, plus the mean of the outcomes that outrank `s`; ties count half.
+    #[inline]
+    fn line(&self, above: &Sums, group: &Sums) -> Line {
+        Line {
+            slope: 0.5 - (above.w + group.w / 2.0) * self.per_weight,
+            intercept: (above.wy + group.wy / 2.0) * self.per_weight - self.centre,
+        }
+    }
+}
+
+pub fn evaluate(ranked: &impl Ranked) -> Evaluation {
+    let Outline { above, whole } = Outline::of(ranked);
+    let influence = GainInfluence::per_arm(&whole);
+    let on_ate = whole.total.0.map(|all| Line::around(all.mean(), 1.0));
+    let squares = map_parts(ranked, |part| {
+        let (mut above, mut of_auuc, mut of_gain) = (above[part], [0.0; 2], [0.0; 2]);
+        ranked.walk(part, |group| {
+            for arm in [CONTROL, TREATED] {
+                let on_gain = influence[arm].line(&above[arm], &group[arm]);
+                of_gain[arm] += on_gain.squares(&group[arm]);
+                of_auuc[arm] += on_gain.plus(0.5, on_ate[arm]).squares(&group[arm]);
+            }
+            above += group;
+        });
+        (of_auuc, of_gain)
+    });
+    let all = &whole.total;
+    let of_ate = [CONTROL, TREATED].map(|arm| on_ate[arm].squares(&all[arm]));
+    Evaluation {
+        auuc: Estimate::new(
+            auuc_of(&whole),
+            variance(all, squares.iter().map(|part| part.0)),
+        ),
+        ate: Estimate::new(all.effect(), variance(all, [of_ate])),
+        over_random: Estimate::new(
+            gain_over_random(&whole),
+            variance(all, squares.iter().map(|part| part.1)),
+        ),
+    }
+}
+
+/// From partial sums, per arm, of `q phi^2`.
+fn variance(all: &Group, squares: impl IntoIterator<Item = [f64; 2]>) -> f64 {
+    let of_part = |part: [f64; 2]| {
+        part[CONTROL] / all[CONTROL].w.powi(2) + part[TREATED] / all[TREATED].w.powi(2)
+    };
+    squares.into_iter().map(of_part).sum()
+}
+
+/// The AUUC of `first` less that of `second`, which must score the same rows.
+pub fn compare<A: Float, B: Float>(
+    first: &CheckedRows<A>,
+    second: &CheckedRows<B>,
+) -> Result<Estimate> {
+    // Bits of float64; atomic only so that threads may write different rows.
+    let influences: Vec<AtomicU64> = memory::zeroed(first.tags.len())?;
+    let whole = add_influences(first, 1.0, &influences)?;
+    let other = add_influences(second, -1.0, &influences)?;
+    let rows = influences.len();
+    let squares = parallel::map(rows, parallel::pieces(0..rows, CHUNK), |chunk| {
+        let (mut block, mut squares) = (Block::default(), [0.0; 2]);
+        for piece in parallel::pieces(chunk, BLOCK) {
+            let tags = &first.tags[piece.clone()];
+            first.rows.read(piece.clone(), tags, &mut block);
+            for ((bits, &tag), q) in influences[piece].iter().zip(tags).zip(&block.q) {
+                squares[arm_of(tag)] += q * f64::from_bits(bits.load(Relaxed)).powi(2);
+            }
+        }
+        squares
+    });
+    let difference = gain_over_random(&whole) - gain_over_random(&other);
+    Ok(Estimate::new(difference, variance(&whole.total, squares)))
+}
+
+fn add_influences<T: Float>(
+    rows: &CheckedRows<T>,
+    sign: f64,
+    influences: &[AtomicU64],
+) -> Result<Stretch> {
+    let ranked = rows.rank()?;
+    let Outline { above, whole } = Outline::of(&ranked);
+    let influence = GainInfluence::per_arm(&whole);
+    map_parts(&ranked, |part| {
+        let (mut above, mut found) = (above[part], Vec::new());
+        let flush = |found: &mut Vec<(usize, f64)>| {
+            for (row, phi) in found.drain(..) {
+                let sum = f64::from_bits(influences[row].load(Relaxed)) + sign * phi;
+                influences[row].store(sum.to_bits(), Relaxed);
+            }
+        };
+        ranked.walk_with_members(part, |group, members| {
+            let lines = [CONTROL, TREATED].map(|arm| influence[arm].line(&above[arm], &group[arm]));
+            for &member in members {
+                let (row, arm, outcome) = ranked.describe(member);
+                found.push((row, lines[arm].slope * outcome + lines[arm].intercept));
+                // Writing a block at a time lets the cache misses of scattered rows overlap.
+                if found.len() == BLOCK {
+                    flush(&mut found);
+                }
+            }
+            above += group;
+        });
+        flush(&mut found);
+    });
+    Ok(whole)
+}
