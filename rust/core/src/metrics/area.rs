@@ -2,7 +2,8 @@
 
 use super::groups::{Group, Outline, Ranked, Stretch, map_parts};
 use super::{CheckedRows, responders};
-use crate::{CONTROL, Float, Result, TREATED};
+use crate::column::BLOCK;
+use crate::{CONTROL, Float, Result, TREATED, cpu};
 
 /// AUUC with each arm ranked alone.
 pub fn auuc(ranked: &impl Ranked) -> f64 {
@@ -53,44 +54,72 @@ impl JointCurve {
         rows[TREATED].w + self.counts(CONTROL) * rows[CONTROL].w
     }
 
+    /// Whether the curve has a point after the rows `top`. Once it has one, it has all later ones.
+    #[inline(always)]
+    fn keeps(self, top: &Group) -> bool {
+        top.has_both_arms() | matches!(self, Self::UpliftInCounts | Self::QiniInCounts)
+    }
+
+    #[inline(always)]
+    fn scale(self, all: &Group) -> f64 {
+        match self {
+            Self::Uplift | Self::Qini => self.extent(all),
+            Self::UpliftInCounts | Self::QiniInCounts => 1.0,
+        }
+    }
+
+    /// The height times [`Self::scale`]. An empty arm's rate counts as 0.
+    #[inline(always)]
+    fn scaled_height(self, top: &Group) -> f64 {
+        let rate = |arm: usize| top[arm].wy / if top[arm].w > 0.0 { top[arm].w } else { 1.0 };
+        (rate(TREATED) - rate(CONTROL)) * self.extent(top)
+    }
+
     /// The height after the rows `top` of `all`, or `None` if the curve leaves that point out.
     #[inline]
     pub(crate) fn height(self, top: &Group, all: &Group) -> Option<f64> {
-        if matches!(self, Self::Uplift | Self::Qini) {
-            let share = self.extent(top) / self.extent(all);
-            return top.has_both_arms().then(|| top.effect() * share);
-        }
-        let rate = |arm: usize| {
-            if top[arm].w > 0.0 {
-                top[arm].mean()
-            } else {
-                0.0
-            }
-        };
-        Some((rate(TREATED) - rate(CONTROL)) * self.extent(top))
+        self.keeps(top)
+            .then(|| self.scaled_height(top) / self.scale(all))
+    }
+
+    /// The weight and scaled height after `top`; the origin for a point that is left out.
+    #[inline(always)]
+    fn point(self, top: &Group) -> (f64, f64) {
+        let kept = if self.keeps(top) { 1.0 } else { 0.0 };
+        (kept * top.weight(), kept * self.scaled_height(top))
     }
 }
 
 /// The area under `curve` on 0..1, and the curve's last height.
 pub fn joint_area(ranked: &impl Ranked, curve: JointCurve) -> (f64, f64) {
-    let outline = Outline::of(ranked);
-    let all = outline.whole.total;
+    let mut all = Group::default();
+    let mut above = map_parts(ranked, |part| ranked.total(part));
+    for total in &mut above {
+        (all, *total) = (all + *total, all);
+    }
     let doubled_areas = map_parts(ranked, |part| {
-        let mut top = outline.above[part];
-        let (mut left, mut left_height) = match curve.height(&top, &all) {
-            Some(height) => (top.weight(), height),
-            None => (0.0, 0.0),
-        };
-        let mut doubled_area = 0.0;
-        ranked.walk(part, |group| {
-            top += group;
-            if let Some(height) = curve.height(&top, &all) {
-                doubled_area += (top.weight() - left) * (left_height + height);
-                (left, left_height) = (top.weight(), height);
-            }
+        let (mut weights, mut heights) = ([0.0; BLOCK + 1], [0.0; BLOCK + 1]);
+        (weights[0], heights[0]) = curve.point(&above[part]);
+        // A sum per place in the block, since one running sum would not vectorise.
+        let mut areas = [0.0; BLOCK];
+        ranked.walk_tops(part, &above[part], |tops| {
+            cpu::vectorised(
+                #[inline(always)]
+                || {
+                    let len = tops.len.min(BLOCK);
+                    for at in 0..len {
+                        (weights[at + 1], heights[at + 1]) = curve.point(&tops.get(at));
+                    }
+                    for at in 0..len {
+                        areas[at] +=
+                            (weights[at + 1] - weights[at]) * (heights[at + 1] + heights[at]);
+                    }
+                    (weights[0], heights[0]) = (weights[len], heights[len]);
+                },
+            );
         });
-        doubled_area
+        areas.iter().sum::<f64>()
     });
-    let area = doubled_areas.iter().sum::<f64>() / (2.0 * all.weight());
+    let area = doubled_areas.iter().sum::<f64>() / (2.0 * all.weight() * curve.scale(&all));
     (area, curve.height(&all, &all).unwrap_or(0.0))
 }

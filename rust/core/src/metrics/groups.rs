@@ -2,6 +2,9 @@
 
 use std::ops::{Add, AddAssign, Index, IndexMut, Sub};
 
+use bytemuck::Zeroable;
+
+use crate::column::BLOCK;
 use crate::{CONTROL, Census, TREATED, parallel};
 
 /// Sums over rows with weight `w`, variance weight `q` and outcome `y` (less the census's origin).
@@ -103,7 +106,7 @@ impl Group {
 
     #[inline]
     pub(crate) fn has_both_arms(&self) -> bool {
-        self[CONTROL].w > 0.0 && self[TREATED].w > 0.0
+        (self[CONTROL].w > 0.0) & (self[TREATED].w > 0.0)
     }
 
     /// The treated rows' mean outcome less the control rows'.
@@ -186,6 +189,58 @@ pub trait Ranked: Sync + Sized {
     fn stretch(&self, part: usize) -> Stretch {
         walk_stretch(self, part)
     }
+
+    fn total(&self, part: usize) -> Group {
+        self.stretch(part).total
+    }
+
+    /// Visits `above` plus the part's groups so far, after each group.
+    fn walk_tops(&self, part: usize, above: &Group, visit: impl FnMut(&Tops)) {
+        walk_tops(self, part, above, visit);
+    }
+}
+
+/// A block of running totals, field by field, so that arithmetic on them vectorises.
+#[derive(Zeroable)]
+pub struct Tops {
+    pub(crate) len: usize,
+    w: [[f64; BLOCK]; 2],
+    wy: [[f64; BLOCK]; 2],
+}
+
+impl Tops {
+    #[inline(always)]
+    pub(crate) fn set(&mut self, at: usize, top: &Group) {
+        for arm in [CONTROL, TREATED] {
+            (self.w[arm][at], self.wy[arm][at]) = (top[arm].w, top[arm].wy);
+        }
+    }
+
+    /// Only `w` and `wy` are kept.
+    #[inline(always)]
+    pub(crate) fn get(&self, at: usize) -> Group {
+        let arm = |arm: usize| Sums::from([self.w[arm][at], self.wy[arm][at], 0.0, 0.0, 0.0]);
+        Group([arm(CONTROL), arm(TREATED)])
+    }
+}
+
+pub(crate) fn walk_tops(
+    ranked: &impl Ranked,
+    part: usize,
+    above: &Group,
+    mut visit: impl FnMut(&Tops),
+) {
+    let (mut tops, mut top) = (Tops::zeroed(), *above);
+    ranked.walk(part, |group| {
+        if tops.len == BLOCK {
+            visit(&tops);
+            tops.len = 0;
+        }
+        top += group;
+        tops.set(tops.len, &top);
+        tops.len += 1;
+    });
+    visit(&tops);
 }
 
 pub(crate) fn walk_stretch(ranked: &impl Ranked, part: usize) -> Stretch {

@@ -1,6 +1,7 @@
 //! Ranking metrics. Each is written once, over [`Ranked`]: sorted rows, or a stream's bins.
 
 mod area;
+mod counts;
 mod curves;
 mod cuts;
 mod groups;

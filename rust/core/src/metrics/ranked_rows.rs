@@ -2,12 +2,15 @@
 
 use std::hint::select_unpredictable;
 
-use super::groups::{Group, Ranked, Stretch, Sums, walk_stretch};
+use bytemuck::Zeroable;
+
+use super::counts::Counts;
+use super::groups::{Group, Ranked, Stretch, Sums, Tops, walk_stretch, walk_tops};
 use crate::column::BLOCK;
 use crate::rows::{Block, arm_of};
 use crate::sort::record::{self, Record};
 use crate::sort::{self, Sorted};
-use crate::{Census, Float, Result, Rows, Scores, parallel};
+use crate::{Census, Float, Result, Rows, Scores, cpu, parallel};
 
 pub struct RankedRows<'a> {
     rows: Rows<'a>,
@@ -76,11 +79,35 @@ impl RankedRows<'_> {
     /// Unweighted 0/1 rows are described by their tags, so the input is not read again.
     #[inline]
     fn walk_counts(records: &[Record], mut visit: impl FnMut(&Group, &[Record])) {
-        for tied in records.chunk_by(|&a, &b| record::digest(a) == record::digest(b)) {
-            let mut counts = Counts::default();
-            tied.iter().for_each(|&record| counts.add(record));
-            visit(&counts.group(), tied);
+        let (mut above, mut start) = (Counts::default(), 0);
+        Self::for_each_block_of_ends(records, |ends| {
+            for &top in ends {
+                let end = top.all_rows();
+                visit(&top.less(above).group(), &records[start..end]);
+                (above, start) = (top, end);
+            }
+        });
+    }
+
+    /// The counts from the first record to the end of each group, a block at a time. Ties are
+    /// unpredictable, so every row writes its counts and only a group's last row moves on.
+    #[inline]
+    fn for_each_block_of_ends(records: &[Record], mut visit: impl FnMut(&[Counts])) {
+        let (mut ends, mut seen) = ([Counts::default(); BLOCK], Counts::default());
+        let Some((&last, leading)) = records.split_last() else {
+            return;
+        };
+        for (block, following) in leading.chunks(BLOCK).zip(records[1..].chunks(BLOCK)) {
+            let mut found = 0;
+            for (&record, &next) in block.iter().zip(following) {
+                seen.add(record);
+                ends[found % BLOCK] = seen;
+                found += usize::from(record::digest(record) != record::digest(next));
+            }
+            visit(&ends[..found]);
         }
+        seen.add(last);
+        visit(&[seen]);
     }
 
     #[inline]
@@ -146,6 +173,42 @@ impl Ranked for RankedRows<'_> {
         self.walk_with_members(part, |group, _| visit(group));
     }
 
+    fn total(&self, part: usize) -> Group {
+        if !self.census.is_counts() {
+            return self.stretch(part).total;
+        }
+        let records = self.records(part);
+        let count = |tag: u8| {
+            records
+                .iter()
+                .filter(|&&record| record::tag(record) == tag)
+                .count() as f64
+        };
+        cpu::vectorised(
+            #[inline(always)]
+            || Group::of_counts([count(0), count(1), count(2), count(3)]),
+        )
+    }
+
+    fn walk_tops(&self, part: usize, above: &Group, mut visit: impl FnMut(&Tops)) {
+        if !self.census.is_counts() {
+            return walk_tops(self, part, above, visit);
+        }
+        let mut tops = Tops::zeroed();
+        Self::for_each_block_of_ends(self.records(part), |ends| {
+            cpu::vectorised(
+                #[inline(always)]
+                || {
+                    tops.len = ends.len();
+                    for (at, end) in ends.iter().enumerate().take(BLOCK) {
+                        tops.set(at, &(*above + end.group()));
+                    }
+                },
+            );
+            visit(&tops);
+        });
+    }
+
     /// Counts need only integers and no branch on ties, which is several times faster.
     fn stretch(&self, part: usize) -> Stretch {
         if !self.census.is_counts() {
@@ -169,37 +232,5 @@ impl Ranked for RankedRows<'_> {
             total: seen.group(),
             concordance: [(both_arms - treated) as f64, treated as f64],
         }
-    }
-}
-
-/// Control rows are counted in the low half of each word, and treated rows in the high half.
-#[derive(Clone, Copy, Default)]
-struct Counts {
-    rows: u64,
-    responders: u64,
-}
-
-impl Counts {
-    /// The shift to the record's half, and its outcome.
-    #[inline]
-    fn lane(record: Record) -> (u32, u64) {
-        let tag = record::tag(record);
-        (32 * arm_of(tag) as u32, u64::from(tag & 1))
-    }
-
-    #[inline]
-    fn add(&mut self, record: Record) {
-        let (shift, responded) = Self::lane(record);
-        self.rows += 1 << shift;
-        self.responders += responded << shift;
-    }
-
-    #[inline]
-    fn group(self) -> Group {
-        let half = |word: u64, shift: u32| f64::from((word >> shift) as u32);
-        Group(
-            [0, 32]
-                .map(|shift| Sums::of_counts(half(self.rows, shift), half(self.responders, shift))),
-        )
     }
 }
