@@ -19,6 +19,7 @@ from .metrics import (
 
 if _TYPE_CHECKING:
     from . import compat, datasets, nn, plot
+    from ._estimator import UpliftEstimator
     from .nn import BagMILLoss
 
 __version__ = _core.VERSION
@@ -30,6 +31,7 @@ __all__ = [
     "Evaluation",
     "QuantileTable",
     "StreamingAUUC",
+    "UpliftEstimator",
     "auuc",
     "compare",
     "compat",
@@ -47,7 +49,7 @@ __all__ = [
 
 # These load on first use, so that metrics never pay for importing torch.
 _LAZY_MODULES = {"compat", "datasets", "nn", "plot"}
-_LAZY_NAMES = {"BagMILLoss": "nn"}
+_LAZY_NAMES = {"BagMILLoss": "nn", "UpliftEstimator": "_estimator"}
 
 
 def __getattr__(name: str) -> object:

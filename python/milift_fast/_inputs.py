@@ -94,6 +94,16 @@ def require_share(name: str, value: object) -> None:
         raise ValueError(f"{name} is {value!r}; use a number strictly between 0 and 1")
 
 
+def non_negative(name: str, value: object) -> float:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or not 0 <= float(value) < np.inf
+    ):
+        raise ValueError(f"{name} is {value!r}; use a finite number of at least 0")
+    return float(value)
+
+
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")

@@ -109,18 +109,20 @@ class Stepper:
         )
 
     def run(self, n_steps: int) -> float:
-        """Takes some steps and returns their mean loss, the only value that leaves the device."""
+        """Takes steps and returns their mean base loss, the only value that leaves the device."""
         self.network.train()
         with torch.enable_grad():
             losses = [self._step(batch) for batch in itertools.islice(self._batches, n_steps)]
-        return float(torch.stack(losses).mean())
+        # Earlier phases minimise something else.
+        return float(torch.stack([loss for phase, loss in losses if phase == self.phase]).mean())
 
-    def _step(self, batch: Batch) -> Tensor:
+    def _step(self, batch: Batch) -> tuple[str, Tensor]:
         network, settings = self.network, self.settings
         self.phase = network.phase_at(self.steps_done, settings.max_steps)
         loss, predictions = network.objective(
             batch.x, batch.y, batch.treatment, sample_weight=batch.weight, phase=self.phase
         )
+        base_loss = loss.detach()
         if predictions is not None and settings.base_weight != 1:
             loss = settings.base_weight * loss
         if predictions is not None and settings.mil_weight:
@@ -131,7 +133,7 @@ class Stepper:
         loss.backward(inputs=list(network.phase_parameters(self.phase)))
         self._optimiser.step()
         self.steps_done += 1
-        return loss.detach()
+        return self.phase, base_loss
 
 
 @torch.no_grad()
@@ -144,9 +146,7 @@ def raw_predictions(network: Network, x: Tensor) -> tuple[Tensor, Tensor]:
 def as_outcomes(network: Network, raw: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
     """Probabilities or amounts in float64 on the CPU, where a difference keeps its digits."""
     treated, control = (arm.cpu().double() for arm in raw)
-    if network.outcome == "binary":
-        return treated.sigmoid(), control.sigmoid()
-    return treated, control
+    return network._expected(treated), network._expected(control)
 
 
 def validate(network: Network, rows: Batch) -> tuple[float, float]:

@@ -1,7 +1,18 @@
 """Public experiments, and simulated ones whose true effects are known."""
 
 from ._experiment import Experiment
-from ._public import load_hillstrom
-from ._simulated import simulate_campaign
+from ._kdd98 import Mailing, load_kdd98
+from ._public import load_criteo, load_hillstrom, load_lenta
+from ._simulated import simulate_campaign, simulate_criteo, simulate_lenta
 
-__all__ = ["Experiment", "load_hillstrom", "simulate_campaign"]
+__all__ = [
+    "Experiment",
+    "Mailing",
+    "load_criteo",
+    "load_hillstrom",
+    "load_kdd98",
+    "load_lenta",
+    "simulate_campaign",
+    "simulate_criteo",
+    "simulate_lenta",
+]

@@ -1,42 +1,43 @@
-"""Loaders of the public experiments."""
+"""Loaders of the public experiments.
 
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+Each reads `path` if given. Otherwise it downloads its file once, into the folder `cache` or the
+user's cache folder, and checks the checksum.
+"""
+
+from typing import Literal
 
 import numpy as np
 
 from .. import _inputs
-from .._inputs import Array
 from .._tables import read_table
+from ._columns import amounts, flags, known_values
+from ._download import Location, local_file
 from ._experiment import Experiment
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _HILLSTROM_ARMS = {"womens": "Womens E-Mail", "mens": "Mens E-Mail", "none": "No E-Mail"}
 
 
 def load_hillstrom(
-    path: str | PathLike[str],
+    path: Location | None = None,
     *,
     campaign: Literal["womens", "mens"] = "womens",
     outcome: Literal["visit", "conversion", "spend"] = "visit",
+    cache: Location | None = None,
 ) -> Experiment:
     """Kevin Hillstrom's 2008 e-mail test (MineThatData): one of its two e-mails against none."""
     _inputs.require_choice("campaign", campaign, ("womens", "mens"))
     _inputs.require_choice("outcome", outcome, ("visit", "conversion", "spend"))
-    file = Path(path)
+    file = local_file("hillstrom", path, cache)
     numbers = ["recency", "history", "mens", "womens", "newbie"]
     text = ["history_segment", "zip_code", "channel"]
     table = read_table(file, numbers=[*numbers, outcome], text=[*text, "segment"])
-    segment = _known_values(table, "segment", list(_HILLSTROM_ARMS.values()), file)
-    y = _outcome(table, outcome, file, binary=outcome != "spend")
-    treated = segment == _HILLSTROM_ARMS[campaign]
-    kept = treated | (segment == _HILLSTROM_ARMS["none"])
+    segment = known_values(table, "segment", list(_HILLSTROM_ARMS.values()), file)
+    y = (amounts if outcome == "spend" else flags)(table, outcome, file)
     for arm in (campaign, "none"):
         if _HILLSTROM_ARMS[arm] not in segment:
             raise ValueError(f"{file} has no {_HILLSTROM_ARMS[arm]!r} rows; pass the whole file")
+    treated = segment == _HILLSTROM_ARMS[campaign]
+    kept = treated | (segment == _HILLSTROM_ARMS["none"])
     return Experiment(
         table.loc[kept, numbers + text].reset_index(drop=True),
         y[kept],
@@ -45,26 +46,27 @@ def load_hillstrom(
     )
 
 
-def _known_values(
-    table: "pd.DataFrame", name: str, known: list[str] | list[int], file: Path
-) -> Array:
-    _require(table, name, table[name].isin(known).to_numpy(), f"one of {known}", file)
-    return np.asarray(table[name])
+def load_criteo(
+    path: Location | None = None,
+    *,
+    outcome: Literal["visit", "conversion"] = "visit",
+    cache: Location | None = None,
+) -> Experiment:
+    """Criteo AI Lab's advertising test, v2.1 (Diemert et al. 2018; CC BY-NC-SA 4.0; 311 MB).
+
+    Its rows are sorted by arm. `exposure` is left out, since it follows the treatment.
+    """
+    _inputs.require_choice("outcome", outcome, ("visit", "conversion"))
+    file, features = local_file("criteo", path, cache), [f"f{number}" for number in range(12)]
+    table = read_table(file, numbers=[*features, "treatment", outcome])
+    y, treatment = flags(table, outcome, file), flags(table, "treatment", file)
+    return Experiment(table[features], y, treatment, f"Criteo's real experiment, outcome {outcome}")
 
 
-def _outcome(table: "pd.DataFrame", name: str, file: Path, *, binary: bool = True) -> Array:
-    if binary:
-        return _known_values(table, name, [0, 1], file).astype(np.int8)
-    values = np.array(table[name])
-    _require(table, name, np.isfinite(values), "a number", file)
-    return values
-
-
-def _require(table: "pd.DataFrame", name: str, valid: Array, expected: str, file: Path) -> None:
-    if not valid.all():
-        row = int(np.argmin(valid))
-        found = "empty" if table[name].isna().iloc[row] else repr(table[name].tolist()[row])
-        raise ValueError(
-            f"column {name!r} of {file} is {found} in data row {row + 1}, where {expected} "
-            "belongs; fix or remove that row"
-        )
+def load_lenta(path: Location | None = None, *, cache: Location | None = None) -> Experiment:
+    """The text-message test of the grocer Lenta; the outcome is a visit to a store."""
+    file = local_file("lenta", path, cache)
+    table = read_table(file, numbers=["response_att"], text=["group"], rest=True)
+    treated = known_values(table, "group", ["test", "control"], file) == "test"
+    y, features = flags(table, "response_att", file), table.drop(columns=["response_att", "group"])
+    return Experiment(features, y, treated.astype(np.int8), "Lenta's real experiment")

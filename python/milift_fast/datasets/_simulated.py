@@ -1,5 +1,6 @@
 """Simulated experiments with known individual effects."""
 
+import dataclasses
 from typing import Literal
 
 import numpy as np
@@ -74,6 +75,32 @@ def simulate_campaign(
     amount = mean_amount * random.lognormal(-0.32, 0.8, n_rows)  # the noise's mean is 1
     true_effect = (treated - control) * mean_amount
     return Experiment(features, y * amount, treatment.astype(np.int8), description, true_effect)
+
+
+def simulate_lenta(n_rows: int = 687_029, *, random_state: int | None = 0) -> Experiment:
+    """`simulate_campaign` with Lenta's size, treated share and response rates, and no more."""
+    data = simulate_campaign(
+        n_rows,
+        n_features=194,
+        treated_share=0.75,
+        control_rate=0.10257,
+        treated_rate=0.11012,
+        random_state=random_state,
+    )
+    return dataclasses.replace(data, description="a simulated campaign with Lenta's rates")
+
+
+def simulate_criteo(n_rows: int = 13_979_592, *, random_state: int | None = 0) -> Experiment:
+    """`simulate_campaign` with Criteo's size, treated share and visit rates, and no more."""
+    data = simulate_campaign(
+        n_rows,
+        n_features=12,
+        treated_share=0.85,
+        control_rate=0.03820,
+        treated_rate=0.04854,
+        random_state=random_state,
+    )
+    return dataclasses.replace(data, description="a simulated campaign with Criteo's rates")
 
 
 def _effect_shape(effect: EffectShape, x: Array) -> Array:

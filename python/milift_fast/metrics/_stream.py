@@ -93,7 +93,7 @@ class StreamingAUUC:
     def error_bound(self) -> float:
         """The most by which `compute()` can differ from `auuc` on the same rows.
 
-        This is a guarantee about binning, up to float64 rounding. It says nothing about sampling noise.
+        This is a guarantee about binning, up to float64 rounding. Sampling noise is not in it.
         """
         source = self._source()
         if isinstance(source, _core.Stream):

@@ -28,10 +28,8 @@ class Network(nn.Module):
     def __init__(self, d_in: int, d_hidden: Sequence[int], outcome: Outcome) -> None:
         super().__init__()
         _inputs.require_choice("outcome", outcome, ("binary", "real"))
-        if not isinstance(d_hidden, Sequence) or not d_hidden:
-            raise ValueError(f"d_hidden is {d_hidden!r}; list the layers' widths, as in (64, 32)")
         self.d_in = _inputs.whole_number("d_in", d_in)
-        self.d_hidden = tuple(_inputs.whole_number("a width in d_hidden", d) for d in d_hidden)
+        self.d_hidden = layer_widths(d_hidden)
         self.outcome = outcome
 
     def objective(
@@ -55,6 +53,9 @@ class Network(nn.Module):
         """The parameters that a step of this phase updates."""
         return self.parameters()
 
+    def _expected(self, prediction: Tensor) -> Tensor:
+        return prediction.sigmoid() if self.outcome == "binary" else prediction
+
     def _row_losses(self, prediction: Tensor, y: Tensor) -> Tensor:
         y = y.to(prediction.dtype).view_as(prediction)
         if self.outcome == "binary":
@@ -70,6 +71,12 @@ class Network(nn.Module):
     ) -> Tensor:
         own_arm = torch.where(treatment.view(-1) == 1, *predictions)
         return weighted_mean(self._row_losses(own_arm, y), weight)
+
+
+def layer_widths(d_hidden: Sequence[int]) -> tuple[int, ...]:
+    if not isinstance(d_hidden, Sequence) or not d_hidden:
+        raise ValueError(f"d_hidden is {d_hidden!r}; list the layers' widths, as in (64, 32)")
+    return tuple(_inputs.whole_number("a width in d_hidden", width) for width in d_hidden)
 
 
 def weighted_mean(values: Tensor, weight: Tensor | None) -> Tensor:

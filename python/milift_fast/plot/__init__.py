@@ -1,5 +1,13 @@
 """Plots. Each takes `ax=` and returns the axes that it drew on."""
 
 from ._ranking import curves, qini_curve, quantile_table, uplift_by_quantile, uplift_curve
+from ._training import history
 
-__all__ = ["curves", "qini_curve", "quantile_table", "uplift_by_quantile", "uplift_curve"]
+__all__ = [
+    "curves",
+    "history",
+    "qini_curve",
+    "quantile_table",
+    "uplift_by_quantile",
+    "uplift_curve",
+]

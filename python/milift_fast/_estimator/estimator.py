@@ -1,0 +1,259 @@
+"""The scikit-learn estimator."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from .. import _inputs
+from .._encoding import Table
+from .._files import write_atomically
+from .._inputs import Array
+from .._results import Floats
+from .._training.trainer import Settings
+from ..metrics import auuc
+from ..nn._network import layer_widths
+from . import storage
+from .model import NETWORKS, Model, Recipe, complete_options
+from .preparation import Sample, prepare, refuse_leaks
+
+_DEFAULT_WIDTHS = (64, 32, 16)
+_DEFAULT_EPOCHS = 20
+_MIN_DEFAULT_STEPS = 2_000
+_CHECKS_PER_EPOCH = 4
+
+
+class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
+    """Learns each customer's treatment effect from an A/B test, with a network and the bag loss.
+
+    `X` is a pandas, polars or Arrow table or a NumPy matrix, as it comes: numbers, text,
+    categories, booleans, dates and missing values. `"auto"` and `None` stand for the best current
+    choice, which may improve between releases; the fitted attributes say what was used.
+
+    Args:
+        architecture: `"tm"`, `"ddr"`, `"sdr"`, `"tarnet"`, `"cfr"` or `"ganite"`.
+        mil_weight: The paper's alpha, which is 1e-3 for batches of 1,024. 0 turns the bag loss off.
+        bag_size: Rows per bag.
+        random_state: Seeds the validation split, the first weights and the batches.
+        outcome: `"binary"` or `"real"`; `"auto"` is binary if every outcome is 0 or 1.
+        d_hidden: Layer widths. The paper's are (1024, 512, 256).
+        network_options: More arguments of the network, such as `{"distance": "wasserstein"}`.
+        bagging: `"sorted"` by predicted uplift, or `"random"`.
+        batch_size: Rows per step.
+        learning_rate: Adam's.
+        max_steps: The most steps to take. GANITE spends the first half on its generator.
+        patience: Stop after this many checks without a better validation loss.
+        validation_fraction: The share of rows set aside for those checks.
+        device: Where to train and predict, such as `"cuda"`.
+        progress: Whether to show a progress bar; by default, only on a terminal.
+
+    Attributes:
+        architecture_, mil_weight_, bag_size_, outcome_: What the fit used.
+        network_: The fitted torch module, which takes encoded features.
+        history_: Lists `step`, `training_loss`, `validation_loss` and `validation_auuc`, with an
+            entry per check, and `best_step`, whose weights were kept.
+        n_features_in_, feature_names_in_: As in scikit-learn.
+    """
+
+    # Pickles name the class by this path, which outlives the package's inner layout.
+    __module__ = "milift_fast"
+
+    __metadata_request__fit: ClassVar = {"treatment": True}
+    __metadata_request__score: ClassVar = {"treatment": True}
+
+    def __init__(
+        self,
+        architecture: str = "auto",
+        mil_weight: float | Literal["auto"] = "auto",
+        bag_size: int | Literal["auto"] = "auto",
+        random_state: int | np.random.RandomState | None = None,
+        *,
+        outcome: Literal["auto", "binary", "real"] = "auto",
+        d_hidden: Sequence[int] | None = None,
+        network_options: dict[str, Any] | None = None,
+        bagging: Literal["sorted", "random"] = "sorted",
+        batch_size: int = 1024,
+        learning_rate: float | None = None,
+        max_steps: int | None = None,
+        patience: int = 10,
+        validation_fraction: float = 0.15,
+        device: str | torch.device = "cpu",
+        progress: bool | None = None,
+    ) -> None:
+        self.architecture = architecture
+        self.mil_weight = mil_weight
+        self.bag_size = bag_size
+        self.random_state = random_state
+        self.outcome = outcome
+        self.d_hidden = d_hidden
+        self.network_options = network_options
+        self.bagging = bagging
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.max_steps = max_steps
+        self.patience = patience
+        self.validation_fraction = validation_fraction
+        self.device = device
+        self.progress = progress
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        treatment: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        propensity: ArrayLike | None = None,
+        validation: tuple[Any, ...] | None = None,
+    ) -> Self:
+        """Fit on an experiment. If this raises, an earlier fit stays as it was.
+
+        Args:
+            X: Features, all known before the campaign.
+            y: Outcomes: 0/1, or amounts.
+            treatment: 1 for treated rows, 0 for control rows. Required.
+            sample_weight: How much each row counts; the scale does not matter.
+            propensity: The chance of treatment, if it differed between rows.
+            validation: `(X, y, treatment)`, optionally followed by `sample_weight` and
+                `propensity`: rows for early stopping, in place of `validation_fraction`.
+        """
+        _inputs.require_choice("outcome", self.outcome, ("auto", "binary", "real"))
+        sample = Sample.of(X, y, treatment, sample_weight, propensity)
+        recipe, device = self._recipe(sample.table.n_rows), self._checked_device()
+        refuse_leaks(sample)
+        held_out = self._held_out(validation)
+        data = prepare(sample, held_out, recipe.seed, outcome=self.outcome, device=device)
+        return self._adopt(Model.fit(data, recipe, progress=self.progress))
+
+    def predict(self, X: Any) -> Floats:
+        """Each row's uplift: its expected outcome if treated, less that if not."""
+        treated, control = self.predict_outcomes(X)
+        return treated - control
+
+    def predict_outcomes(self, X: Any) -> tuple[Floats, Floats]:
+        """`(treated, control)`: probabilities or amounts. Named columns are matched by name."""
+        check_is_fitted(self)
+        return self._model.outcomes(Table(X))
+
+    def score(
+        self,
+        X: Any,
+        y: ArrayLike,
+        treatment: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        propensity: ArrayLike | None = None,
+    ) -> float:
+        """AUUC on these rows, which should not be the training rows."""
+        rows = Sample.of(X, y, treatment, sample_weight, propensity).rows
+        weighting: dict[str, Any] = {"sample_weight": rows.weight, "propensity": rows.propensity}
+        return auuc(rows.outcome, self.predict(X), rows.treatment, **weighting)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the whole model to one file, atomically."""
+        check_is_fitted(self)
+        parameters = self.get_params() | {"device": "cpu"}
+        if not isinstance(self.random_state, numbers.Integral | None):
+            parameters["random_state"] = self._model.recipe.seed
+        write_atomically(Path(path), storage.to_bytes(self._model, parameters))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], *, device: str | torch.device = "cpu") -> Self:
+        """Read a file written by `save`. No code in it is run."""
+        model, parameters = storage.from_bytes(Path(path).read_bytes(), str(path))
+        if parameters["d_hidden"] is not None:
+            parameters["d_hidden"] = tuple(parameters["d_hidden"])
+        estimator: Self = cls(**parameters).set_params(device=device)
+        model.network.to(estimator._checked_device())
+        return estimator._adopt(model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle holds the versioned file, not private classes that a later release may change.
+        state = {name: value for name, value in vars(self).items() if name not in _FITTED}
+        return state | {"_model": storage.to_bytes(self._model, {})} if "_model" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(vars(UpliftEstimator()) | state)
+        if "_model" in state:
+            model, _ = storage.from_bytes(state["_model"], "this pickled estimator")
+            self._adopt(model)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _adopt(self, model: Model) -> Self:
+        self._model, self.network_, self.history_ = model, model.network, model.history
+        self.architecture_, self.outcome_ = model.recipe.architecture, model.network.outcome
+        self.mil_weight_ = model.recipe.settings.mil_weight
+        self.bag_size_ = model.recipe.settings.bag_size
+        self.n_features_in_ = len(model.encoder.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if model.encoder.has_names:
+            self.feature_names_in_: Array = np.array(model.encoder.names, object)
+        return self
+
+    def _recipe(self, n_rows: int) -> Recipe:
+        _inputs.require_choice("architecture", self.architecture, ("auto", *NETWORKS))
+        architecture = "tarnet" if self.architecture == "auto" else self.architecture
+        batch_size = _inputs.whole_number("batch_size", self.batch_size)
+        epoch = math.ceil(n_rows / batch_size)
+        max_steps = max(_DEFAULT_EPOCHS * epoch, _MIN_DEFAULT_STEPS)
+        learning_rate = _inputs.non_negative("learning_rate", _chosen(self.learning_rate, 1e-3))
+        if not learning_rate:
+            raise ValueError("learning_rate is 0; use a number above 0, such as 1e-3")
+        settings = Settings(
+            max_steps=_inputs.whole_number("max_steps", _chosen(self.max_steps, max_steps)),
+            steps_per_check=max(epoch // _CHECKS_PER_EPOCH, 25),
+            patience=_inputs.whole_number("patience", self.patience),
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            mil_weight=_inputs.non_negative("mil_weight", _chosen(self.mil_weight, 1e-3)),
+            bag_size=_inputs.whole_number("bag_size", _chosen(self.bag_size, 64)),
+            bagging=self.bagging,
+        )
+        options = complete_options(architecture, self.network_options)
+        widths = layer_widths(_chosen(self.d_hidden, _DEFAULT_WIDTHS))
+        return Recipe(architecture, widths, options, settings, self._seed())
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState | None):
+            return int(check_random_state(self.random_state).randint(2**31 - 1))
+        return _inputs.whole_number("random_state", self.random_state, 0, 2**32 - 1)
+
+    def _held_out(self, validation: tuple[Any, ...] | None) -> Sample | float:
+        if validation is None:
+            _inputs.require_share("validation_fraction", self.validation_fraction)
+            return self.validation_fraction
+        if not isinstance(validation, tuple | list) or not 3 <= len(validation) <= 5:
+            raise TypeError("validation must be a tuple; pass (X, y, treatment)")
+        try:
+            return Sample.of(*validation)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"in validation, {error}") from error
+
+    def _checked_device(self) -> torch.device:
+        try:
+            return torch.empty(0, device=self.device).device
+        # Torch raises any of these, depending on how it was built.
+        except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+            reason = str(error).partition("\n")[0][:200]
+            raise ValueError(f"device is {self.device!r} ({reason}); use 'cpu'") from error
+
+
+_FITTED = ("network_", "history_", "feature_names_in_")
+
+
+def _chosen(value: Any, default: Any) -> Any:
+    return default if value is None or (isinstance(value, str) and value == "auto") else value

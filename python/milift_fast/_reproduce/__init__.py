@@ -1,0 +1,1 @@
+"""Reruns the experiments of Zhao et al. (2022)."""

@@ -1,0 +1,174 @@
+"""Fits each variant on each repeat, and keeps the results in a file from which it can resume."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm.auto import tqdm
+
+from .. import datasets
+from .._estimator.model import Model, Recipe, complete_options
+from .._estimator.preparation import Sample, prepare
+from .._files import write_atomically
+from .._inputs import Array
+from .._splits import stratified_split
+from .._training.trainer import Settings
+from ..metrics import auuc
+from ..nn._network import PAPER_WIDTHS
+from .paper import Variant
+
+TEST_SHARE = 0.2
+RANDOM = "random targeting"
+
+_VALIDATION_SHARE = 0.15
+_FORMAT_VERSION = 1
+
+# Results by variant name and repeat number (as text, for JSON), then by measure.
+Results = dict[str, dict[str, dict[str, float]]]
+
+
+@dataclass(frozen=True)
+class Setup:
+    data: str
+    d_hidden: tuple[int, ...]
+    learning_rate: float
+    max_steps: int
+    steps_per_check: int
+    patience: int
+    max_rows: int | None
+
+    @classmethod
+    def of(cls, data: str, reduced: bool) -> "Setup":
+        if reduced:
+            return cls(data, (64, 32, 16), 1e-3, 1_000, 50, 5, 200_000)
+        if data.endswith("criteo"):
+            return cls(data, PAPER_WIDTHS, 1e-4, 40_000, 1_000, 10, None)
+        return cls(data, PAPER_WIDTHS, 1e-3, 10_000, 50 if data == "hillstrom" else 250, 10, None)
+
+    @property
+    def like(self) -> str | None:
+        """The paper's data set that this one is, or imitates."""
+        return {"lenta": "Lenta", "criteo": "Criteo"}.get(self.data.removeprefix("simulated-"))
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.data.startswith("simulated-")
+
+    def recipe(self, variant: Variant, seed: int) -> Recipe:
+        options = variant._asdict()
+        architecture = options.pop("architecture")
+        options |= {"max_steps": self.max_steps, "steps_per_check": self.steps_per_check}
+        settings = Settings(patience=self.patience, learning_rate=self.learning_rate, **options)
+        return Recipe(
+            architecture, self.d_hidden, complete_options(architecture, None), settings, seed
+        )
+
+
+def run(
+    setup: Setup, file: Path | None, variants: Iterable[Variant], n_repeats: int, out: Path
+) -> dict[str, Any]:
+    """Returns what `out` then holds. Only the fits that it lacks are run."""
+    real = None if setup.is_simulated else getattr(datasets, f"load_{setup.data}")(file)
+    identity = {"setup": dataclasses.asdict(setup), "fingerprint": real and _fingerprint(real)}
+    record = _resumed(out, json.loads(json.dumps(identity)))
+    results: Results = record["results"]
+    variants = list(dict.fromkeys(variants))
+    pending = {
+        repeat: [
+            variant for variant in variants if str(repeat) not in results.get(variant.name, {})
+        ]
+        for repeat in range(n_repeats)
+    }
+    total, n_pending = len(variants) * n_repeats, sum(map(len, pending.values()))
+    with tqdm(total=total, initial=total - n_pending, unit="fit", disable=None, leave=False) as bar:
+        for repeat in (repeat for repeat in pending if pending[repeat]):
+            trial = _Trial(setup, real, repeat)
+            record |= trial.summary
+            results.setdefault(RANDOM, {})[str(repeat)] = trial.measure(None)
+            _save(out, record)
+            for variant in pending[repeat]:
+                results.setdefault(variant.name, {})[str(repeat)] = trial.measure(variant)
+                _save(out, record)
+                bar.update()
+            del trial  # the next one needs its memory
+    return record
+
+
+class _Trial:
+    """One repeat: fresh simulated rows or a fresh split, encoded once for every variant."""
+
+    def __init__(self, setup: Setup, real: datasets.Experiment | None, seed: int) -> None:
+        self._setup, self._seed = setup, seed
+        size = {"n_rows": setup.max_rows} if setup.max_rows else {}
+        simulator = setup.data.replace("simulated-", "simulate_")
+        data = real or getattr(datasets, simulator)(**size, random_state=seed)
+        sample = Sample.of(data.X, data.y, data.treatment)
+        rows = np.sort(np.random.default_rng(seed).permutation(len(data.y))[: setup.max_rows])
+        split = stratified_split(data.y[rows], data.treatment[rows], TEST_SHARE, seed)
+        training, test = (rows[part] for part in split)
+        self._prepared = prepare(sample, _VALIDATION_SHARE, seed, rows=training)
+        self._x = self._prepared.encoder.encode(sample.table, test)
+        self._y, self._treatment = data.y[test], data.treatment[test]
+        self._effect = None if data.effect is None else data.effect[test]
+        self.summary = {"description": data.description, "rows": len(rows)}
+
+    def measure(self, variant: Variant | None) -> dict[str, float]:
+        """Without a variant, everyone is predicted to have the training rows' average effect."""
+        if variant is None:
+            _, y, treatment, *_ = self._prepared.training
+            uplift = np.full(
+                len(self._y), float(y[treatment == 1].mean() - y[treatment == 0].mean())
+            )
+        else:
+            model = Model.fit(self._prepared, self._setup.recipe(variant, self._seed))
+            uplift = np.subtract(*model.outcomes_of_encoded(self._x))
+        measures = {"auuc": auuc(self._y, uplift, self._treatment)}
+        return measures if self._effect is None else measures | against_truth(uplift, self._effect)
+
+
+def against_truth(uplift: Array, effect: Array) -> dict[str, float]:
+    """The AUUC to expect of this ranking, free of outcome noise, and the error of the effects."""
+    # A treated copy of each row with its effect as the outcome, and a control copy with none.
+    copies = (
+        np.r_[effect, np.zeros(len(effect))],
+        np.tile(uplift, 2),
+        np.repeat([1, 0], len(effect)),
+    )
+    return {
+        "true_auuc": auuc(*copies),
+        "effect_rmse": float(np.sqrt(np.mean((uplift - effect) ** 2))),
+    }
+
+
+def _fingerprint(data: datasets.Experiment) -> str:
+    features = pd.util.hash_pandas_object(data.X[sorted(data.X.columns)], index=False).to_numpy()
+    return hashlib.sha256(
+        features.tobytes() + data.y.tobytes() + data.treatment.tobytes()
+    ).hexdigest()
+
+
+def _resumed(out: Path, identity: dict[str, Any]) -> dict[str, Any]:
+    if not out.exists():
+        return {"format": _FORMAT_VERSION, **identity, "results": {}}
+    try:
+        record: dict[str, Any] = json.loads(out.read_bytes())
+        is_newer, _ = record["format"] > _FORMAT_VERSION, record["results"].items()
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"{out} exists and holds no results to resume; choose another --out"
+        ) from error
+    if is_newer:
+        raise ValueError(f"{out} has a newer format; upgrade milift_fast, or choose another --out")
+    if any(record.get(key) != value for key, value in identity.items()):
+        raise ValueError(f"{out} holds results of other data or settings; choose another --out")
+    return record
+
+
+def _save(out: Path, record: dict[str, Any]) -> None:
+    write_atomically(out, json.dumps(record, indent=1).encode())
