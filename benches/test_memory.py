@@ -24,3 +24,18 @@ def test_exact_auuc_bytes_per_row(report, work, arguments):
     per_row = peak_growth(SETUP, f"mf.auuc({arguments})")[0] / CRITEO_ROWS
     report("Memory", work=f"exact AUUC, {work}", measured=f"{per_row:.1f} bytes a row", goal="12")
     assert per_row <= 12
+
+
+def test_fitting_a_million_rows(report):
+    setup = """
+import pandas, milift_fast as mf
+data = mf.datasets.simulate_campaign(1_000_000, n_features=50)
+X, y, treatment = pandas.DataFrame(data.X, dtype=float), data.y, data.treatment
+del data
+"""
+    _, peak = peak_growth(
+        setup, "mf.UpliftEstimator(random_state=0).fit(X, y, treatment).predict(X)"
+    )
+    work = "fit and predict, 1M x 50 float64, whole process"
+    report("Memory", work=work, measured=f"{peak / 1e9:.2f} GB", goal="2")
+    assert peak < 2e9

@@ -64,7 +64,8 @@ class LabelCoding:
         counts = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)
         common = np.flatnonzero(counts[1:] >= _MIN_CATEGORY_ROWS)
         by_count = sorted((-counts[code + 1], column.labels[code]) for code in common)
-        return cls(name, sorted(label for _, label in by_count[:_MAX_CATEGORIES]), bool(counts[0]))
+        categories = sorted(label for _, label in by_count[:_MAX_CATEGORIES])
+        return cls(name, categories, bool(0 < counts[0] < len(column.codes)))
 
     @property
     def width(self) -> int:

@@ -70,6 +70,7 @@ class Model:
         device = data.training.x.device
         with seeded(recipe.seed, device):
             network = recipe.build(data.encoder.width, data.outcome).to(device, torch.float32)
+            network._start_at(data.training.arm_means())
             history = train(
                 network, data.training, data.validation, recipe.settings, progress=progress
             )

@@ -107,7 +107,6 @@ def prepare(
     def batch(source: Sample, rows: Array) -> Batch:
         y, treatment, weight, propensity, _ = source.rows
         if weight is not None:
-            # The bag loss is a sum, so only weights with a mean of 1 leave its weight as it is.
             weight = weight[rows] / weight[rows].mean(dtype=np.float64)
         if propensity is not None:
             propensity = np.broadcast_to(propensity, len(y))[rows]

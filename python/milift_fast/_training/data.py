@@ -31,11 +31,27 @@ class Batch(NamedTuple):
     def n_rows(self) -> int:
         return self.y.shape[0]
 
+    def arm_means(self) -> Tensor:
+        """The mean outcome if treated, and if not."""
+        arms = torch.stack([self.treatment, 1 - self.treatment])
+        if self.propensity is not None:
+            arms = arms / torch.stack([self.propensity, 1 - self.propensity])
+        if self.weight is not None:
+            arms = arms * self.weight
+        return (arms * self.y).sum(1) / arms.sum(1)
+
     def take(self, rows: Tensor) -> "Batch":
         return Batch._make(None if part is None else part.index_select(0, rows) for part in self)
 
-    def shuffled_batches(self, batch_size: int) -> Iterator["Batch"]:
-        """Epoch after epoch, each in a new order."""
+    def shuffled_batches(self, batch_size: int, *, as_copies: bool) -> Iterator["Batch"]:
+        """Epoch after epoch, each in a new order. `as_copies` draws rows by weight instead."""
+        weight = self.weight.cpu().double() if as_copies and self.weight is not None else None
+        source = self if weight is None else self._replace(weight=None)
         while True:
-            order = torch.randperm(self.n_rows).to(self.y.device)
-            yield from map(self.take, order.split(batch_size))
+            order = torch.randperm(self.n_rows)
+            if weight is not None:
+                ends = weight[order].cumsum(0)
+                picks = (torch.arange(self.n_rows).double() + torch.rand(())) / self.n_rows
+                drawn = torch.searchsorted(ends[:-1], picks * ends[-1], right=True)
+                order = order[drawn][torch.randperm(self.n_rows)]
+            yield from map(source.take, order.to(self.y.device).split(batch_size))

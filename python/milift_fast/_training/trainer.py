@@ -102,7 +102,9 @@ class Stepper:
     def __init__(self, network: Network, training: Batch, settings: Settings) -> None:
         self.network, self.settings = network, settings
         self.steps_done, self.phase = 0, "predict"
-        self._batches = training.shuffled_batches(settings.batch_size)
+        # A bag's square counts a weight twice, which skews predictions if weights follow outcomes.
+        as_copies = settings.mil_weight > 0
+        self._batches = training.shuffled_batches(settings.batch_size, as_copies=as_copies)
         self._optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
         self._bag_loss = BagMILLoss(
             settings.bag_size, bagging=settings.bagging, from_logits=network.outcome == "binary"

@@ -5,6 +5,7 @@ treated arm and of the control arm. No shape depends on the arms, so a GPU never
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Literal
 
 import torch
@@ -76,11 +77,14 @@ class CFR(TARNet):
         self.penalty = _inputs.non_negative("penalty", penalty)
 
     def _penalised(self, loss: Tensor, representation: Tensor, shares: Tensor) -> Tensor:
-        with torch.autocast(representation.device.type, enabled=False):
+        device = representation.device.type
+        exact = torch.autocast(device, enabled=False) if device != "meta" else nullcontext()
+        with exact:
             points = representation.to(torch.promote_types(loss.dtype, torch.float32))
-            points = points - points.mean(0)
+            shares = shares.to(points.dtype)
+            points = points - shares.mean(0) @ points
             # With unit spread, merely shrinking the representation gains nothing.
-            points = points * (points.square().sum(1).mean() + 1e-8).rsqrt()
-            distance = _DISTANCES[self.distance](points, shares.to(points.dtype))
+            points = points * (shares.mean(0) @ points.square().sum(1) + 1e-8).rsqrt()
+            distance = _DISTANCES[self.distance](points, shares)
         has_both_arms = (shares.sum(1) > 0).all()
         return loss + self.penalty * has_both_arms * distance

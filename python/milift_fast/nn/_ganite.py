@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .. import _inputs
-from ._network import PAPER_WIDTHS, Network, Objective, Outcome, layers, weighted_mean
+from ._network import PAPER_WIDTHS, Network, Objective, Outcome, last_bias, layers, weighted_mean
 
 _STEPS_PER_TURN = 50
 _D_NOISE = 4
@@ -56,6 +56,9 @@ class GANITE(Network):
     def phase_parameters(self, phase: str) -> Iterator[nn.Parameter]:
         return self.get_submodule("inference" if phase == "predict" else phase).parameters()
 
+    def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
+        return [(bias[0], bias[1]) for bias in map(last_bias, (self.generator, self.inference))]
+
     def objective(
         self,
         x: Tensor,
@@ -70,8 +73,7 @@ class GANITE(Network):
         is_seen = torch.cat([arm, 1 - arm], 1) == 1  # (n, 2)
         with torch.set_grad_enabled(phase == "generator" and torch.is_grad_enabled()):
             noise = 2 * torch.rand(len(x), _D_NOISE, dtype=x.dtype, device=x.device) - 1
-            generated = self.generator(torch.cat([x, arm, y, noise], 1))
-            guesses = self._expected(generated)
+            guesses = self._expected(self.generator(torch.cat([x, 2 * arm - 1, y, noise], 1)))
 
         if phase == "predict":
             logits = self.inference(x)
@@ -88,6 +90,8 @@ class GANITE(Network):
         mistakes = functional.binary_cross_entropy_with_logits(verdict, arm, reduction="none")
         loss = weighted_mean(mistakes.view(-1), sample_weight)
         if phase == "generator":
-            factual = self._factual_loss((generated[:, 0], generated[:, 1]), y, arm, sample_weight)
+            # Shown the outcome, the generator would copy it and learn nothing about either arm.
+            blind = self.generator(torch.cat([x, x.new_zeros(len(x), 2), noise], 1))
+            factual = self._factual_loss((blind[:, 0], blind[:, 1]), y, arm, sample_weight)
             loss = factual - self.adversarial_weight * loss
         return Objective(loss, None)

@@ -53,6 +53,21 @@ class Network(nn.Module):
         """The parameters that a step of this phase updates."""
         return self.parameters()
 
+    def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
+        """Pairs of biases that add to a treated and a control output."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def _start_at(self, means: Tensor) -> None:
+        """Shifts a new network's outputs to about the arms' mean outcomes, treated first.
+
+        The bag loss sees only the gap between the arms, so their level is otherwise slow to learn.
+        """
+        levels = means.logit(1e-4) if self.outcome == "binary" else means
+        for biases in self._output_biases():
+            for bias, level in zip(biases, levels, strict=True):
+                bias.fill_(level)
+
     def _expected(self, prediction: Tensor) -> Tensor:
         return prediction.sigmoid() if self.outcome == "binary" else prediction
 
@@ -97,6 +112,10 @@ def layers(d_in: int, d_hidden: Sequence[int], d_out: int | None = None) -> nn.S
     for d_before, d_after in itertools.pairwise(widths):
         stack.extend([nn.Linear(d_before, d_after), nn.ReLU(inplace=True)])
     return stack if d_out is None else stack.append(nn.Linear(widths[-1], d_out))
+
+
+def last_bias(stack: nn.Module) -> Tensor:
+    return list(stack.parameters())[-1]
 
 
 def trunk_and_head(d_hidden: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:

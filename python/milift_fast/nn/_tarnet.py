@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ._network import PAPER_WIDTHS, Network, Objective, Outcome, layers, nonzero, trunk_and_head
+from ._network import PAPER_WIDTHS, Network, Objective, Outcome, last_bias, layers, nonzero, trunk_and_head
 
 
 class TARNet(Network):
@@ -50,6 +50,9 @@ class TARNet(Network):
         shares = arms / nonzero(arms.sum(1, keepdim=True))
         loss = self._factual_loss(predictions, y, treatment, shares.sum(0))
         return Objective(self._penalised(loss, representation, shares), predictions)
+
+    def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
+        return [(last_bias(self.treated_head), last_bias(self.control_head))]
 
     def _heads(self, representation: Tensor) -> tuple[Tensor, Tensor]:
         treated, control = self.treated_head(representation), self.control_head(representation)

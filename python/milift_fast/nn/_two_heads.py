@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import _inputs
-from ._network import PAPER_WIDTHS, Network, Outcome, layers, trunk_and_head
+from ._network import PAPER_WIDTHS, Network, Outcome, last_bias, layers, trunk_and_head
 
 
 class TM(Network):
@@ -37,6 +37,9 @@ class TM(Network):
         treated, control = torch.cat([tower(x) for tower in self.towers], -1).unbind(-1)
         return treated, control
 
+    def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
+        return [(last_bias(self.towers[0])[0], last_bias(self.towers[-1])[-1])]
+
 
 class DDR(Network):
     """Dependent data representation: the control prediction is an input of the treated head.
@@ -64,6 +67,9 @@ class DDR(Network):
         expected = self._expected(control.detach())
         treated = self.treated_head(torch.cat([representation, expected], -1))
         return treated.squeeze(-1), control.squeeze(-1)
+
+    def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
+        return [(last_bias(self.treated_head), last_bias(self.control_head))]
 
 
 class SDR(Network):
@@ -100,3 +106,14 @@ class SDR(Network):
         treated = shared + self.ratio * self.treated_part(representation)
         control = shared + self.ratio * self.control_part(representation)
         return treated.squeeze(-1), control.squeeze(-1)
+
+    def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
+        return [(last_bias(self.treated_part), last_bias(self.control_part))]
+
+    @torch.no_grad()
+    def _start_at(self, means: Tensor) -> None:
+        super()._start_at(means)
+        ((treated, control),) = self._output_biases()
+        middle = last_bias(self.shared_part).copy_((treated + control) / 2)
+        for bias in (treated, control):
+            bias.sub_(middle).div_(self.ratio or 1)

@@ -1,0 +1,46 @@
+import copy
+
+import pytest
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+import milift_fast as mf
+from benches.test_loss_speed import plain_torch_loss
+from milift_fast._training.data import Batch
+from milift_fast._training.trainer import Settings, Stepper, seeded
+
+BATCH_SIZE = 1024
+
+
+@pytest.mark.parametrize(("d_hidden", "n_batches"), [((1024, 512, 256), 16), ((64, 32, 16), 128)])
+def test_an_epoch_against_a_hand_written_loop(race, d_hidden, n_batches):
+    data = mf.datasets.simulate_campaign(n_batches * BATCH_SIZE, n_features=50)
+    x, y, treatment, *_ = rows = Batch.of(data.X, data.y, data.treatment)
+    network = mf.nn.TARNet(50, d_hidden=d_hidden)
+    twin = copy.deepcopy(network)
+    settings = Settings(max_steps=10**9, steps_per_check=n_batches, patience=1)
+    stepper, optimiser = Stepper(network, rows, settings), torch.optim.Adam(twin.parameters())
+
+    def our_epoch():
+        with seeded(0):
+            return stepper.run(n_batches)
+
+    def hand_written_epoch():
+        losses = []
+        with seeded(0):
+            for batch in torch.randperm(len(y)).split(BATCH_SIZE):
+                (treated, control), outcome, t = twin(x[batch]), y[batch], treatment[batch]
+                weight = t / (2 * t.mean()) + (1 - t) / (2 * (1 - t.mean()))
+                own_arm = torch.where(t == 1, treated, control)
+                loss = binary_cross_entropy_with_logits(own_arm, outcome, weight)
+                bag_loss = plain_torch_loss(treated.sigmoid(), control.sigmoid(), outcome, t)
+                optimiser.zero_grad()
+                (loss + 1e-3 * bag_loss).backward()
+                optimiser.step()
+                losses.append(loss.item())
+        return sum(losses) / n_batches
+
+    hand_written_epoch()  # as the race warms ours up
+    work = f"training epoch, TARNet {'-'.join(map(str, d_hidden))}"
+    ours, theirs = race(work, our_epoch, "hand-written loop", hand_written_epoch, goal=1)
+    assert ours == pytest.approx(theirs, rel=0.05)
