@@ -16,7 +16,7 @@ X, Y, TREATMENT = untidy()
 
 
 def fitted(data, rows=slice(None), **fit_options):
-    model = mf.UpliftEstimator(random_state=0, learning_rate=0.005, max_steps=300)
+    model = mf.UpliftEstimator(random_state=0, max_steps=1_200)
     return model.fit(data.X[rows], data.y[rows], data.treatment[rows], **fit_options)
 
 

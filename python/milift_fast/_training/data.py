@@ -43,7 +43,7 @@ class Batch(NamedTuple):
     def take(self, rows: Tensor) -> "Batch":
         return Batch._make(None if part is None else part.index_select(0, rows) for part in self)
 
-    def shuffled_batches(self, batch_size: int, *, as_copies: bool) -> Iterator["Batch"]:
+    def shuffled_batches(self, batch_size: int, *, as_copies: bool = False) -> Iterator["Batch"]:
         """Epoch after epoch, each in a new order. `as_copies` draws rows by weight instead."""
         weight = self.weight.cpu().double() if as_copies and self.weight is not None else None
         source = self if weight is None else self._replace(weight=None)

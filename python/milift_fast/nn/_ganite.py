@@ -35,7 +35,7 @@ class GANITE(Network):
         *,
         d_hidden: Sequence[int] = PAPER_WIDTHS,
         outcome: Outcome = "binary",
-        adversarial_weight: float = 1.0,
+        adversarial_weight: float = 0.1,
     ) -> None:
         super().__init__(d_in, d_hidden, outcome)
         self.adversarial_weight = _inputs.non_negative("adversarial_weight", adversarial_weight)
@@ -73,7 +73,8 @@ class GANITE(Network):
         is_seen = torch.cat([arm, 1 - arm], 1) == 1  # (n, 2)
         with torch.set_grad_enabled(phase == "generator" and torch.is_grad_enabled()):
             noise = 2 * torch.rand(len(x), _D_NOISE, dtype=x.dtype, device=x.device) - 1
-            guesses = self._expected(self.generator(torch.cat([x, 2 * arm - 1, y, noise], 1)))
+            sighted = self.generator(torch.cat([x, 2 * arm - 1, y, noise], 1))
+            guesses = self._expected(sighted)
 
         if phase == "predict":
             logits = self.inference(x)
@@ -93,5 +94,7 @@ class GANITE(Network):
             # Shown the outcome, the generator would copy it and learn nothing about either arm.
             blind = self.generator(torch.cat([x, x.new_zeros(len(x), 2), noise], 1))
             factual = self._factual_loss((blind[:, 0], blind[:, 1]), y, arm, sample_weight)
-            loss = factual - self.adversarial_weight * loss
+            # No outcome supervises the sighted guess, which drifts unless tied to the blind one.
+            drift = self._row_losses(sighted, self._expected(blind.detach())).sum(1)
+            loss = factual + weighted_mean(drift, sample_weight) - self.adversarial_weight * loss
         return Objective(loss, None)

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ._network import PAPER_WIDTHS, Network, Objective, Outcome, last_bias, layers, nonzero, trunk_and_head
+from ._network import (
+    PAPER_WIDTHS,
+    Network,
+    Objective,
+    Outcome,
+    last_bias,
+    layers,
+    nonzero,
+    trunk_and_head,
+)
 
 
 class TARNet(Network):
