@@ -8,6 +8,8 @@ from pathlib import Path
 def write_atomically(path: Path, content: bytes) -> None:
     if not path.parent.is_dir():
         raise FileNotFoundError(f"the folder {path.parent} does not exist; create it first")
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; give the path of a file")
     partial = path.with_name(f".milift-{secrets.token_hex(8)}.partial")
     try:
         with partial.open("xb") as file:

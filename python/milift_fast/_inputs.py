@@ -4,10 +4,11 @@ Containers, shapes and dtypes are settled here, without a copy where possible. V
 are checked by the core.
 """
 
+import contextlib
 import numbers
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -156,6 +157,16 @@ def warn(message: str) -> None:
     while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, UserWarning, stacklevel=level)
+
+
+@contextlib.contextmanager
+def located(where: str) -> Iterator[None]:
+    """Says where an error about the input arose."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{where}, {error}") from error
 
 
 def to_numpy(name: str, values: Any) -> Array:

@@ -103,7 +103,10 @@ class Evaluation(_Result):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Curve(_Result):
-    """The gain per customer from contacting the top `fraction`, with a point-by-point band."""
+    """The gain per customer from contacting the top `fraction`, with a point-by-point band.
+
+    `kind` says what the gain is: `"uplift"` or `"qini"`.
+    """
 
     fraction: Floats
     value: Floats
@@ -111,6 +114,7 @@ class Curve(_Result):
     high: Floats
     level: float = 0.95
     notes: tuple[str, ...] = ()
+    kind: str = "uplift"
 
     def _cells(self) -> list[list[str]]:
         n_points = len(self.fraction)

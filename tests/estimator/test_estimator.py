@@ -72,6 +72,7 @@ def test_propensities_reach_the_bag_loss():
     assert not np.array_equal(constant, absent)
 
 
+@pytest.mark.filterwarnings("ignore:column ")
 def test_an_explicit_validation_set_is_scored_but_not_learnt():
     validation = X[500:].assign(city="Oslo"), Y[500:], TREATMENT[500:]
     model = quick().fit(X[:500], Y[:500], TREATMENT[:500], validation=validation)
@@ -87,7 +88,10 @@ def test_an_explicit_validation_set_is_scored_but_not_learnt():
         (TREATMENT, "treatment"),
         (1 - TREATMENT, "treatment"),
         (np.where(TREATMENT, "a", "b"), "treatment"),
+        (np.where(TREATMENT, np.where(Y, "a", "b"), "c"), "treatment"),
         (Y, "outcome"),
+        (Y * np.arange(1.0, 601), "outcome"),
+        (np.where(Y, np.arange(1.0, 601), np.nan), "outcome"),
     ],
 )
 def test_a_leak_is_named(leak, target):
@@ -155,6 +159,11 @@ def test_a_diverging_fit_names_the_cause_and_keeps_the_earlier_one(architecture)
     with pytest.raises(FloatingPointError, match="learning_rate"):
         model.set_params(learning_rate=1e30).fit(X, Y, TREATMENT)
     np.testing.assert_array_equal(model.predict(X), before)
+
+
+def test_a_fit_that_is_worse_than_none_warns():
+    with pytest.warns(UserWarning, match="worse than each arm's mean"):
+        quick(architecture="tm", learning_rate=30).fit(X, Y, TREATMENT)
 
 
 def test_clones_are_unfitted_and_refit_alike():

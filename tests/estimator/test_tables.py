@@ -48,6 +48,7 @@ def test_columns_match_by_name():
         model.predict(X.to_numpy()[:, 1:])
 
 
+@pytest.mark.filterwarnings("ignore:column ")
 def test_unseen_missing_and_extreme_values_predict_finitely():
     model = quick().fit(X, Y, TREATMENT)
     strange = X.assign(
@@ -68,6 +69,7 @@ def test_numbered_categories_match_plain_numbers():
     np.testing.assert_array_equal(encoder.encode(Table(stores / 1.0)), np.eye(3)[stores["store"]])
 
 
+@pytest.mark.filterwarnings("ignore:column ")
 def test_identifiers_do_not_blow_up_the_width():
     assert Encoder.learn(Table({"id": [f"c{row}" for row in range(5_000)]})).width == 1
 
@@ -77,3 +79,38 @@ def test_prediction_goes_in_batches(monkeypatch):
     whole = model.predict(X)
     monkeypatch.setattr(model_module, "_PREDICTION_CELLS", 1_000)
     np.testing.assert_allclose(model.predict(X), whole, atol=1e-6)
+
+
+@pytest.mark.parametrize("labels", [["a", "b", 0], [2020, 2021, 2022], [0, 1, 2]])
+def test_labels_of_any_type_follow_their_columns(labels):
+    table = pd.DataFrame(np.random.default_rng(0).random((600, 3)), columns=labels)
+    model = quick().fit(table, Y, TREATMENT)
+    np.testing.assert_array_equal(model.predict(table[labels[::-1]]), model.predict(table))
+
+
+def test_text_that_cannot_be_learnt_from_warns():
+    with pytest.warns(UserWarning, match=r"'price' is text, such as '\?'.*to_numeric"):
+        quick().fit(
+            X.assign(price=[*map(str, range(599)), "?"]),
+            Y,
+            TREATMENT,
+            validation=(X.assign(price="1"), Y, TREATMENT),
+        )
+
+
+@pytest.mark.parametrize("change", [{"zip": 2134}, {"zip": None}, {"member": np.nan}])
+def test_a_column_unlike_its_training_self_warns(change):
+    table = X.assign(zip=["02134", "07030"] * 300)
+    with pytest.warns(UserWarning, match=f"'{next(iter(change))}' holds .* unlike in training"):
+        quick().fit(table, Y, TREATMENT).predict(table.assign(**change))
+
+
+def test_rare_amounts_stand_apart_from_the_zeros():
+    amounts = np.r_[np.zeros(9_900), np.geomspace(1, 1e6, 100)][:, None]
+    encoded = Encoder.learn(Table(amounts)).encode(Table(amounts))[:, 0]
+    assert encoded[9_900:].min() - encoded[0] > 2
+
+
+def test_arrow_integers_past_float64_s_digits():
+    table = pa.table({"id": np.arange(600) * 10**6 + 2**60 + 1})
+    assert np.isfinite(quick().fit(table, Y, TREATMENT).predict(table)).all()

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from .._inputs import Array
+from .._inputs import Array, warn
 from .table import Column, Labels, NumberKind, Numbers, Table
 
 _N_QUANTILES = 64
 _MAX_CATEGORIES = 64
 _MIN_CATEGORY_ROWS = 5
+_MIN_ROWS_TO_WARN = 50
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class NumberCoding:
         values = np.sort(column.values[np.isfinite(column.values)])
         knots = scores = np.zeros(1)
         if len(values):
-            knots = np.unique(values[np.linspace(0, len(values) - 1, _N_QUANTILES + 1).astype(int)])
+            # Quantiles of the distinct values resolve rare amounts among many zeros.
+            knots = np.union1d(_quantiles(values), _quantiles(np.unique(values)))
             middle_ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / 2
             scores = ndtri(np.clip(middle_ranks / len(values), 0.002, 0.998))
         flags_missing = bool(len(values) and np.isnan(column.values).any())
@@ -43,7 +45,10 @@ class NumberCoding:
     def write(self, column: Column, out: Array) -> None:
         missing = column.codes < 0 if isinstance(column, Labels) else np.isnan(column.values)
         # A column with no value in training, or none here, has no type to disagree about.
-        if self.scores != [0.0] and not missing.all():
+        if self.scores != [0.0] and missing.all():
+            if not self.flags_missing and len(missing) >= _MIN_ROWS_TO_WARN:
+                _warn_of_strange_values(self.name, "only missing values")
+        elif self.scores != [0.0]:
             if isinstance(column, Labels) or column.kind != self.kind:
                 raise _changed_kind(self.name, self.kind, column)
             out[:, 0] = np.where(missing, 0.0, np.interp(column.values, self.knots, self.scores))
@@ -58,6 +63,7 @@ class LabelCoding:
     name: str
     categories: list[str]
     flags_missing: bool
+    coverage: float = 0.0  # the share of training rows that had one of the categories
 
     @classmethod
     def learn(cls, name: str, column: Labels) -> "LabelCoding":
@@ -65,7 +71,14 @@ class LabelCoding:
         common = np.flatnonzero(counts[1:] >= _MIN_CATEGORY_ROWS)
         by_count = sorted((-counts[code + 1], column.labels[code]) for code in common)
         categories = sorted(label for _, label in by_count[:_MAX_CATEGORIES])
-        return cls(name, categories, bool(0 < counts[0] < len(column.codes)))
+        n_covered, n_present = (
+            -sum(count for count, _ in by_count[:_MAX_CATEGORIES]),
+            counts[1:].sum(),
+        )
+        if n_covered < n_present / 2 and n_present >= _MIN_ROWS_TO_WARN:
+            _warn_of_rare_labels(name, column.labels)
+        coverage = float(n_covered / max(len(column.codes), 1))
+        return cls(name, categories, bool(0 < counts[0] < len(column.codes)), coverage)
 
     @property
     def width(self) -> int:
@@ -78,6 +91,9 @@ class LabelCoding:
         all_text = self.categories and not any(map(_is_number, self.categories))
         if isinstance(column, Numbers) and places and all_text:
             raise _changed_kind(self.name, "text", column)
+        if self.coverage > 0.5 and len(out) >= _MIN_ROWS_TO_WARN and max(places, default=-1) < 0:
+            found = f"values such as {labels.labels[0]!r}" if places else "only missing values"
+            _warn_of_strange_values(self.name, f"{found}, and none like {self.categories[0]!r}")
         missing_place = len(self.categories) if self.flags_missing else -1
         row_places = np.array([*places, missing_place])[labels.codes]
         rows = np.flatnonzero(row_places >= 0)
@@ -128,7 +144,7 @@ class Encoder:
         return cls(codings, data["has_names"])
 
     def _names_in(self, table: Table) -> list[str]:
-        if self.has_names and table.has_names:
+        if (self.has_names and table.has_names) or set(self.names) == set(table.names):
             if absent := sorted(set(self.names) - set(table.names)):
                 raise ValueError(
                     f"X lacks {', '.join(map(repr, absent))}, which the model was fitted on; "
@@ -143,12 +159,36 @@ class Encoder:
         return table.names
 
 
+def _quantiles(ordered: Array) -> Array:
+    return ordered[np.linspace(0, len(ordered) - 1, _N_QUANTILES + 1).astype(int)]
+
+
+def _warn_of_rare_labels(name: str, labels: list[str]) -> None:
+    example = next((label for label in labels if not _is_number(label)), labels[0])
+    warn(
+        f"column {name!r} is text, such as {example!r}, and most of its values are too rare to "
+        "learn from. If it holds amounts or dates, convert it (pandas.to_numeric, "
+        "pandas.to_datetime); otherwise group its values or drop it"
+    )
+
+
+def _warn_of_strange_values(name: str, found: str) -> None:
+    warn(
+        f"column {name!r} holds {found}, unlike in training, so the model cannot use it; "
+        "check that both tables were read the same way"
+    )
+
+
 def _is_number(label: str) -> bool:
     return label.lstrip("-").replace(".", "", 1).isdigit() and not label.startswith("00")
 
 
 def _changed_kind(name: str, trained_on: str, column: Column) -> TypeError:
-    found = f"text such as {column.labels[0]!r}" if isinstance(column, Labels) else column.kind
+    found = (
+        f"text or categories such as {column.labels[0]!r}"
+        if isinstance(column, Labels)
+        else column.kind
+    )
     return TypeError(
         f"column {name!r} held {trained_on} in training but holds {found} here; "
         "convert it, or read both tables the same way"

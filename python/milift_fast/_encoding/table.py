@@ -40,9 +40,9 @@ class Table:
     def __init__(self, features: Any) -> None:
         self.has_names = True
         if isinstance(features, pd.DataFrame):
-            self.has_names = all(isinstance(name, str) for name in features.columns)
-            if not self.has_names:
-                features = features.set_axis(_positional_names(features.shape[1]), axis=1)
+            # Labels 0, 1, 2 are pandas' stand-ins for names, but still follow their columns.
+            self.has_names = set(features.columns) != set(range(features.shape[1]))
+            features = features.rename(columns=str if self.has_names else "x{}".format)
         elif isinstance(features, dict):
             features = pd.DataFrame(features).rename(columns=str)
         self._data = nw.from_native(features, eager_only=True, pass_through=True)
@@ -50,7 +50,7 @@ class Table:
             self.names = list(self._data.columns)
         else:
             self._data, self.has_names = _matrix(features), False
-            self.names = _positional_names(self._data.shape[1])
+            self.names = [f"x{position}" for position in range(self._data.shape[1])]
         self.n_rows = int(self._data.shape[0])
         if not self.names:
             raise ValueError("X has no columns; pass at least one feature")
@@ -60,10 +60,6 @@ class Table:
         if isinstance(self._data, nw.DataFrame):
             return _from_series(name, self._data.get_column(name)[rows])
         return _from_array(name, self._data[rows, self._positions[name]])
-
-
-def _positional_names(n_columns: int) -> list[str]:
-    return [f"x{position}" for position in range(n_columns)]
 
 
 def _matrix(features: Any) -> Array:
@@ -86,6 +82,8 @@ def _from_series(name: str, series: "nw.Series[Any]") -> Column:
     dtype = series.dtype
     if dtype.is_nested():
         raise _unusable(name, str(dtype))
+    if dtype in (nw.Int64, nw.UInt64):  # Arrow's own cast refuses to round past 2^53
+        return _from_array(name, series.to_numpy())
     if dtype.is_numeric() or dtype == nw.Boolean:
         return Numbers(series.cast(nw.Float64).to_numpy().astype(np.float64, copy=False))
     if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:

@@ -23,8 +23,9 @@ from .._training.trainer import Settings
 from ..metrics import auuc
 from ..nn._network import layer_widths
 from . import storage
+from .leaks import refuse_leaks
 from .model import NETWORKS, Model, Recipe, complete_options
-from .preparation import Sample, prepare, refuse_leaks
+from .preparation import Sample, prepare
 
 _DEFAULT_WIDTHS = (64, 32, 16)
 _DEFAULT_EPOCHS = 20
@@ -67,8 +68,10 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     # Pickles name the class by this path, which outlives the package's inner layout.
     __module__ = "milift_fast"
 
-    __metadata_request__fit: ClassVar = {"treatment": True}
-    __metadata_request__score: ClassVar = {"treatment": True}
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ("treatment", "sample_weight", "propensity"), True
+    )
+    __metadata_request__score: ClassVar = __metadata_request__fit
 
     def __init__(
         self,
@@ -164,12 +167,12 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         parameters = self.get_params() | {"device": "cpu"}
         if not isinstance(self.random_state, numbers.Integral | None):
             parameters["random_state"] = self._model.recipe.seed
-        write_atomically(Path(path), storage.to_bytes(self._model, parameters))
+        write_atomically(Path(path).expanduser(), storage.to_bytes(self._model, parameters))
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, device: str | torch.device = "cpu") -> Self:
         """Read a file written by `save`. No code in it is run."""
-        model, parameters = storage.from_bytes(Path(path).read_bytes(), str(path))
+        model, parameters = storage.from_bytes(Path(path).expanduser().read_bytes(), str(path))
         if parameters["d_hidden"] is not None:
             parameters["d_hidden"] = tuple(parameters["d_hidden"])
         estimator: Self = cls(**parameters).set_params(device=device)
@@ -238,10 +241,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             return self.validation_fraction
         if not isinstance(validation, tuple | list) or not 3 <= len(validation) <= 5:
             raise TypeError("validation must be a tuple; pass (X, y, treatment)")
-        try:
+        with _inputs.located("in validation"):
             return Sample.of(*validation)
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"in validation, {error}") from error
 
     def _checked_device(self) -> torch.device:
         try:

@@ -10,7 +10,7 @@ import torch
 
 from .. import nn
 from .._encoding import Encoder, Table
-from .._inputs import Array
+from .._inputs import Array, warn
 from .._training.trainer import History, Settings, as_outcomes, raw_predictions, seeded, train
 from ..nn._network import Network, Outcome
 from .preparation import Prepared, Scaling
@@ -74,6 +74,7 @@ class Model:
             history = train(
                 network, data.training, data.validation, recipe.settings, progress=progress
             )
+        _warn_if_diverged(network, data, min(history.validation_loss))
         in_outcome_units = [auuc * data.scaling.spread for auuc in history.validation_auuc]
         history = dataclasses.replace(history, validation_auuc=in_outcome_units)
         return cls(recipe, data.encoder, data.scaling, network, history)
@@ -91,3 +92,14 @@ class Model:
         inputs = torch.from_numpy(x).to(next(self.network.parameters()).device)
         scaled = torch.stack(as_outcomes(self.network, raw_predictions(self.network, inputs)))
         return (scaled * self.scaling.spread + self.scaling.centre).numpy()
+
+
+def _warn_if_diverged(network: Network, data: Prepared, best_loss: float) -> None:
+    _, y, treatment, weight, *_ = data.validation
+    treated, control = network._level(data.training.arm_means())[:, None].expand(2, len(y))
+    constant_loss = float(network._factual_loss((treated, control), y, treatment, weight))
+    if best_loss > 1.25 * constant_loss + 0.01:
+        warn(
+            f"the fit predicts outcomes worse than each arm's mean does (validation loss "
+            f"{best_loss:.3g} against {constant_loss:.3g}); lower learning_rate or mil_weight"
+        )

@@ -8,15 +8,12 @@ import torch
 
 from .. import _core, _inputs
 from .._encoding import Encoder, Table
-from .._encoding.table import Column, Labels
 from .._inputs import Array, Rows
 from .._splits import stratified_split
 from .._training.data import Batch
 from ..nn._network import Outcome
 
 _MIN_ROWS_PER_ARM = 2
-# In fewer rows, a harmless flag can match the treatment by chance.
-_MIN_ROWS_TO_SHOW_A_LEAK = 20
 
 
 class Sample(NamedTuple):
@@ -114,44 +111,6 @@ def prepare(
         x = encoder.encode(source.table, rows)
         return Batch.of(x, scaled, treatment[rows], weight, propensity, device=device)
 
-    return Prepared(encoder, kind, scaling, batch(sample, rows), batch(held_out, held_out_rows))
-
-
-def refuse_leaks(sample: Sample) -> None:
-    """A feature that gives away the arm or the outcome makes every estimate meaningless."""
-    if sample.table.n_rows < _MIN_ROWS_TO_SHOW_A_LEAK:
-        return
-    targets = {"treatment": sample.rows.treatment, "outcome": sample.rows.outcome}
-    head = slice(2_000)
-    for name in sample.table.names:
-        # The first rows clear nearly every column, which saves reading it whole.
-        values = _comparable(sample.table.column(name, head))
-        for target_name, target in targets.items():
-            if not _could_restate(values, target[head]):
-                continue
-            whole = _comparable(sample.table.column(name))
-            if (
-                target.min() < target.max()
-                and whole.min() < whole.max()
-                and _could_restate(whole, target)
-            ):
-                raise ValueError(
-                    f"column {name!r} of X restates the {target_name}; drop it, since features "
-                    "must be known before the campaign"
-                )
-
-
-def _comparable(column: Column) -> Array:
-    if isinstance(column, Labels):
-        return column.codes
-    return np.where(np.isnan(column.values), -np.inf, column.values)
-
-
-def _could_restate(values: Array, target: Array) -> bool:
-    """Whether the values equal the target, or split the rows in two exactly as it does."""
-    differs, target_differs = values != values[0], target != target[0]
-    if not np.array_equal(differs, target_differs):
-        return False
-    others, other_targets = values[differs], target[differs]
-    two_valued = (others == others[:1]).all() and (other_targets == other_targets[:1]).all()
-    return bool(two_valued or np.allclose(values, target, rtol=1e-6, atol=0))
+    with _inputs.located("in validation"):
+        checked_on = batch(held_out, held_out_rows)
+    return Prepared(encoder, kind, scaling, batch(sample, rows), checked_on)

@@ -10,6 +10,7 @@ MODELS = {
     "cfr": "CFR",
     "ganite": "GANITE",
 }
+ROWS = {"lenta": 687_029, "criteo": 13_979_592}
 BAG_SIZES = (8, 16, 32, 64, 128)
 WEIGHTS = (0.0001, 0.001, 0.01)
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 from .._inputs import Array
 from .._results import text_table
-from .paper import PUBLISHED, table_rows
+from .paper import PUBLISHED, ROWS, table_rows
 from .runs import RANDOM, TEST_SHARE, Setup
 
 _TITLES = {2: "the six networks", 3: "TARNet by bag size and weight", 4: "TARNet's ablations"}
@@ -28,7 +28,7 @@ def report(record: dict[str, Any], setup: Setup, tables: list[int], n_repeats: i
         )
     if setup.is_simulated:
         parts.append("True AUUC and effect RMSE use the simulator's known effects.")
-    if setup.data not in ("lenta", "criteo") or setup.max_rows:
+    if setup.max_rows or record["rows"] != ROWS.get(setup.data):
         parts.append(
             "The published figures are for other data or settings; this run does not test them."
         )

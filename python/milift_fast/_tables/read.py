@@ -1,6 +1,7 @@
 """Reads a CSV or Parquet file whose columns are known."""
 
 import glob
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,8 +55,14 @@ def _typed(
     wanted = {name.lower(): name for name in (*numbers, *text)}
     names = {found: wanted.get(found.strip().lower(), found) for found in cells.columns}
     if absent := [name for name in wanted.values() if name not in names.values()]:
+        header = textwrap.shorten(", ".join(repr(name[:60]) for name in cells.columns), 200)
+        if len(cells.columns) == 1:
+            raise ValueError(
+                f"{path} reads as the single column {header}. A line with too few or too many "
+                "cells, even one of only spaces, hides the separator; fix or remove that line"
+            )
         raise ValueError(
-            f"{path} has no column {absent[0]!r}; its header reads as {cells.columns[:12]}. Check "
+            f"{path} has no column {absent[0]!r}; its header reads as {header}. Check "
             "that this is the right file, and that every row has as many cells as the header"
         )
     names = {found: name for found, name in names.items() if rest or name.lower() in wanted}

@@ -131,12 +131,13 @@ def average_squared_deviation(
 ) -> float:
     """The mean squared gap between each bin's uplift on training and on validation rows."""
 
-    def uplifts(source: ScoredRows) -> Array:
-        treated, control = _bins(source, strategy, bins)
+    def uplifts(name: str, *columns: ArrayLike) -> Array:
+        with _inputs.located(f"in the {name} rows"):
+            treated, control = _bins(scored_rows(*columns), strategy, bins)
         return np.asarray(treated.rate - control.rate)
 
-    training = uplifts(scored_rows(y_true_train, uplift_train, treatment_train))
-    validation = uplifts(scored_rows(y_true_val, uplift_val, treatment_val))
+    training = uplifts("training", y_true_train, uplift_train, treatment_train)
+    validation = uplifts("validation", y_true_val, uplift_val, treatment_val)
     return float(np.mean((training - validation) ** 2))
 
 

@@ -27,7 +27,8 @@ def curve(source: Source, joint: str | None, n_points: int | None, level: float)
         fractions = np.arange(n_steps + 1) / n_steps
     (fraction, value, se), support = measured(_core.curve(source, joint, fractions))
     reach = margin(se, level)
-    return Curve(fraction, value, value - reach, value + reach, level, support.notes())
+    kind = "qini" if joint == "qini" else "uplift"
+    return Curve(fraction, value, value - reach, value + reach, level, support.notes(), kind)
 
 
 def quantile_table(source: Source, n_quantiles: int, level: float) -> QuantileTable:

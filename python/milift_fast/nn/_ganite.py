@@ -51,7 +51,8 @@ class GANITE(Network):
         """Discriminator and generator take turns of 50 steps for the first half of training."""
         if step >= n_steps // 2:
             return "predict"
-        return "generator" if step // _STEPS_PER_TURN % 2 else "discriminator"
+        turn = max(min(_STEPS_PER_TURN, n_steps // 8), 1)  # a short run still gets two turns each
+        return "generator" if step // turn % 2 else "discriminator"
 
     def phase_parameters(self, phase: str) -> Iterator[nn.Parameter]:
         return self.get_submodule("inference" if phase == "predict" else phase).parameters()

@@ -63,10 +63,13 @@ class Network(nn.Module):
 
         The bag loss sees only the gap between the arms, so their level is otherwise slow to learn.
         """
-        levels = means.logit(1e-4) if self.outcome == "binary" else means
+        levels = self._level(means)
         for biases in self._output_biases():
             for bias, level in zip(biases, levels, strict=True):
                 bias.fill_(level)
+
+    def _level(self, expected: Tensor) -> Tensor:
+        return expected.logit(1e-4) if self.outcome == "binary" else expected
 
     def _expected(self, prediction: Tensor) -> Tensor:
         return prediction.sigmoid() if self.outcome == "binary" else prediction

@@ -16,6 +16,10 @@ from ._axes import add_legend, labelled_axes
 Scores = ArrayLike | Mapping[str, ArrayLike]
 
 _N_POINTS = 201
+_TITLES_AND_UNITS = {
+    "uplift": ("Uplift curve", "Extra outcome per customer"),
+    "qini": ("Qini curve", "Extra outcome per treated customer"),
+}
 
 
 def uplift_curve(
@@ -43,9 +47,7 @@ def qini_curve(
     **options: Any,
 ) -> Axes:
     """Qini curves with their bands, beside random targeting. Arguments are `uplift_curve`'s."""
-    ax = curves(_of_each(metrics.qini_curve, y_true, uplift, treatment, options), ax=ax)
-    ax.set(title="Qini curve", ylabel="Extra outcome per treated customer")
-    return ax
+    return curves(_of_each(metrics.qini_curve, y_true, uplift, treatment, options), ax=ax)
 
 
 def uplift_by_quantile(
@@ -66,7 +68,10 @@ def curves(results: Curve | Mapping[str, Curve], *, ax: Axes | None = None) -> A
     if not named:
         raise ValueError("there is no model to plot; give at least one")
     xlabel = "Share of customers contacted, highest scores first"
-    ax = labelled_axes(ax, "Uplift curve", xlabel, "Extra outcome per customer")
+    if len(kinds := {curve.kind for curve in named.values()}) > 1:
+        raise ValueError(f"these curves are of the kinds {sorted(kinds)}; plot each kind apart")
+    title, unit = _TITLES_AND_UNITS[kinds.pop()]
+    ax = labelled_axes(ax, title, xlabel, unit)
     entries: list[tuple[Artist, str]] = []
     for name, curve in named.items():
         (line,) = ax.plot(curve.fraction, curve.value, label=str(name))
@@ -108,9 +113,13 @@ def _of_each(
     treatment: ArrayLike,
     options: dict[str, Any],
 ) -> dict[str, Curve]:
-    named = uplift if isinstance(uplift, Mapping) else {"Model": uplift}
-    options = {"n_points": _N_POINTS} | options
-    return {name: metric(y_true, scores, treatment, **options) for name, scores in named.items()}
+    options, found = {"n_points": _N_POINTS} | options, {}
+    if not isinstance(uplift, Mapping):
+        return {"Model": metric(y_true, uplift, treatment, **options)}
+    for name, scores in uplift.items():
+        with _inputs.located(f"for model {name!r}"):
+            found[name] = metric(y_true, scores, treatment, **options)
+    return found
 
 
 def _warn_of(notes: tuple[str, ...]) -> None:
