@@ -6,8 +6,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 import milift_fast as mf
 from benches.test_loss_speed import plain_torch_loss
-from milift_fast._training.data import Batch
 from milift_fast._training.trainer import Settings, Stepper, seeded
+from milift_fast.nn._batch import Batch
 
 BATCH_SIZE = 1024
 

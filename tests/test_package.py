@@ -11,15 +11,15 @@ import milift_fast as mf
 MODULES = [module.name for module in pkgutil.walk_packages(mf.__path__, "milift_fast.")]
 
 PUBLIC = {
-    "": """BagMILLoss Curve Estimate Evaluation QuantileTable StreamingAUUC UpliftEstimator
-        auuc compare compat
+    "": """BagMILLoss Curve Estimate Evaluation Importance QuantileTable StreamingAUUC
+        UpliftEstimator auuc compare compat
         datasets evaluate nn ops plot qini qini_curve uplift_at_k uplift_by_quantile
         uplift_curve""",
     ".compat": """average_squared_deviation make_uplift_scorer perfect_qini_curve
         perfect_uplift_curve qini_auc_score qini_curve response_rate_by_percentile
         treatment_balance_curve uplift_at_k uplift_auc_score uplift_by_percentile uplift_curve
         weighted_average_uplift""",
-    ".plot": "curves history qini_curve quantile_table uplift_by_quantile uplift_curve",
+    ".plot": "curves history importance qini_curve quantile_table uplift_by_quantile uplift_curve",
     ".ops": "BagATE BagLoss bag_ate bag_loss partition_bags uplift_order",
     ".nn": "BagMILLoss CFR DDR GANITE SDR TARNet TM",
     ".datasets": """Experiment Mailing load_criteo load_hillstrom load_kdd98 load_lenta

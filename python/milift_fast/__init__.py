@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _core, ops
-from ._results import Curve, Estimate, Evaluation, QuantileTable
+from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
 from .metrics import (
     StreamingAUUC,
     auuc,
@@ -29,6 +29,7 @@ __all__ = [
     "Curve",
     "Estimate",
     "Evaluation",
+    "Importance",
     "QuantileTable",
     "StreamingAUUC",
     "UpliftEstimator",

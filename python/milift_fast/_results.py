@@ -152,6 +152,26 @@ class QuantileTable(_Result):
         return cells
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class Importance(_Result):
+    """The AUUC that a model loses when each feature is shuffled, largest first."""
+
+    feature: tuple[str, ...]
+    value: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    level: float = 0.95
+    notes: tuple[str, ...] = ()
+
+    def _cells(self) -> list[list[str]]:
+        cells = [["feature", "AUUC lost", _interval_title(self.level)]]
+        for name, *row in zip(self.feature, self.value, self.low, self.high, strict=True):
+            value, low, high = _aligned(row, float(self.se.max()))
+            cells.append([name, value, f"{low} to {high}"])
+        return cells
+
+
 def text_table(cells: Sequence[Sequence[str]]) -> str:
     """The first column to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

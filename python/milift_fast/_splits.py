@@ -19,3 +19,11 @@ def stratified_split(
         picks = (np.arange(n_held_out) + random.random()) * len(rows) / max(n_held_out, 1)
         is_held_out[rows[picks.astype(np.int64)]] = True
     return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
+
+
+def stratified_folds(y: Array, treatment: Array, n_folds: int, seed: int) -> Array:
+    """Each row's fold."""
+    rows = np.random.default_rng(seed).permutation(len(y))
+    folds = np.empty(len(y), np.int64)
+    folds[rows[np.lexsort([y[rows], treatment[rows]])]] = np.arange(len(y)) % n_folds
+    return folds

@@ -6,9 +6,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.testing import assert_close
 
 from milift_fast import nn
-from milift_fast._training.data import Batch
 from milift_fast._training.trainer import Settings, Stepper, seeded
 from milift_fast.nn import _cfr
+from milift_fast.nn._batch import Batch
 
 DISTANCES = ["linear_mmd", "rbf_mmd", "wasserstein"]
 NETWORKS = [nn.TM, functools.partial(nn.TM, shared=False), nn.DDR, nn.SDR, nn.TARNet, nn.GANITE]

@@ -4,8 +4,8 @@ import torch
 
 import milift_fast as mf
 from milift_fast._splits import stratified_split
-from milift_fast._training.data import Batch
 from milift_fast._training.trainer import Settings, seeded, train, validate
+from milift_fast.nn._batch import Batch
 
 DATA = mf.datasets.simulate_campaign(3_000)
 TRAINING, VALIDATION = (

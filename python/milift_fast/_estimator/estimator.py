@@ -1,8 +1,8 @@
 """The scikit-learn estimator."""
 
-import math
 import numbers
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -18,19 +18,14 @@ from .. import _inputs
 from .._encoding import Table
 from .._files import write_atomically
 from .._inputs import Array
-from .._results import Floats
-from .._training.trainer import Settings
+from .._results import Floats, Importance
 from ..metrics import auuc
 from ..nn._network import layer_widths
-from . import storage
+from . import choices, storage
+from .importance import permutation_importance
 from .leaks import refuse_leaks
 from .model import NETWORKS, Model, Recipe, complete_options
-from .preparation import Sample, prepare
-
-_DEFAULT_WIDTHS = (64, 32, 16)
-_DEFAULT_EPOCHS = 20
-_MIN_DEFAULT_STEPS = 2_000
-_CHECKS_PER_EPOCH = 4
+from .preparation import Folds, Sample, prepare
 
 
 class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
@@ -41,8 +36,10 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     choice, which may improve between releases; the fitted attributes say what was used.
 
     Args:
-        architecture: `"tm"`, `"ddr"`, `"sdr"`, `"tarnet"`, `"cfr"` or `"ganite"`.
+        architecture: `"ensemble"`, which is today's `"auto"`, or one of the paper's networks:
+            `"tm"`, `"ddr"`, `"sdr"`, `"tarnet"`, `"cfr"` or `"ganite"`.
         mil_weight: The paper's alpha, which is 1e-3 for batches of 1,024. 0 turns the bag loss off.
+            `"auto"` fits with a scaled weight and with none, and keeps the better model.
         bag_size: Rows per bag.
         random_state: Seeds the validation split, the first weights and the batches.
         outcome: `"binary"` or `"real"`; `"auto"` is binary if every outcome is 0 or 1.
@@ -53,7 +50,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         learning_rate: Adam's.
         max_steps: The most steps to take. GANITE spends the first half on its generator.
         patience: Stop after this many checks without a better validation loss.
-        validation_fraction: The share of rows set aside for those checks.
+        validation_fraction: The share of rows set aside for those checks. The ensemble sets none
+            aside: each of its members validates on a fold of its own.
         device: Where to train and predict, such as `"cuda"`.
         progress: Whether to show a progress bar; by default, only on a terminal.
 
@@ -87,7 +85,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         batch_size: int = 1024,
         learning_rate: float | None = None,
         max_steps: int | None = None,
-        patience: int = 10,
+        patience: int | None = None,
         validation_fraction: float = 0.15,
         device: str | torch.device = "cpu",
         progress: bool | None = None,
@@ -131,11 +129,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         """
         _inputs.require_choice("outcome", self.outcome, ("auto", "binary", "real"))
         sample = Sample.of(X, y, treatment, sample_weight, propensity)
-        recipe, device = self._recipe(sample.table.n_rows), self._checked_device()
-        refuse_leaks(sample)
-        held_out = self._held_out(validation)
-        data = prepare(sample, held_out, recipe.seed, outcome=self.outcome, device=device)
-        return self._adopt(Model.fit(data, recipe, progress=self.progress))
+        return self._adopt(self._fitted_model(sample, validation))
 
     def predict(self, X: Any) -> Floats:
         """Each row's uplift: its expected outcome if treated, less that if not."""
@@ -160,6 +154,25 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         rows = Sample.of(X, y, treatment, sample_weight, propensity).rows
         weighting: dict[str, Any] = {"sample_weight": rows.weight, "propensity": rows.propensity}
         return auuc(rows.outcome, self.predict(X), rows.treatment, **weighting)
+
+    def permutation_importance(
+        self,
+        X: Any,
+        y: ArrayLike,
+        treatment: ArrayLike,
+        *,
+        n_repeats: int = 3,
+        level: float = 0.95,
+        sample_weight: ArrayLike | None = None,
+        propensity: ArrayLike | None = None,
+        random_state: int = 0,
+    ) -> Importance:
+        """The AUUC lost by shuffling each feature, on rows that the model was not fitted on."""
+        check_is_fitted(self)
+        n_repeats = _inputs.whole_number("n_repeats", n_repeats)
+        seed = _inputs.whole_number("random_state", random_state, 0)
+        sample = Sample.of(X, y, treatment, sample_weight, propensity)
+        return permutation_importance(self._model, sample, n_repeats, level, seed)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole model to one file, atomically."""
@@ -207,37 +220,50 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_: Array = np.array(model.encoder.names, object)
         return self
 
+    def _fitted_model(self, sample: Sample, validation: tuple[Any, ...] | None) -> Model:
+        recipe, device = self._recipe(len(sample.counted_rows())), self._checked_device()
+        refuse_leaks(sample)
+        held_out = self._held_out(validation, recipe)
+        data = prepare(sample, held_out, recipe.seed, outcome=self.outcome, device=device)
+        if _is_auto(self.bag_size):
+            recipe = recipe.with_settings(bag_size=choices.bag_size(data.training, self.batch_size))
+        if _is_auto(self.mil_weight):
+            return choices.fit_with_best_weight(data, recipe, self.progress)
+        return Model.fit(data, recipe, progress=self.progress)
+
     def _recipe(self, n_rows: int) -> Recipe:
+        """Checks the parameters. An automatic bag size and weight wait for the encoded rows."""
         _inputs.require_choice("architecture", self.architecture, ("auto", *NETWORKS))
-        architecture = "tarnet" if self.architecture == "auto" else self.architecture
+        _inputs.require_choice("bagging", self.bagging, ("sorted", "random"))
+        architecture = "ensemble" if self.architecture == "auto" else self.architecture
         batch_size = _inputs.whole_number("batch_size", self.batch_size)
-        epoch = math.ceil(n_rows / batch_size)
-        max_steps = max(_DEFAULT_EPOCHS * epoch, _MIN_DEFAULT_STEPS)
-        learning_rate = _inputs.non_negative("learning_rate", _chosen(self.learning_rate, 1e-3))
-        if not learning_rate:
+        recipe = choices.recipe(architecture, n_rows, batch_size, self._seed())
+        changes: dict[str, Any] = {"bagging": self.bagging}
+        for name in ("max_steps", "patience", "bag_size", "learning_rate", "mil_weight"):
+            is_real = name in ("learning_rate", "mil_weight")
+            check = _inputs.non_negative if is_real else _inputs.whole_number
+            if not _is_auto(value := getattr(self, name)):
+                changes[name] = check(name, value)
+        if changes.get("learning_rate") == 0:
             raise ValueError("learning_rate is 0; use a number above 0, such as 1e-3")
-        settings = Settings(
-            max_steps=_inputs.whole_number("max_steps", _chosen(self.max_steps, max_steps)),
-            steps_per_check=max(epoch // _CHECKS_PER_EPOCH, 25),
-            patience=_inputs.whole_number("patience", self.patience),
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            mil_weight=_inputs.non_negative("mil_weight", _chosen(self.mil_weight, 1e-3)),
-            bag_size=_inputs.whole_number("bag_size", _chosen(self.bag_size, 64)),
-            bagging=self.bagging,
-        )
-        options = complete_options(architecture, self.network_options)
-        widths = layer_widths(_chosen(self.d_hidden, _DEFAULT_WIDTHS))
-        return Recipe(architecture, widths, options, settings, self._seed())
+        options = complete_options(architecture, self.network_options, recipe.network_options)
+        widths = recipe.d_hidden if _is_auto(self.d_hidden) else layer_widths(self.d_hidden)  # type: ignore[arg-type]
+        return replace(recipe, d_hidden=widths, network_options=options).with_settings(**changes)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState | None):
             return int(check_random_state(self.random_state).randint(2**31 - 1))
         return _inputs.whole_number("random_state", self.random_state, 0, 2**32 - 1)
 
-    def _held_out(self, validation: tuple[Any, ...] | None) -> Sample | float:
+    def _held_out(
+        self, validation: tuple[Any, ...] | None, recipe: Recipe
+    ) -> Sample | Folds | float:
         if validation is None:
             _inputs.require_share("validation_fraction", self.validation_fraction)
+            if recipe.architecture == "ensemble":
+                return Folds(
+                    _inputs.whole_number("n_members", recipe.network_options["n_members"], 2)
+                )
             return self.validation_fraction
         if not isinstance(validation, tuple | list) or not 3 <= len(validation) <= 5:
             raise TypeError("validation must be a tuple; pass (X, y, treatment)")
@@ -256,5 +282,5 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
 _FITTED = ("network_", "history_", "feature_names_in_")
 
 
-def _chosen(value: Any, default: Any) -> Any:
-    return default if value is None or (isinstance(value, str) and value == "auto") else value
+def _is_auto(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value == "auto")

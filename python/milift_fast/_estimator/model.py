@@ -10,9 +10,21 @@ import torch
 
 from .. import nn
 from .._encoding import Encoder, Table
-from .._inputs import Array, warn
-from .._training.trainer import History, Settings, as_outcomes, raw_predictions, seeded, train
-from ..nn._network import Network, Outcome
+from .._inputs import Array, warn, whole_number
+from .._training.trainer import (
+    History,
+    Settings,
+    as_outcomes,
+    held_out_predictions,
+    raw_predictions,
+    seeded,
+    train,
+)
+from ..nn._batch import Batch
+from ..nn._ensemble import Ensemble
+from ..nn._network import Network, Outcome, weighted_mean
+from ..nn._ramps import ramp_knots
+from .calibration import Calibration, HeldOut
 from .preparation import Prepared, Scaling
 
 NETWORKS: dict[str, type[Network]] = {
@@ -22,6 +34,7 @@ NETWORKS: dict[str, type[Network]] = {
     "tarnet": nn.TARNet,
     "cfr": nn.CFR,
     "ganite": nn.GANITE,
+    "ensemble": Ensemble,
 }
 
 _PREDICTION_CELLS = 2**22
@@ -36,17 +49,24 @@ class Recipe:
     network_options: dict[str, Any]
     settings: Settings
     seed: int
+    knots: list[list[float]] | None = None  # the ensemble's, once they are learnt
+
+    def with_settings(self, **changes: Any) -> "Recipe":
+        return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **changes))
 
     def build(self, d_in: int, outcome: Outcome) -> Network:
-        options = self.network_options
+        options = self.network_options | ({"knots": self.knots} if self.knots else {})
         return NETWORKS[self.architecture](d_in, d_hidden=self.d_hidden, outcome=outcome, **options)
 
 
-def complete_options(architecture: str, options: dict[str, Any] | None) -> dict[str, Any]:
+def complete_options(
+    architecture: str, options: dict[str, Any] | None, preferred: dict[str, Any] | None = None
+) -> dict[str, Any]:
     """The options with the network's defaults filled in, so that a saved model outlives those."""
     parameters = inspect.signature(NETWORKS[architecture]).parameters
     defaults = {name: parameter.default for name, parameter in parameters.items()}
-    del defaults["d_in"], defaults["d_hidden"], defaults["outcome"]
+    for name in ("d_in", "d_hidden", "outcome", "knots"):
+        defaults.pop(name, None)
     if options is not None and not isinstance(options, dict):
         raise TypeError(f"network_options is {options!r}; pass a dict, or None")
     if unknown := (options or {}).keys() - defaults.keys():
@@ -54,7 +74,7 @@ def complete_options(architecture: str, options: dict[str, Any] | None) -> dict[
             f"network_options has {unknown.pop()!r}, which {architecture!r} does not take; "
             f"use {' or '.join(map(repr, defaults)) or 'None'}"
         )
-    return defaults | (options or {})
+    return defaults | (preferred or {}) | (options or {})
 
 
 @dataclass(frozen=True)
@@ -64,20 +84,43 @@ class Model:
     scaling: Scaling
     network: Network
     history: History
+    calibration: Calibration | None = None
 
     @classmethod
     def fit(cls, data: Prepared, recipe: Recipe, *, progress: bool | None = None) -> "Model":
         device = data.training.x.device
         with seeded(recipe.seed, device):
+            if recipe.architecture == "ensemble":
+                n_ramps = whole_number("n_ramps", recipe.network_options["n_ramps"])
+                recipe = dataclasses.replace(recipe, knots=ramp_knots(data.training.x, n_ramps))
             network = recipe.build(data.encoder.width, data.outcome).to(device, torch.float32)
-            network._start_at(data.training.arm_means())
+            network._start_from(data.training)
             history = train(
                 network, data.training, data.validation, recipe.settings, progress=progress
             )
         _warn_if_diverged(network, data, min(history.validation_loss))
         in_outcome_units = [auuc * data.scaling.spread for auuc in history.validation_auuc]
         history = dataclasses.replace(history, validation_auuc=in_outcome_units)
-        return cls(recipe, data.encoder, data.scaling, network, history)
+        model = cls(recipe, data.encoder, data.scaling, network, history)
+        if recipe.architecture != "ensemble":
+            return model
+        effect = np.subtract(*model._network_outcomes(data.validation.x))
+        calibration = Calibration.learn(model.held_out(data.validation), effect)
+        return dataclasses.replace(model, calibration=calibration)
+
+    @property
+    def slope(self) -> float:
+        return self.calibration.slope if self.calibration else 1.0
+
+    def held_out(self, rows: Batch) -> HeldOut:
+        outcomes = as_outcomes(self.network, held_out_predictions(self.network, rows))
+        weight = torch.ones_like(rows.y) if rows.weight is None else rows.weight
+        chance = (
+            weighted_mean(rows.treatment, weight) if rows.propensity is None else rows.propensity
+        )
+        columns = *outcomes, rows.y, rows.treatment, weight, chance
+        fold = np.zeros(rows.n_rows, int) if rows.fold is None else rows.fold.cpu().numpy()
+        return HeldOut._make([*(column.cpu().double().numpy() for column in columns), fold])
 
     def outcomes(self, table: Table) -> tuple[Array, Array]:
         """Each row's expected outcome if treated, and if not. Rows are encoded in batches."""
@@ -90,8 +133,14 @@ class Model:
 
     def outcomes_of_encoded(self, x: Array) -> Array:  # (2, n)
         inputs = torch.from_numpy(x).to(next(self.network.parameters()).device)
-        scaled = torch.stack(as_outcomes(self.network, raw_predictions(self.network, inputs)))
-        return (scaled * self.scaling.spread + self.scaling.centre).numpy()
+        scaled = self._network_outcomes(inputs)
+        if self.calibration:
+            scaled = self.calibration.apply(*scaled, binary=self.network.outcome == "binary")
+        return np.asarray(np.stack(scaled) * self.scaling.spread + self.scaling.centre)
+
+    def _network_outcomes(self, x: torch.Tensor) -> tuple[Array, Array]:
+        treated, control = as_outcomes(self.network, raw_predictions(self.network, x))
+        return treated.numpy(), control.numpy()
 
 
 def _warn_if_diverged(network: Network, data: Prepared, best_loss: float) -> None:

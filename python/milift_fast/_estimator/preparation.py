@@ -9,8 +9,8 @@ import torch
 from .. import _core, _inputs
 from .._encoding import Encoder, Table
 from .._inputs import Array, Rows
-from .._splits import stratified_split
-from .._training.data import Batch
+from .._splits import stratified_folds, stratified_split
+from ..nn._batch import Batch
 from ..nn._network import Outcome
 
 _MIN_ROWS_PER_ARM = 2
@@ -58,6 +58,12 @@ class Sample(NamedTuple):
         return np.arange(self.table.n_rows) if weight is None else np.flatnonzero(weight)
 
 
+class Folds(NamedTuple):
+    """Every row trains all members of an ensemble but one, and validates that one."""
+
+    n_folds: int
+
+
 class Scaling(NamedTuple):
     """The network learns `(y - centre) / spread`."""
 
@@ -76,17 +82,19 @@ class Prepared:
 
 def prepare(
     sample: Sample,
-    validation: Sample | float,
+    validation: Sample | Folds | float,
     seed: int,
     *,
     rows: Array | None = None,
     outcome: str = "auto",
     device: torch.device | str = "cpu",
 ) -> Prepared:
-    """Prepares `rows` of the sample. `validation` is other rows, or the share to set aside."""
+    """Prepares `rows` of the sample. `validation` is other rows, or a share or folds of these."""
     rows = sample.counted_rows() if rows is None else rows
     if isinstance(validation, Sample):
         held_out, held_out_rows = validation, validation.counted_rows()
+    elif isinstance(validation, Folds):
+        held_out, held_out_rows = sample, rows
     else:
         y, treatment = sample.rows.outcome[rows], sample.rows.treatment[rows]
         kept, set_aside = stratified_split(y, treatment, validation, seed)
@@ -111,6 +119,11 @@ def prepare(
         x = encoder.encode(source.table, rows)
         return Batch.of(x, scaled, treatment[rows], weight, propensity, device=device)
 
+    if isinstance(validation, Folds):
+        y, treatment = sample.rows.outcome[rows], sample.rows.treatment[rows]
+        fold = torch.from_numpy(stratified_folds(y, treatment, validation.n_folds, seed))
+        every_row = batch(sample, rows)._replace(fold=fold.to(device))
+        return Prepared(encoder, kind, scaling, every_row, every_row)
     with _inputs.located("in validation"):
         checked_on = batch(held_out, held_out_rows)
     return Prepared(encoder, kind, scaling, batch(sample, rows), checked_on)

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from .._encoding import Encoder
 from .._training.trainer import History, Settings
+from .calibration import Calibration
 from .model import Model, Recipe
 from .preparation import Scaling
 
@@ -26,6 +27,7 @@ def to_bytes(model: Model, parameters: dict[str, Any]) -> bytes:
         "outcome": model.network.outcome,
         "encoder": model.encoder.to_data(),
         "scaling": model.scaling,
+        "calibration": model.calibration,
         "history": dataclasses.asdict(model.history),
     }
     text = json.dumps(description, default=lambda value: np.asarray(value).tolist())
@@ -70,7 +72,8 @@ def _model(description: dict[str, Any], tensors: dict[str, Tensor]) -> Model:
     # Fresh memory is aligned as in training, on which the last bit of a product can depend.
     network.load_state_dict({name: tensor.clone() for name, tensor in tensors.items()}, assign=True)
     scaling, history = Scaling(*description["scaling"]), History(**description["history"])
-    return Model(recipe, encoder, scaling, network.eval(), history)
+    calibration = description["calibration"] and Calibration(*description["calibration"])
+    return Model(recipe, encoder, scaling, network.eval(), history, calibration)
 
 
 def _digest(text: str, tensors: dict[str, Tensor]) -> str:

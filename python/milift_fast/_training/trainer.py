@@ -15,8 +15,8 @@ from tqdm.auto import tqdm
 from .. import _core
 from .._inputs import Rows
 from ..nn import BagMILLoss
+from ..nn._batch import Batch
 from ..nn._network import Network
-from .data import Batch
 
 _PREDICTION_ROWS = 8192
 
@@ -32,6 +32,7 @@ class Settings:
     mil_weight: float = 1e-3
     bag_size: int = 64
     bagging: Literal["sorted", "random"] = "sorted"
+    averaged_steps: int = 1  # the span of a moving average of the weights; 1 keeps the last
 
 
 @dataclass
@@ -77,12 +78,12 @@ def train(
             _require_finite("training", training_loss, stepper)
             if stepper.phase != "predict":
                 continue
-            loss, auuc = validate(network, validation)
+            loss, auuc = validate(stepper.averaged, validation)
             _require_finite("validation", loss, stepper)
             bar.set_postfix(validation_loss=f"{loss:.5f}", refresh=False)
             if loss < min(history.validation_loss, default=math.inf):
                 history.best_step = stepper.steps_done
-                best_weights = copy.deepcopy(network.state_dict())
+                best_weights = copy.deepcopy(stepper.averaged.state_dict())
             history.step.append(stepper.steps_done)
             history.training_loss.append(training_loss)
             history.validation_loss.append(loss)
@@ -102,6 +103,9 @@ class Stepper:
     def __init__(self, network: Network, training: Batch, settings: Settings) -> None:
         self.network, self.settings = network, settings
         self.steps_done, self.phase = 0, "predict"
+        self.averaged = copy.deepcopy(network) if settings.averaged_steps > 1 else network
+        self._weights: list[Tensor] = list(network.parameters())
+        self._averages: list[Tensor] = list(self.averaged.parameters())
         # A bag's square counts a weight twice, which skews predictions if weights follow outcomes.
         as_copies = settings.mil_weight > 0
         self._batches = training.shuffled_batches(settings.batch_size, as_copies=as_copies)
@@ -121,20 +125,22 @@ class Stepper:
     def _step(self, batch: Batch) -> tuple[str, Tensor]:
         network, settings = self.network, self.settings
         self.phase = network.phase_at(self.steps_done, settings.max_steps)
-        loss, predictions = network.objective(
-            batch.x, batch.y, batch.treatment, sample_weight=batch.weight, phase=self.phase
-        )
+        loss, bagged = network._step_loss(batch, self.phase)
         base_loss = loss.detach()
-        if predictions is not None and settings.base_weight != 1:
+        if bagged and settings.base_weight != 1:
             loss = settings.base_weight * loss
-        if predictions is not None and settings.mil_weight:
-            weighting = {"sample_weight": batch.weight, "propensity": batch.propensity}
-            bag_loss = self._bag_loss(*predictions, batch.y, batch.treatment, **weighting)
-            loss = loss.add(bag_loss, alpha=settings.mil_weight)
+        for treated, control, weight in bagged if settings.mil_weight else ():
+            weighting = {"sample_weight": weight, "propensity": batch.propensity}
+            bag_loss = self._bag_loss(treated, control, batch.y, batch.treatment, **weighting)
+            loss = loss.add(bag_loss, alpha=settings.mil_weight / len(bagged))
         self._optimiser.zero_grad()
         loss.backward(inputs=list(network.phase_parameters(self.phase)))
         self._optimiser.step()
         self.steps_done += 1
+        if self.averaged is not network:
+            with torch.no_grad():
+                pace = 1 / min(self.steps_done, settings.averaged_steps)
+                torch._foreach_lerp_(self._averages, self._weights, pace)
         return self.phase, base_loss
 
 
@@ -142,6 +148,14 @@ class Stepper:
 def raw_predictions(network: Network, x: Tensor) -> tuple[Tensor, Tensor]:
     network.eval()
     treated, control = zip(*map(network, x.split(_PREDICTION_ROWS)), strict=True)
+    return torch.cat(treated), torch.cat(control)
+
+
+@torch.no_grad()
+def held_out_predictions(network: Network, rows: Batch) -> tuple[Tensor, Tensor]:
+    network.eval()
+    parts = (network._held_out(part.x, part.fold) for part in rows.split(_PREDICTION_ROWS))
+    treated, control = zip(*parts, strict=True)
     return torch.cat(treated), torch.cat(control)
 
 
@@ -153,13 +167,13 @@ def as_outcomes(network: Network, raw: tuple[Tensor, Tensor]) -> tuple[Tensor, T
 
 def validate(network: Network, rows: Batch) -> tuple[float, float]:
     """The loss of each row's own arm, which means the same for every network, and AUUC."""
-    raw = raw_predictions(network, rows.x)
+    raw = held_out_predictions(network, rows)
     loss = float(network._factual_loss(raw, rows.y, rows.treatment, rows.weight))
     treated, control = as_outcomes(network, raw)
     uplift = treated - control
     if not uplift.isfinite().all():
         return math.nan, math.nan
-    columns = (None if column is None else column.cpu().numpy() for column in rows[1:])
+    columns = (None if column is None else column.cpu().numpy() for column in rows[1:5])
     return loss, _core.auuc((uplift.numpy(), Rows._make([*columns, False])))[0]
 
 

@@ -131,9 +131,9 @@ def average_squared_deviation(
 ) -> float:
     """The mean squared gap between each bin's uplift on training and on validation rows."""
 
-    def uplifts(name: str, *columns: ArrayLike) -> Array:
+    def uplifts(name: str, y: ArrayLike, uplift: ArrayLike, treatment: ArrayLike) -> Array:
         with _inputs.located(f"in the {name} rows"):
-            treated, control = _bins(scored_rows(*columns), strategy, bins)
+            treated, control = _bins(scored_rows(y, uplift, treatment), strategy, bins)
         return np.asarray(treated.rate - control.rate)
 
     training = uplifts("training", y_true_train, uplift_train, treatment_train)

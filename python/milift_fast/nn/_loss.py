@@ -24,11 +24,15 @@ class BagMILLoss(torch.nn.Module):
 
     Args:
         bag_size: Rows per bag. A short last bag is kept.
-        reduction: `"sum"` over bags, or `"mean"`, which divides that by the number of rows.
+        reduction: `"sum"` over bags, `"mean"`, which divides that by the number of rows; or
+            `"scaled"`, which divides it by what noise alone would give, so that a weight means
+            the same at any batch size, treated share and outcome scale. Start from 0.05.
         bagging: `"sorted"` by uplift, or `"random"`, with a new permutation for every call.
         from_logits: Apply the sigmoid to the predictions first.
         generator: The source of random bags; torch's default generator if omitted.
             `torch.compile(fullgraph=True)` cannot trace a generator: use `torch.manual_seed` there.
+        outcome_variance: For `"scaled"`; the batch's if omitted. Give that of all training rows
+            if a batch holds few responders, or 1 beside a squared error in the outcome's units.
 
     >>> p_treated, p_control = torch.tensor([0.5, 0.5]), torch.tensor([0.25, 0.25])
     >>> BagMILLoss()(p_treated, p_control, torch.tensor([1, 0]), torch.tensor([1, 0]))
@@ -42,13 +46,20 @@ class BagMILLoss(torch.nn.Module):
         self,
         bag_size: int = 64,
         *,
-        reduction: Literal["sum", "mean"] = "sum",
+        reduction: Literal["sum", "mean", "scaled"] = "sum",
         bagging: Literal["sorted", "random"] = "sorted",
         from_logits: bool = False,
         generator: torch.Generator | None = None,
+        outcome_variance: float | None = None,
     ) -> None:
         super().__init__()
-        _inputs.require_choice("reduction", reduction, ("sum", "mean"))
+        _inputs.require_choice("reduction", reduction, ("sum", "mean", "scaled"))
+        if outcome_variance is not None and (
+            reduction != "scaled" or not _inputs.non_negative("outcome_variance", outcome_variance)
+        ):
+            raise ValueError(
+                f"outcome_variance is {outcome_variance}; give one above 0, with reduction='scaled'"
+            )
         _inputs.require_choice("bagging", bagging, ("sorted", "random"))
         if generator is not None and not isinstance(generator, torch.Generator):
             raise TypeError(f"generator is {generator!r}; pass torch.Generator().manual_seed(...)")
@@ -57,6 +68,7 @@ class BagMILLoss(torch.nn.Module):
         self.bagging = bagging
         self.from_logits = bool(from_logits)
         self.generator = generator
+        self.outcome_variance = outcome_variance
         self._warned = False
 
     def forward(
@@ -95,8 +107,15 @@ class BagMILLoss(torch.nn.Module):
             None if propensity is None else _loss_inputs.propensity(propensity, treated),
             self._random_order(treated) if self.bagging == "random" else None,
         )
-        scale = 1 / n_rows if self.reduction == "mean" else 1.0
-        arguments = targets, min(self.bag_size, n_rows), scale, self.from_logits
+        if self.reduction == "scaled":
+            factor = _loss_torch.inverse_noise(targets, treated.dtype, self.outcome_variance)
+            return self._summed(treated, control, targets, 1.0) * factor
+        return self._summed(
+            treated, control, targets, 1 / n_rows if self.reduction == "mean" else 1.0
+        )
+
+    def _summed(self, treated: Tensor, control: Tensor, targets: Targets, scale: float) -> Tensor:
+        arguments = targets, min(self.bag_size, treated.shape[0]), scale, self.from_logits
 
         if not treated.is_cpu:
             return _loss_torch.bag_loss(treated, control, *arguments)

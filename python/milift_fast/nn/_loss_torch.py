@@ -36,6 +36,20 @@ def bag_loss(
     return (scale * padded.view(-1, bag_size).sum(1).square().sum()).to(treated.dtype)
 
 
+@torch.no_grad()
+def inverse_noise(targets: Targets, dtype: torch.dtype, variance: float | Tensor | None) -> Tensor:
+    """One over the expected loss of predicting the mean outcome for all, or 0 if that is 0."""
+    factors = _row_factors(targets.treatment == 1, targets, dtype)
+    if variance is None:
+        y = targets.y.to(dtype)
+        y = y - y[0]  # so that equal outcomes have a variance of exactly 0
+        weight = torch.ones_like(y) if targets.weight is None else targets.weight.to(dtype)
+        mean = (weight * y).sum() / weight.sum()
+        variance = (weight * (y - mean).square()).sum() / weight.sum()
+    noise = factors.square().sum() * variance
+    return torch.where(noise > 0, noise.reciprocal(), 0.0)
+
+
 def _valid_rows(treated: Tensor, control: Tensor, targets: Targets) -> Tensor:
     y, treatment, weight, propensity, _ = targets
     valid = treated.isfinite() & control.isfinite() & y.isfinite()

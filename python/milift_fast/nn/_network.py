@@ -9,8 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .. import _inputs
+from ._batch import Batch
 
 Outcome = Literal["binary", "real"]
+
+# Predictions for the bag loss, if treated and if not, and each row's weight.
+Bagged = tuple[Tensor, Tensor, Tensor | None]
 
 PAPER_WIDTHS = (1024, 512, 256)
 
@@ -52,6 +56,20 @@ class Network(nn.Module):
     def phase_parameters(self, phase: str) -> Iterator[nn.Parameter]:
         """The parameters that a step of this phase updates."""
         return self.parameters()
+
+    def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
+        loss, predictions = self.objective(
+            batch.x, batch.y, batch.treatment, sample_weight=batch.weight, phase=phase
+        )
+        return loss, [] if predictions is None else [(*predictions, batch.weight)]
+
+    def _held_out(self, x: Tensor, fold: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Predictions for validation rows."""
+        return self.forward(x)  # type: ignore[no-any-return]
+
+    def _start_from(self, rows: Batch) -> None:
+        """Readies a new network for these training rows."""
+        self._start_at(rows.arm_means())
 
     def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
         """Pairs of biases that add to a treated and a control output."""

@@ -15,6 +15,7 @@ class Batch(NamedTuple):
     treatment: Tensor
     weight: Tensor | None = None
     propensity: Tensor | None = None
+    fold: Tensor | None = None  # which member of an ensemble holds the row out
 
     @classmethod
     def of(cls, *columns: Array | None, device: torch.device | str = "cpu") -> "Batch":
@@ -25,7 +26,7 @@ class Batch(NamedTuple):
                 device
             )
 
-        return cls._make(map(tensor, [*columns, None, None][:5]))
+        return cls._make(map(tensor, [*columns, None, None, None][:6]))
 
     @property
     def n_rows(self) -> int:
@@ -39,6 +40,20 @@ class Batch(NamedTuple):
         if self.weight is not None:
             arms = arms * self.weight
         return (arms * self.y).sum(1) / arms.sum(1)
+
+    def bag_noise(self) -> float:
+        """What a row adds to the bag loss of a model that predicts the mean outcome."""
+        weight = torch.ones_like(self.y) if self.weight is None else self.weight
+        mean, share = (torch.stack([self.y, self.treatment]) * weight).sum(1) / weight.sum()
+        chance = share if self.propensity is None else self.propensity
+        factors = torch.where(self.treatment == 1, chance, 1 - chance) ** -2
+        return float((weight * factors).mean() * (weight * (self.y - mean) ** 2).mean())
+
+    def split(self, n_rows: int) -> Iterator["Batch"]:
+        for start in range(0, self.n_rows, n_rows):
+            yield Batch._make(
+                None if part is None else part[start : start + n_rows] for part in self
+            )
 
     def take(self, rows: Tensor) -> "Batch":
         return Batch._make(None if part is None else part.index_select(0, rows) for part in self)

@@ -1,0 +1,78 @@
+"""The meta-learners that practitioners use. Each maps training rows to a function of new rows."""
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+
+def as_matrix(features):
+    return pd.get_dummies(pd.DataFrame(features)).to_numpy(np.float32)
+
+
+def _is_binary(y):
+    return np.isin(y, (0, 1)).all()
+
+
+def _trees(y):
+    import lightgbm
+
+    kind = lightgbm.LGBMClassifier if _is_binary(y) else lightgbm.LGBMRegressor
+    # 200 rows a leaf would leave the smallest sets with no split at all.
+    leaf = min(200, len(y) // 10)
+    return kind(
+        num_leaves=8, min_child_samples=leaf, n_estimators=150, learning_rate=0.04, verbose=-1
+    )
+
+
+def _linear(y):
+    return make_pipeline(StandardScaler(), LogisticRegression() if _is_binary(y) else Ridge())
+
+
+def _fitted(learner, x, y):
+    model = learner(y).fit(x, y)
+    return (lambda new: model.predict_proba(new)[:, 1]) if _is_binary(y) else model.predict
+
+
+def _arm_models(learner, x, y, t):
+    return [_fitted(learner, x[t == arm], y[t == arm]) for arm in (1, 0)]
+
+
+def _t_learner(learner):
+    def fit(x, y, t):
+        treated, control = _arm_models(learner, x, y, t)
+        return lambda new: treated(new) - control(new)
+
+    return fit
+
+
+def _s_learner(x, y, t):
+    model = _fitted(_trees, np.c_[x, t], y)
+    return lambda new: model(np.c_[new, np.ones(len(new))]) - model(np.c_[new, np.zeros(len(new))])
+
+
+def _x_learner(x, y, t):
+    treated, control = _arm_models(_trees, x, y, t)
+    imputed = np.where(t == 1, y - control(x), treated(x) - y)
+    from_treated, from_control = _arm_models(_trees, x, imputed, t)
+    return lambda new: (1 - t.mean()) * from_treated(new) + t.mean() * from_control(new)
+
+
+def _dr_learner(x, y, t):
+    scores, fold = np.empty(len(y)), np.random.default_rng(0).permutation(len(y)) % 3
+    for own in (fold == number for number in range(3)):
+        treated, control = (m(x[own]) for m in _arm_models(_trees, x[~own], y[~own], t[~own]))
+        factor = np.where(t[own] == 1, 1 / t.mean(), -1 / (1 - t.mean()))
+        residual = y[own] - np.where(t[own] == 1, treated, control)
+        scores[own] = treated - control + factor * residual
+    return _fitted(_trees, x, scores)
+
+
+PEERS = {
+    "linear T": _t_learner(_linear),
+    "LightGBM S": _s_learner,
+    "LightGBM T": _t_learner(_trees),
+    "LightGBM X": _x_learner,
+    "LightGBM DR": _dr_learner,
+}

@@ -1,0 +1,63 @@
+"""What `"auto"` and `None` stand for, given the training rows."""
+
+import math
+
+from .._training.trainer import Settings
+from ..nn._batch import Batch
+from .calibration import advantage
+from .model import Model, Recipe
+from .preparation import Prepared
+
+# In the units of `BagMILLoss(reduction="scaled")`, where the paper's weight is about 0.4.
+SCALED_WEIGHT = 0.05
+
+_SMALLER_ARM_PER_BAG = 32
+_STANDARD_ERRORS_TO_WIN = 1.645
+
+
+def recipe(architecture: str, n_rows: int, batch_size: int, seed: int) -> Recipe:
+    epoch = math.ceil(n_rows / batch_size)
+    max_steps = max(20 * epoch, 2_000)
+    if architecture != "ensemble":
+        settings = Settings(
+            max_steps=max_steps,
+            steps_per_check=max(epoch // 4, 25),
+            patience=10,
+            batch_size=batch_size,
+        )
+        return Recipe(architecture, (64, 32, 16), {}, settings, seed)
+    steps_per_check = max(epoch // 2, 20)
+    settings = Settings(
+        max_steps=max_steps,
+        steps_per_check=steps_per_check,
+        patience=4,
+        batch_size=batch_size,
+        learning_rate=0.004,
+        averaged_steps=max(steps_per_check, 30),
+    )
+    return Recipe(architecture, (32, 32), {"n_ramps": 8}, settings, seed)
+
+
+def bag_size(rows: Batch, batch_size: int) -> int:
+    """The power of two that holds about 32 rows of the smaller arm, with four bags to a batch."""
+    share = float(rows.treatment.mean())
+    size: int = 2 ** round(math.log2(_SMALLER_ARM_PER_BAG / min(share, 1 - share)))
+    return max(min(size, min(batch_size, rows.n_rows) // 4), 1)
+
+
+def paper_weight(rows: Batch, batch_size: int, scaled_weight: float = SCALED_WEIGHT) -> float:
+    """The alpha that a scaled weight amounts to on batches of these rows."""
+    noise = rows.bag_noise() * min(batch_size, rows.n_rows)
+    return scaled_weight / noise if noise else 0.0
+
+
+def fit_with_best_weight(data: Prepared, recipe: Recipe, progress: bool | None) -> Model:
+    """Fits without the bag loss and with it. It stays only if held-out rows clearly favour it."""
+    weight = paper_weight(data.training, recipe.settings.batch_size)
+    bagged, plain = (
+        Model.fit(data, recipe.with_settings(mil_weight=candidate), progress=progress)
+        for candidate in (weight, 0.0)
+    )
+    rows, slopes = data.validation, (bagged.slope, plain.slope)
+    lead = advantage(bagged.held_out(rows), plain.held_out(rows), slopes)
+    return bagged if lead > _STANDARD_ERRORS_TO_WIN else plain

@@ -1,0 +1,150 @@
+"""The default network: several small members, trained as one batched module."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from .. import _inputs
+from ._batch import Batch
+from ._network import Bagged, Network, Outcome, weighted_mean
+from ._ramps import Ramps
+
+_CHUNK_ROWS = 8192
+# An input's evidence is its mean squared z-score, less the 1 that noise gives.
+_FULL_EVIDENCE = 30.0
+_EVIDENCE_GRANTED = 2.0
+
+
+class Ensemble(Network):
+    """Each member predicts `baseline(x) + (t - treated share) * effect(x)`.
+
+    Member k never trains on the rows of fold k, so every row has a held-out prediction. The effect
+    starts as a constant and moves slowly, so early stopping shrinks it towards the average.
+
+    Args:
+        knots: Where each input's ramps meet; `n_ramps` is how many were asked for.
+        d_hidden: Widths of the baseline's ReLU layers. The effect's are half as wide.
+        n_members: Also the number of folds.
+        effect_scale: How fast the effect moves, relative to the baseline.
+        screening: Whether to turn down inputs that show no sign of mattering on their own.
+    """
+
+    share: Tensor
+
+    def __init__(
+        self,
+        d_in: int,
+        *,
+        knots: list[list[float]],
+        d_hidden: Sequence[int],
+        outcome: Outcome,
+        n_ramps: int = 8,
+        n_members: int = 5,
+        effect_scale: float = 0.3,
+        screening: bool = True,
+    ) -> None:
+        super().__init__(d_in, d_hidden, outcome)
+        self.n_members, self.screening = _inputs.whole_number("n_members", n_members, 2), screening
+        self.ramps = Ramps(knots)
+        d_ramps, halves = len(self.ramps.source), [(width + 1) // 2 for width in self.d_hidden]
+        self.baseline = _Towers(n_members, d_ramps, self.d_hidden, 1.0)
+        self.effect = _Towers(n_members, d_ramps, halves, effect_scale)
+        self.register_buffer("share", torch.tensor(0.5))
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        treated, control = self._members(x)
+        return treated.mean(0), control.mean(0)
+
+    def _held_out(self, x: Tensor, fold: Tensor | None) -> tuple[Tensor, Tensor]:
+        if fold is None:
+            return self.forward(x)
+        treated, control = x.new_empty(2, len(x))
+        for member in range(self.n_members):
+            rows = (fold == member).nonzero().view(-1)
+            arms = self._members(x.index_select(0, rows), slice(member, member + 1))
+            treated[rows], control[rows] = (arm[0] for arm in arms)
+        return treated, control
+
+    def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
+        treated, control = self._members(batch.x)
+        own_arm, weights = torch.where(batch.treatment == 1, treated, control), self._weights(batch)
+        losses = self._row_losses(own_arm, batch.y.expand_as(own_arm))
+        bagged = list(zip(treated, control, weights, strict=True))
+        return weighted_mean(losses.view(-1), weights), bagged
+
+    @torch.no_grad()
+    def _start_from(self, rows: Batch) -> None:
+        self.share.copy_(weighted_mean(rows.treatment, rows.weight))
+        chunks = rows.x.split(_CHUNK_ROWS)
+        self.ramps.mean.copy_(
+            torch.stack([self.ramps(x).sum(1) for x in chunks]).sum(0) / rows.n_rows
+        )
+        means = rows.arm_means()
+        treated, control = self._level(means)
+        self.baseline.level.fill_(control.lerp(treated, self.share))
+        self.effect.level.fill_(treated - control)
+        # Without this, an input with many ramps would be learnt faster than a flag.
+        even = 2 * self.ramps.siblings().rsqrt()
+        gates = self._screened(rows, means) if self.screening else [1.0, 1.0]
+        for towers, gate in zip((self.baseline, self.effect), gates, strict=True):
+            towers.start(even * gate)
+
+    def _members(self, x: Tensor, which: slice = slice(None)) -> tuple[Tensor, Tensor]:
+        ramps = self.ramps(x)
+        baseline, effect = self.baseline(ramps, which), self.effect(ramps, which)
+        control = baseline - self.share * effect
+        return control + effect, control  # (n_members, n)
+
+    def _weights(self, rows: Batch) -> Tensor:  # (n_members, n)
+        weights = torch.ones_like(rows.y) if rows.weight is None else rows.weight
+        if rows.fold is None:
+            return weights.repeat(self.n_members, 1)
+        return weights * (rows.fold != torch.arange(self.n_members, device=rows.y.device)[:, None])
+
+    def _screened(self, rows: Batch, means: Tensor) -> Tensor:  # (2, n_members, d_ramps)
+        """Score tests, on each member's own rows, of each input against outcome and effect."""
+        sums, squares = rows.x.new_zeros(2, 2, self.n_members, len(self.ramps.source))
+        for chunk in rows.split(_CHUNK_ROWS):
+            ramps = self.ramps(chunk.x).T
+            residual = self._weights(chunk) * (chunk.y - means[1].lerp(means[0], chunk.treatment))
+            chance = self.share if chunk.propensity is None else chunk.propensity
+            scores = torch.stack([residual, residual * (chunk.treatment - chance)])
+            sums += scores @ ramps
+            squares += scores.square() @ ramps.square()
+        evidence = self.ramps.per_input_mean(sums.square() / (squares + 1e-9)) - 1
+        evidence = evidence.clamp(0, _FULL_EVIDENCE) + _EVIDENCE_GRANTED
+        return (evidence / evidence.amax(-1, keepdim=True)).sqrt()
+
+
+class _Towers(nn.Module):
+    """One tower per member: ReLU layers, beside a sum of the ramps. Each starts as a constant."""
+
+    gate: Tensor
+
+    def __init__(self, n_members: int, d_in: int, d_hidden: Sequence[int], scale: float) -> None:
+        super().__init__()
+        self.scale = _inputs.non_negative("effect_scale", scale)
+        self.register_buffer("gate", torch.ones(n_members, 1, d_in))
+        self.first = nn.Parameter(torch.zeros(n_members, d_hidden[0] + 1, d_in))  # row 0: the sum
+        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        for d_before, d_after in zip(d_hidden, [*d_hidden[1:], 1], strict=True):
+            self.biases.append(torch.zeros(n_members, d_before, 1))
+            self.weights.append(torch.zeros(n_members, d_after, d_before))
+        self.level = nn.Parameter(torch.zeros(n_members, 1))
+
+    def start(self, gate: Tensor) -> None:
+        self.gate.copy_(gate.unsqueeze(-2))
+        reach = 1.5 * self.gate.square().sum(-1, keepdim=True).rsqrt()
+        self.first[:, 1:].uniform_(-1, 1).mul_(reach)
+        self.biases[0].uniform_(-0.3, 0.3)
+        for weight in list(self.weights)[:-1]:
+            weight.uniform_(-1, 1).mul_((3 / weight.shape[-1]) ** 0.5)
+
+    def forward(self, ramps: Tensor, which: slice) -> Tensor:  # (d_in, n) to (n_members, n)
+        first = (self.first * self.gate)[which]
+        outputs = (first.flatten(0, 1) @ ramps).view(*first.shape[:2], ramps.shape[1])
+        additive, hidden = outputs.split([1, first.shape[1] - 1], 1)
+        for bias, weight in zip(self.biases, self.weights, strict=True):
+            hidden = weight[which] @ (hidden + bias[which]).relu_()
+        return self.level[which].add((additive + hidden).squeeze(1), alpha=self.scale)
