@@ -137,8 +137,12 @@ def test_each_part_earns_its_place(report, data_file, name):
 
     def scores(ablation):
         with pytest.MonkeyPatch.context() as patch:
-            options = {"mil_weight": 0} | ((ablation(patch) or {}) if callable(ablation) else ablation)
-            uplifts = [fit_and_predict(trial, seed, **options)[0] for seed, trial in enumerate(trials)]
+            options = {"mil_weight": 0} | (
+                (ablation(patch) or {}) if callable(ablation) else ablation
+            )
+            uplifts = [
+                fit_and_predict(trial, seed, **options)[0] for seed, trial in enumerate(trials)
+            ]
         return np.array([task.score(*pair) for pair in zip(trials, uplifts, strict=True)])
 
     whole = scores({})

@@ -16,13 +16,14 @@ X, Y, TREATMENT = untidy()
 
 
 def fitted(data, rows=slice(None), **fit_options):
-    model = mf.UpliftEstimator(random_state=0, max_steps=1_200)
+    model = mf.UpliftEstimator(mil_weight=0, random_state=0, max_steps=300)
     return model.fit(data.X[rows], data.y[rows], data.treatment[rows], **fit_options)
 
 
-def test_auto_is_the_paper_s_setting():
-    model = quick().fit(X, Y, TREATMENT)
-    assert (model.architecture_, model.mil_weight_, model.bag_size_) == ("tarnet", 1e-3, 64)
+def test_fitted_attributes_and_predictions():
+    model = quick(architecture="tarnet", mil_weight=1e-3, bag_size=16).fit(X, Y, TREATMENT)
+    assert (model.architecture_, model.mil_weight_, model.bag_size_) == ("tarnet", 1e-3, 16)
+    assert quick().fit(X, Y, TREATMENT).architecture_ == "ensemble"
     assert (list(model.feature_names_in_), model.n_features_in_) == (list(X), 11)
     treated, control = model.predict_outcomes(X)
     np.testing.assert_array_equal(model.predict(X), treated - control)
@@ -64,8 +65,9 @@ def test_weights_have_no_scale_and_zero_means_absent():
 
 
 def test_propensities_reach_the_bag_loss():
+    model = quick(architecture="tarnet", mil_weight=1e-3)
     per_row, constant, absent = (
-        quick().fit(X, Y, TREATMENT, propensity=value).predict(X)
+        model.fit(X, Y, TREATMENT, propensity=value).predict(X)
         for value in (np.full(len(Y), 0.1), 0.1, None)
     )
     np.testing.assert_array_equal(per_row, constant)
@@ -73,9 +75,11 @@ def test_propensities_reach_the_bag_loss():
 
 
 @pytest.mark.filterwarnings("ignore:column ")
-def test_an_explicit_validation_set_is_scored_but_not_learnt():
+@pytest.mark.parametrize("architecture", ["tarnet", "ensemble"])
+def test_an_explicit_validation_set_is_scored_but_not_learnt(architecture):
     validation = X[500:].assign(city="Oslo"), Y[500:], TREATMENT[500:]
-    model = quick().fit(X[:500], Y[:500], TREATMENT[:500], validation=validation)
+    model = quick(architecture=architecture)
+    model.fit(X[:500], Y[:500], TREATMENT[:500], validation=validation)
     assert model.history_.validation_auuc == [pytest.approx(model.score(*validation))]
     assert "Oslo" not in str(model._model.encoder)
     with pytest.raises(ValueError, match="in validation, treatment has no control rows"):
@@ -193,7 +197,7 @@ def test_the_history_plot():
     model = quick(max_steps=60).fit(X, Y, TREATMENT)
     for metric in ("loss", "auuc"):
         ax = mf.plot.history(model, metric=metric, ax=Figure().add_subplot())
-        assert list(ax.lines[0].get_xdata()) == [25, 50, 60]
+        assert list(ax.lines[0].get_xdata()) == [20, 40, 60]
         assert list(ax.lines[0].get_ydata()) == getattr(model.history_, f"validation_{metric}")
 
 

@@ -14,7 +14,7 @@ from tests.estimator.tables import quick, untidy
 
 X, Y, TREATMENT = untidy()
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-ARCHITECTURES = ["tm", "ddr", "sdr", "tarnet", "cfr", "ganite"]
+ARCHITECTURES = ["tm", "ddr", "sdr", "tarnet", "cfr", "ganite", "ensemble"]
 
 
 @pytest.fixture

@@ -172,6 +172,7 @@ def test_autocast_no_grad_and_functional_transforms():
     [
         ("inductor", {"from_logits": True}, {}),
         ("aot_eager", {"reduction": "mean"}, {"propensity": 0.3}),
+        ("aot_eager", {"reduction": "scaled"}, {}),
         ("aot_eager", {}, {"propensity": torch.tensor(0.3)}),
         ("aot_eager", {"bagging": "random"}, {}),
     ],
@@ -186,6 +187,28 @@ def test_compiles_as_one_graph(backend, options, weighting):
             torch.manual_seed(0)
             results.append(with_gradients(function, *batch(n_rows, torch.float32), **weighting))
         assert_close(*results)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "share", "rate", "scale"),
+    [(256, 0.5, 0.3, 1), (4096, 0.5, 0.3, 1), (4096, 0.85, 0.05, 1), (1024, 0.3, 0.3, 500)],
+)
+def test_noise_alone_gives_a_scaled_loss_of_one(n_rows, share, rate, scale):
+    loss, losses = mf.BagMILLoss(16, reduction="scaled"), []
+    for draws in torch.rand(50, 2, n_rows, generator=torch.Generator().manual_seed(0)):
+        perfect = torch.full((n_rows,), scale * rate)
+        losses.append(loss(perfect, perfect, scale * (draws[0] < rate).float(), draws[1] < share))
+    assert torch.stack(losses).mean().item() == pytest.approx(1, abs=0.1)
+
+
+def test_the_scaled_loss_with_a_given_variance_or_none_at_all():
+    data = treated, control, y, treatment = batch()
+    noise = len(y) * 0.2 / (treatment.mean() * (1 - treatment.mean())).item()
+    given = mf.BagMILLoss(8, reduction="scaled", outcome_variance=0.2)
+    assert given(*data).item() == pytest.approx(mf.BagMILLoss(8)(*data).item() / noise)
+    assert mf.BagMILLoss(8, reduction="scaled")(treated, control, 0 * y, treatment) == 0
+    with pytest.raises(ValueError, match="with reduction='scaled'"):
+        mf.BagMILLoss(outcome_variance=1)
 
 
 def loss_of_a_large_batch(_):

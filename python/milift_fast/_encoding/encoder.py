@@ -160,7 +160,7 @@ class Encoder:
 
 
 def _quantiles(ordered: Array) -> Array:
-    return ordered[np.linspace(0, len(ordered) - 1, _N_QUANTILES + 1).astype(int)]
+    return ordered.take(np.linspace(0, len(ordered) - 1, _N_QUANTILES + 1).astype(int))
 
 
 def _warn_of_rare_labels(name: str, labels: list[str]) -> None:

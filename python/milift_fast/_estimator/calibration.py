@@ -33,7 +33,7 @@ class HeldOut(NamedTuple):
             np.bincount(self.fold, self.weight * effect),
             np.bincount(self.fold, self.weight),
         )
-        return effect - totals[self.fold] / weights[self.fold]
+        return np.asarray(effect - (totals / np.where(weights, weights, 1))[self.fold])
 
     @property
     def effect_scores(self) -> Array:
@@ -41,7 +41,7 @@ class HeldOut(NamedTuple):
         is_treated = self.treatment == 1
         residual = self.y - np.where(is_treated, self.treated, self.control)
         chance = np.where(is_treated, self.chance, self.chance - 1)
-        return self.treated - self.control + residual / chance
+        return np.asarray(self.treated - self.control + residual / chance)
 
 
 class Calibration(NamedTuple):
