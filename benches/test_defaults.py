@@ -1,7 +1,5 @@
 """The untuned estimator against the meta-learners, on the same splits."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 from scipy.stats import rankdata
@@ -89,33 +87,27 @@ def test_against_peers(report, data_file, ranks, name):
     assert np.isfinite(scores).all()
 
 
-def _without_weight_averaging(patch):
-    recipe = choices.recipe
-    patch.setattr(choices, "recipe", lambda *given: recipe(*given).with_settings(averaged_steps=1))
+def _with_settings(**changes):
+    def ablate(patch):
+        recipe = choices.recipe
+        patch.setattr(choices, "recipe", lambda *given: recipe(*given).with_settings(**changes))
+
+    return ablate
 
 
 def _without_calibration(patch):
     patch.setattr(Calibration, "apply", lambda _, treated, control, binary: (treated, control))
 
 
-def _with_fixed_sizes(patch):
-    recipe = choices.recipe
-
-    def smallest(architecture, n_rows, *given):
-        options = recipe(architecture, 1, *given).network_options
-        return dataclasses.replace(recipe(architecture, n_rows, *given), network_options=options)
-
-    patch.setattr(choices, "recipe", smallest)
-
-
 ABLATIONS = {
     "no ramps": {"network_options": {"n_ramps": 1}},
+    "always 8 ramps": {"network_options": {"n_ramps": 8}},
     "effect at full speed": {"network_options": {"effect_scale": 1.0}},
     "no screening": {"network_options": {"screening": False}},
     "two members": {"network_options": {"n_members": 2}},
-    "no weight averaging": _without_weight_averaging,
+    "no weight averaging": _with_settings(averaged_steps=1),
+    "no sparsity": _with_settings(sparsity=0),
     "no calibration": _without_calibration,
-    "fixed sizes": _with_fixed_sizes,
     "bag loss always": {"mil_weight": 1e-3},
     "TARNet": {"architecture": "tarnet"},
 }

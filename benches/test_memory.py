@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from benches.peak_memory import peak_growth
@@ -26,16 +28,19 @@ def test_exact_auuc_bytes_per_row(report, work, arguments):
     assert per_row <= 12
 
 
-def test_fitting_a_million_rows(report):
-    setup = """
+@pytest.mark.parametrize(("n_rows", "limit"), [(30_000, 30), (1_000_000, 300)])
+def test_the_default_fit(report, n_rows, limit):
+    setup = f"""
 import pandas, milift_fast as mf
-data = mf.datasets.simulate_campaign(1_000_000, n_features=50)
+data = mf.datasets.simulate_campaign({n_rows}, n_features=50)
 X, y, treatment = pandas.DataFrame(data.X, dtype=float), data.y, data.treatment
 del data
 """
+    start = time.perf_counter()
     _, peak = peak_growth(
         setup, "mf.UpliftEstimator(random_state=0).fit(X, y, treatment).predict(X)"
     )
-    work = "fit and predict, 1M x 50 float64, whole process"
-    report("Memory", work=work, measured=f"{peak / 1e9:.2f} GB", goal="2")
+    work = f"import, simulate, fit and predict, {n_rows:,} x 50 float64"
+    measured = f"{time.perf_counter() - start:.0f} s, {peak / 1e9:.2f} GB"
+    report("Memory", work=work, measured=measured, goal=f"{limit} s, 2 GB")
     assert peak < 2e9

@@ -51,7 +51,8 @@ def _experiment(table, features, outcome, treated):
 
 
 def starbucks(data_file, parts=("train", "test")):
-    table = pd.concat(pd.read_csv(data_file(f"starbucks_{part}.csv.gz")) for part in parts)
+    files = [data_file(f"starbucks_{part}.csv.gz") for part in parts]
+    table = pd.concat(pd.read_csv(file, low_memory=False) for file in files)
     features = [f"V{number}" for number in range(1, 8)]
     return _experiment(table, features, "purchase", table["Promotion"] == "Yes")
 

@@ -20,6 +20,20 @@ def test_the_lightning_model_beats_random():
     assert auuc > random + 0.005
 
 
+def test_the_promotion_earns_where_contacting_everyone_loses():
+    from examples import promotion
+
+    chosen, everyone = promotion.main()
+    assert chosen.low > 0 > everyone.high
+
+
+def test_the_donor_mailing_beats_mailing_everyone():
+    from examples import donor_mailing
+
+    chosen, everyone = donor_mailing.main()
+    assert chosen.value > 1.5 * everyone.value > 0
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_documented_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

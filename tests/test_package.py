@@ -12,14 +12,18 @@ MODULES = [module.name for module in pkgutil.walk_packages(mf.__path__, "milift_
 
 PUBLIC = {
     "": """BagMILLoss Curve Estimate Evaluation Importance QuantileTable StreamingAUUC
-        UpliftEstimator auuc compare compat
+        UpliftEstimator auuc compare compat cost policy
         datasets evaluate nn ops plot qini qini_curve uplift_at_k uplift_by_quantile
         uplift_curve""",
     ".compat": """average_squared_deviation make_uplift_scorer perfect_qini_curve
         perfect_uplift_curve qini_auc_score qini_curve response_rate_by_percentile
         treatment_balance_curve uplift_at_k uplift_auc_score uplift_by_percentile uplift_curve
         weighted_average_uplift""",
-    ".plot": "curves history importance qini_curve quantile_table uplift_by_quantile uplift_curve",
+    ".cost": """BinnedNaiveBayes CurtailedTree DirectDecision HeckmanRegressor MetaCost
+        ProbabilityAverage SmoothedTree""",
+    ".policy": "Profit ProfitCurve best_action choose compare mailing_profit profit profit_curve",
+    ".plot": """curves history importance profit_curve qini_curve quantile_table reliability
+        uplift_by_quantile uplift_curve""",
     ".ops": "BagATE BagLoss bag_ate bag_loss partition_bags uplift_order",
     ".nn": "BagMILLoss CFR DDR GANITE SDR TARNet TM",
     ".datasets": """Experiment Mailing load_criteo load_hillstrom load_kdd98 load_lenta
@@ -65,12 +69,12 @@ print(settings() == before)
 
 def test_docstring_examples():
     modules = [importlib.import_module("milift_fast" + name) for name in PUBLIC]
-    public = {name: getattr(module, name) for module in modules[::-1] for name in module.__all__}
     runner, finder = doctest.DocTestRunner(), doctest.DocTestFinder(recurse=False)
-    for name, value in public.items():
-        for example in finder.find(
-            value, name, module=False, globs=public | {"torch": importlib.import_module("torch")}
-        ):
-            runner.run(example)
+    for module in modules:
+        public = {name: getattr(module, name) for name in module.__all__}
+        names = public | {"torch": importlib.import_module("torch")}
+        for name, value in public.items():
+            for example in finder.find(value, name, module=False, globs=names):
+                runner.run(example)
     assert runner.tries > 5
     assert runner.failures == 0

@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import _core, ops
+from . import _core, ops, policy
 from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
 from .metrics import (
     StreamingAUUC,
@@ -18,7 +18,7 @@ from .metrics import (
 )
 
 if _TYPE_CHECKING:
-    from . import compat, datasets, nn, plot
+    from . import compat, cost, datasets, nn, plot
     from ._estimator import UpliftEstimator
     from .nn import BagMILLoss
 
@@ -36,11 +36,13 @@ __all__ = [
     "auuc",
     "compare",
     "compat",
+    "cost",
     "datasets",
     "evaluate",
     "nn",
     "ops",
     "plot",
+    "policy",
     "qini",
     "qini_curve",
     "uplift_at_k",
@@ -49,7 +51,7 @@ __all__ = [
 ]
 
 # These load on first use, so that metrics never pay for importing torch.
-_LAZY_MODULES = {"compat", "datasets", "nn", "plot"}
+_LAZY_MODULES = {"compat", "cost", "datasets", "nn", "plot"}
 _LAZY_NAMES = {"BagMILLoss": "nn", "UpliftEstimator": "_estimator"}
 
 

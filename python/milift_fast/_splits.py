@@ -1,4 +1,4 @@
-"""Random splits that keep each arm's response rate."""
+"""Divisions of rows: random ones that keep each arm's response rate, and bins of equal count."""
 
 import numpy as np
 
@@ -27,3 +27,19 @@ def stratified_folds(y: Array, treatment: Array, n_folds: int, seed: int) -> Arr
     folds = np.empty(len(y), np.int64)
     folds[rows[np.lexsort([y[rows], treatment[rows]])]] = np.arange(len(y)) % n_folds
     return folds
+
+
+def equal_count_edges(values: Array, weight: Array, n_bins: int) -> Array:
+    """Edges for `searchsorted` that give bins of about equal weight, none empty, ties together."""
+    counted = weight > 0
+    distinct, groups = np.unique(values[counted], return_inverse=True)
+    if len(distinct) <= n_bins:
+        last = np.arange(len(distinct) - 1)
+    else:
+        reached = np.bincount(groups, weight[counted]).cumsum()
+        targets = reached[-1] * (np.arange(1, n_bins) / n_bins - 1e-12)
+        last = np.unique(reached.searchsorted(targets).clip(max=len(distinct) - 2))
+    low, high = distinct[last], distinct[last + 1]
+    # Half way is safe from rounding in a recomputed value, unless the two are neighbouring floats.
+    middle = low / 2 + high / 2
+    return np.where(middle < high, middle, low)

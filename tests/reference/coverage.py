@@ -47,15 +47,29 @@ def statistics(y, good, poor, treatment, **options):
     return found | {"slices": np.array([table.uplift, table.low, table.high])}
 
 
-def truth(n_rows, tied, revenue):
+def profits(y, good, poor, treatment, **options):
+    """The same for money, with a value and a cost that differ between rows."""
+    money = {"value": np.where(poor > 0, 12, 8), "cost": np.where(poor > 1, 2.0, 0.7)} | options
+    first, second = good > 0.5, poor > 0.5
+    profit = mf.policy.profit(first, y, treatment, **money)
+    found = {"profit": profit, "per contact": profit.per_contact}
+    found["paired"] = mf.policy.compare(first, second, y, treatment, **money)
+    found = {name: np.array([[e.value], [e.low], [e.high]]) for name, e in found.items()}
+    for over in ("depth", "budget"):
+        curve = mf.policy.profit_curve(good / 9, y, treatment, over=over, n_points=21, **money)
+        found[f"{over} curve"] = np.array([curve.value, curve.low, curve.high])[:, 2::2]
+    return found
+
+
+def truth(measure, n_rows, tied, revenue):
     """The statistics of a large population in which both expected outcomes are known."""
     _, good, poor, *rates = customers(np.random.default_rng(0), n_rows, tied)
     expected = np.concatenate(rates) * (np.exp(3.32) if revenue else 1)
-    found = statistics(expected, np.tile(good, 2), np.tile(poor, 2), np.repeat([1, 0], n_rows))
+    found = measure(expected, np.tile(good, 2), np.tile(poor, 2), np.repeat([1, 0], n_rows))
     return {name: values[0] for name, values in found.items()}
 
 
-def trial(random, n_rows, treated_share=0.5, tied=False, revenue=False, weights=None):
+def trial(measure, random, n_rows, treated_share=0.5, tied=False, revenue=False, weights=None):
     x, good, poor, treated_rate, control_rate = customers(random, n_rows, tied)
     chance = treated_share or np.where(x > 0, 0.8, 0.3)
     treatment = random.random(n_rows) < chance
@@ -69,15 +83,25 @@ def trial(random, n_rows, treated_share=0.5, tied=False, revenue=False, weights=
     if weights == "frequency":
         rows, counts = np.unique(rows, axis=1, return_counts=True)
         options = {"sample_weight": counts, "weight_kind": "frequency"}
-    return statistics(*rows[:4], propensity=None if treated_share else rows[4], **options)
+    return measure(*rows[:4], propensity=None if treated_share else rows[4], **options)
 
 
-def coverage(scenario, n_trials, n_rows, population):
+def coverage(scenario, n_trials, n_rows, population, measure=statistics):
     """Each statistic's coverage by 95% intervals, point by point."""
     options = SCENARIOS[scenario]
-    true = truth(population, options.get("tied", False), options.get("revenue", False))
+    true = truth(measure, population, options.get("tied", False), options.get("revenue", False))
     random, hits = np.random.default_rng(1), dict.fromkeys(true, 0)
     for _ in range(n_trials):
-        for name, (_, low, high) in trial(random, n_rows, **options).items():
+        for name, (_, low, high) in trial(measure, random, n_rows, **options).items():
             hits[name] += (low <= true[name]) & (true[name] <= high)
     return {name: count / n_trials for name, count in hits.items()}
+
+
+def coverage_of_the_best_depth(n_trials, n_rows):
+    """Where no list earns anything: the coverage of the curve's peak, and of `best_profit`."""
+    random, hits = np.random.default_rng(1), []
+    for _ in range(n_trials):
+        effect, y, treatment = random.normal(size=n_rows), *(random.random((2, n_rows)) < 0.5)
+        curve = mf.policy.profit_curve(effect, y, treatment, value=1, cost=0, n_points=21)
+        hits.append([curve.low[curve.best] <= 0, curve.best_profit.p_value > 0.05])
+    return np.mean(hits, axis=0)

@@ -27,10 +27,14 @@ class NumberCoding:
     flags_missing: bool
 
     @classmethod
-    def learn(cls, name: str, column: Numbers) -> "NumberCoding":
+    def learn(cls, name: str, column: Numbers, linear: bool = False) -> "NumberCoding":
+        """`linear` standardises instead, within the range seen, for outcomes that scale with it."""
         values = np.sort(column.values[np.isfinite(column.values)])
         knots = scores = np.zeros(1)
-        if len(values):
+        if linear and len(values) and values[0] < values[-1]:
+            knots, size = values[[0, -1]], np.abs(values).max()
+            scores = (knots / size - (values / size).mean()) / (values / size).std()
+        elif len(values):
             # Quantiles of the distinct values resolve rare amounts among many zeros.
             knots = np.union1d(_quantiles(values), _quantiles(np.unique(values)))
             middle_ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / 2
@@ -106,12 +110,14 @@ class Encoder:
     has_names: bool
 
     @classmethod
-    def learn(cls, table: Table, rows: slice | Array = slice(None)) -> "Encoder":
+    def learn(
+        cls, table: Table, rows: slice | Array = slice(None), *, linear: bool = False
+    ) -> "Encoder":
         def coding(name: str) -> NumberCoding | LabelCoding:
             column = table.column(name, rows)
             if isinstance(column, Labels):
                 return LabelCoding.learn(name, column)
-            return NumberCoding.learn(name, column)
+            return NumberCoding.learn(name, column, linear)
 
         return cls([coding(name) for name in table.names], table.has_names)
 
@@ -122,6 +128,11 @@ class Encoder:
     @property
     def width(self) -> int:
         return sum(coding.width for coding in self.codings)
+
+    def inputs_of(self, columns: list[int]) -> list[int]:
+        """Where these columns are in an encoded row."""
+        starts = np.cumsum([0, *(coding.width for coding in self.codings)]).tolist()
+        return [at for column in columns for at in range(starts[column], starts[column + 1])]
 
     def encode(self, table: Table, rows: slice | Array = slice(None)) -> Array:
         """A float32 matrix, `width` wide. Columns match by name where both sides have names."""

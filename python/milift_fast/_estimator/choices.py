@@ -11,11 +11,13 @@ from .preparation import Prepared
 # In the units of `BagMILLoss(reduction="scaled")`, where the paper's weight is about 0.4.
 SCALED_WEIGHT = 0.05
 
+_MIN_RAMPS, _MAX_RAMPS = 8, 48
+_RAMP_BUDGET = 600  # for all columns together, since a step's time follows their number
 _SMALLER_ARM_PER_BAG = 32
 _STANDARD_ERRORS_TO_WIN = 1.645
 
 
-def recipe(architecture: str, n_rows: int, batch_size: int, seed: int) -> Recipe:
+def recipe(architecture: str, n_rows: int, n_columns: int, batch_size: int, seed: int) -> Recipe:
     epoch = math.ceil(n_rows / batch_size)
     max_steps = max(20 * epoch, 2_000)
     if architecture != "ensemble":
@@ -28,14 +30,17 @@ def recipe(architecture: str, n_rows: int, batch_size: int, seed: int) -> Recipe
         return Recipe(architecture, (64, 32, 16), {}, settings, seed)
     steps_per_check = max(epoch // 2, 20)
     settings = Settings(
-        max_steps=max_steps,
+        max_steps=min(max_steps, max(6 * epoch, 5_000)),
         steps_per_check=steps_per_check,
         patience=4,
         batch_size=batch_size,
         learning_rate=0.004,
         averaged_steps=max(steps_per_check, 30),
+        # Under Adam, this holds a weight at 0 until all rows' gradient passes its standard error.
+        sparsity=min(epoch**-0.5, 0.25),
     )
-    return Recipe(architecture, (32, 32), {"n_ramps": 8}, settings, seed)
+    n_ramps = max(min(math.isqrt(n_rows) // 16, _MAX_RAMPS, _RAMP_BUDGET // n_columns), _MIN_RAMPS)
+    return Recipe(architecture, (32, 32), {"n_ramps": n_ramps}, settings, seed)
 
 
 def bag_size(rows: Batch, batch_size: int) -> int:

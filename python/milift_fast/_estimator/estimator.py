@@ -15,7 +15,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _inputs
-from .._encoding import Table
+from .._encoding import Table, refuse_leaks
 from .._files import write_atomically
 from .._inputs import Array
 from .._results import Floats, Importance
@@ -23,7 +23,6 @@ from ..metrics import auuc
 from ..nn._network import layer_widths
 from . import choices, storage
 from .importance import permutation_importance
-from .leaks import refuse_leaks
 from .model import NETWORKS, Model, Recipe, complete_options
 from .preparation import Folds, Sample, prepare
 
@@ -221,8 +220,10 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _fitted_model(self, sample: Sample, validation: tuple[Any, ...] | None) -> Model:
-        recipe, device = self._recipe(len(sample.counted_rows())), self._checked_device()
-        refuse_leaks(sample)
+        recipe, device = self._recipe(sample), self._checked_device()
+        refuse_leaks(
+            sample.table, {"treatment": sample.rows.treatment, "outcome": sample.rows.outcome}
+        )
         held_out = self._held_out(validation, recipe)
         data = prepare(sample, held_out, recipe.seed, outcome=self.outcome, device=device)
         if _is_auto(self.bag_size):
@@ -231,13 +232,14 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             return choices.fit_with_best_weight(data, recipe, self.progress)
         return Model.fit(data, recipe, progress=self.progress)
 
-    def _recipe(self, n_rows: int) -> Recipe:
+    def _recipe(self, sample: Sample) -> Recipe:
         """Checks the parameters. An automatic bag size and weight wait for the encoded rows."""
         _inputs.require_choice("architecture", self.architecture, ("auto", *NETWORKS))
         _inputs.require_choice("bagging", self.bagging, ("sorted", "random"))
         architecture = "ensemble" if self.architecture == "auto" else self.architecture
         batch_size = _inputs.whole_number("batch_size", self.batch_size)
-        recipe = choices.recipe(architecture, n_rows, batch_size, self._seed())
+        shape = len(sample.counted_rows()), len(sample.table.names)
+        recipe = choices.recipe(architecture, *shape, batch_size, self._seed())
         changes: dict[str, Any] = {"bagging": self.bagging}
         for name in ("max_steps", "patience", "bag_size", "learning_rate", "mil_weight"):
             is_real = name in ("learning_rate", "mil_weight")

@@ -1,5 +1,5 @@
 """Files, read by DuckDB."""
 
-from .read import read_table
+from .read import column_names, read_table
 
-__all__ = ["read_table"]
+__all__ = ["column_names", "read_table"]

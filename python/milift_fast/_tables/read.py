@@ -1,8 +1,9 @@
 """Reads a CSV or Parquet file whose columns are known."""
 
+import contextlib
 import glob
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,13 +20,23 @@ def read_table(
 
     One of the others is numeric if every value in the file is. Empty rows are left out.
     """
+    with _opened(path) as cells:
+        return _typed(cells, path, numbers, text, rest)
+
+
+def column_names(path: Path) -> list[str]:
+    with _opened(path) as cells:
+        return [name.strip() for name in cells.columns]
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[duckdb.DuckDBPyRelation]:
     if not path.is_file():
         raise FileNotFoundError(f"{path} is not a file; check the path")
     try:
         with duckdb.connect() as connection:
             connection.execute("SET enable_progress_bar = false")
-            cells = _cells(connection, path)
-            return _typed(cells, path, numbers, text, rest)
+            yield _cells(connection, path)
     except duckdb.Error as error:
         reason = " ".join(str(error).partition("Possible")[0].split())[:400]
         raise ValueError(

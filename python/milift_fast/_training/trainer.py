@@ -33,6 +33,7 @@ class Settings:
     bag_size: int = 64
     bagging: Literal["sorted", "random"] = "sorted"
     averaged_steps: int = 1  # the span of a moving average of the weights; 1 keeps the last
+    sparsity: float = 0.0  # each step's pull of sparse weights to 0, relative to the learning rate
 
 
 @dataclass
@@ -137,6 +138,10 @@ class Stepper:
         loss.backward(inputs=list(network.phase_parameters(self.phase)))
         self._optimiser.step()
         self.steps_done += 1
+        if settings.sparsity:
+            pull = settings.sparsity * settings.learning_rate
+            for sparse in network._sparse_weights():
+                sparse.data.sub_(sparse.data.clamp(-pull, pull))
         if self.averaged is not network:
             with torch.no_grad():
                 pace = 1 / min(self.steps_done, settings.averaged_steps)

@@ -13,8 +13,8 @@ Source = ScoredRows | _core.Stream
 _Result = TypeVar("_Result")
 
 # Skewed amounts need more rows than 0/1 outcomes before their mean is nearly normal.
-_MIN_RESPONDERS = 30
-_MIN_AMOUNTS = 100
+MIN_RESPONDERS = 30
+MIN_AMOUNTS = 100
 
 
 class Support(NamedTuple):
@@ -32,9 +32,9 @@ class Support(NamedTuple):
         notes = []
         for arm in ("treated", "control"):
             zeros, responders = self.effective(arm)
-            count, what, needed = responders, "non-zero outcomes", _MIN_AMOUNTS
+            count, what, needed = responders, "non-zero outcomes", MIN_AMOUNTS
             if self.binary:
-                count, needed = min(zeros, responders), _MIN_RESPONDERS
+                count, needed = min(zeros, responders), MIN_RESPONDERS
                 what = "responders" if responders <= zeros else "non-responders"
             if round(count) < needed:
                 weighted = "" if self.effective_rows == self.rows else " once weights are counted"

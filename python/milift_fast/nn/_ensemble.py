@@ -14,6 +14,7 @@ _CHUNK_ROWS = 8192
 # An input's evidence is its mean squared z-score, less the 1 that noise gives.
 _FULL_EVIDENCE = 30.0
 _EVIDENCE_GRANTED = 2.0
+_SCREENING_POWER = 0.4
 
 
 class Ensemble(Network):
@@ -56,6 +57,9 @@ class Ensemble(Network):
         treated, control = self._members(x)
         return treated.mean(0), control.mean(0)
 
+    def _sparse_weights(self) -> list[Tensor]:
+        return [self.baseline.first, self.effect.first]
+
     def _held_out(self, x: Tensor, fold: Tensor | None) -> tuple[Tensor, Tensor]:
         if fold is None:
             return self.forward(x)
@@ -85,10 +89,11 @@ class Ensemble(Network):
         self.baseline.level.fill_(control.lerp(treated, self.share))
         self.effect.level.fill_(treated - control)
         # Without this, an input with many ramps would be learnt faster than a flag.
-        even = 2 * self.ramps.siblings().rsqrt()
-        gates = self._screened(rows, means) if self.screening else [1.0, 1.0]
-        for towers, gate in zip((self.baseline, self.effect), gates, strict=True):
-            towers.start(even * gate)
+        gate = 2 * self.ramps.siblings().rsqrt()
+        if self.screening:
+            gate = gate * self._screened(rows, means)
+        self.baseline.start(gate)
+        self.effect.start(gate)
 
     def _members(self, x: Tensor, which: slice = slice(None)) -> tuple[Tensor, Tensor]:
         ramps = self.ramps(x)
@@ -102,7 +107,7 @@ class Ensemble(Network):
             return weights.repeat(self.n_members, 1)
         return weights * (rows.fold != torch.arange(self.n_members, device=rows.y.device)[:, None])
 
-    def _screened(self, rows: Batch, means: Tensor) -> Tensor:  # (2, n_members, d_ramps)
+    def _screened(self, rows: Batch, means: Tensor) -> Tensor:  # (n_members, d_ramps)
         """Score tests, on each member's own rows, of each input against outcome and effect."""
         sums, squares = rows.x.new_zeros(2, 2, self.n_members, len(self.ramps.source))
         for chunk in rows.split(_CHUNK_ROWS):
@@ -113,8 +118,9 @@ class Ensemble(Network):
             sums += scores @ ramps
             squares += scores.square() @ ramps.square()
         evidence = self.ramps.per_input_mean(sums.square() / (squares + 1e-9)) - 1
+        # What moves the outcome often moves the effect, so either kind of evidence opens both.
         evidence = evidence.clamp(0, _FULL_EVIDENCE) + _EVIDENCE_GRANTED
-        return (evidence / evidence.amax(-1, keepdim=True)).sqrt()
+        return (evidence / evidence.amax(-1, keepdim=True)).amax(0) ** _SCREENING_POWER
 
 
 class _Towers(nn.Module):

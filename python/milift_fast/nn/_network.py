@@ -63,6 +63,10 @@ class Network(nn.Module):
         )
         return loss, [] if predictions is None else [(*predictions, batch.weight)]
 
+    def _sparse_weights(self) -> list[Tensor]:
+        """The weights that most inputs should leave at 0."""
+        return []
+
     def _held_out(self, x: Tensor, fold: Tensor | None) -> tuple[Tensor, Tensor]:
         """Predictions for validation rows."""
         return self.forward(x)  # type: ignore[no-any-return]

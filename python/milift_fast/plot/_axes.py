@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from .. import _inputs
+from .._results import Curve, Floats
+from ..policy import ProfitCurve
+
 
 def labelled_axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
     if ax is None:
@@ -24,3 +28,15 @@ def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     legend = ax.legend(handles, [" "] * len(labels), frameon=False)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
+
+
+def draw_band(ax: Axes, name: str, axis: Floats, curve: Curve | ProfitCurve) -> tuple[Artist, str]:
+    """Draws a curve with its band, and returns its legend entry."""
+    (line,) = ax.plot(axis, curve.value, label=name)
+    ax.fill_between(axis, curve.low, curve.high, color=line.get_color(), alpha=0.15, lw=0)
+    return line, f"{name} ({100 * curve.level:g}% band)"
+
+
+def warn_of(notes: tuple[str, ...]) -> None:
+    for note in notes:
+        _inputs.warn(note)

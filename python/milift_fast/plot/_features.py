@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from .. import _inputs
 from .._results import Importance
-from ._axes import labelled_axes
+from ._axes import labelled_axes, warn_of
 
 
 def importance(result: Importance, *, n_features: int = 15, ax: Axes | None = None) -> Axes:
@@ -23,6 +23,5 @@ def importance(result: Importance, *, n_features: int = 15, ax: Axes | None = No
     ax.axvline(0, color="0.15", linewidth=0.8)
     labels = [name if len(name) <= 40 else name[:39] + "…" for name in result.feature[top]]
     ax.set_yticks(places, labels, parse_math=False)
-    for note in result.notes:
-        _inputs.warn(note)
+    warn_of(result.notes)
     return ax

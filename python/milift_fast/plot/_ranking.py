@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .. import _inputs, metrics
 from .._results import Curve, QuantileTable
-from ._axes import add_legend, labelled_axes
+from ._axes import add_legend, draw_band, labelled_axes, warn_of
 
 Scores = ArrayLike | Mapping[str, ArrayLike]
 
@@ -74,12 +74,8 @@ def curves(results: Curve | Mapping[str, Curve], *, ax: Axes | None = None) -> A
     ax = labelled_axes(ax, title, xlabel, unit)
     entries: list[tuple[Artist, str]] = []
     for name, curve in named.items():
-        (line,) = ax.plot(curve.fraction, curve.value, label=str(name))
-        ax.fill_between(
-            curve.fraction, curve.low, curve.high, color=line.get_color(), alpha=0.15, lw=0
-        )
-        entries.append((line, f"{name} ({100 * curve.level:g}% band)"))
-        _warn_of(curve.notes)
+        entries.append(draw_band(ax, str(name), curve.fraction, curve))
+        warn_of(curve.notes)
     (random,) = ax.plot([0, 1], [0, curve.value[-1]], "--", color="0.4", label="Random targeting")
     ax.set_xlim(0, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
@@ -102,7 +98,7 @@ def quantile_table(table: QuantileTable, *, ax: Axes | None = None) -> Axes:
     ax.set_xlim(0.4, len(slices) + 0.6)
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     ax.legend(frameon=False)
-    _warn_of(table.notes)
+    warn_of(table.notes)
     return ax
 
 
@@ -120,8 +116,3 @@ def _of_each(
         with _inputs.located(f"for model {name!r}"):
             found[name] = metric(y_true, scores, treatment, **options)
     return found
-
-
-def _warn_of(notes: tuple[str, ...]) -> None:
-    for note in notes:
-        _inputs.warn(note)

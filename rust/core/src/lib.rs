@@ -1,8 +1,10 @@
 //! The algorithms of `milift_fast`, on slices.
 //!
-//! Every entry point validates its input, and no result depends on the number of threads.
+//! Every entry point validates its input or states what it needs, and
+//! no result depends on the number of threads.
 
 pub mod bags;
+mod budget;
 mod census;
 mod column;
 mod cpu;
@@ -16,6 +18,7 @@ mod rows;
 mod sort;
 pub mod stream;
 
+pub use budget::fill_budget;
 pub use census::Census;
 pub use column::{Column, Values};
 pub use error::{Error, Result};

@@ -13,7 +13,7 @@ mod _core {
         auuc, compare, curve, evaluate, joint_area, joint_corners, quantiles, top_sums,
     };
     #[pymodule_export]
-    use super::ops::{bag_loss, bag_sums, partition_bags, uplift_order};
+    use super::ops::{bag_loss, bag_sums, fill_budget, partition_bags, uplift_order};
     #[pymodule_export]
     use super::stream::{Stream, check_rows};
 

@@ -1,4 +1,4 @@
-//! The sort, the bags and the loss.
+//! The sort, the bags, the loss and the budget.
 
 use milift_core::bags::{self, Batch};
 use milift_core::loss::{self, Options};
@@ -25,6 +25,17 @@ pub fn partition_bags<'py>(
 ) -> PyResult<Vector<'py, i64>> {
     let bags = with_scores!(uplift as "uplift" => py.detach(|| bags::partition(uplift, bag_size)));
     Ok(bags.map_err(raise)?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn fill_budget<'py>(
+    py: Python<'py>,
+    costs: PyReadonlyArray1<'py, f64>,
+    budget: f64,
+) -> PyResult<Vector<'py, bool>> {
+    let costs = costs.as_slice()?;
+    let taken = py.detach(|| milift_core::fill_budget(costs, budget));
+    Ok(taken.into_pyarray(py))
 }
 
 #[pyfunction]

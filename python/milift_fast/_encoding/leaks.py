@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from .._encoding.table import Column, Labels
 from .._inputs import Array
-from .preparation import Sample
+from .table import Column, Labels, Table
 
 _HEAD = slice(2_000)
 _MAX_VALUES = 16
@@ -13,17 +12,16 @@ _MIN_ROWS_PER_VALUE = 10
 _MIN_ROWS_PER_SIDE = 3
 
 
-def refuse_leaks(sample: Sample) -> None:
-    targets = {"treatment": sample.rows.treatment, "outcome": sample.rows.outcome}
+def refuse_leaks(table: Table, targets: dict[str, Array]) -> None:
     sides = {name: _sides(target) for name, target in targets.items()}
-    for name in sample.table.names:
+    for name in table.names:
         # The first rows clear nearly every column, which saves reading it whole.
-        head = _comparable(sample.table.column(name, _HEAD))
+        head = _comparable(table.column(name, _HEAD))
         for target_name, target in targets.items():
             side = sides[target_name]
             if not (_equal(head, target[_HEAD]) or _decides(head, side[_HEAD], 0)):
                 continue
-            values, n_rarer = _comparable(sample.table.column(name)), min(side.sum(), (~side).sum())
+            values, n_rarer = _comparable(table.column(name)), min(side.sum(), (~side).sum())
             if len(values) >= 2 * _MIN_ROWS_PER_VALUE and (
                 (n_rarer and _equal(values, target))
                 or (n_rarer >= _MIN_ROWS_PER_SIDE and _decides(values, side, _MIN_ROWS_PER_VALUE))

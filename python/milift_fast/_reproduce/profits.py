@@ -1,0 +1,115 @@
+"""The cost paper's table: five probability models by three ways to decide."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LinearRegression
+from tqdm.auto import tqdm
+
+from .. import cost
+from .._files import require_writable, write_atomically
+from .._inputs import Array
+from .._results import text_table
+from ..cost._fitting import folds
+from ..policy._ledger import Ledger
+from . import donors
+from .donors import Donors
+
+COST = 0.68
+_N_FOLDS = 5
+_FORMAT_VERSION = 1
+_TREES = [cost.SmoothedTree(), cost.CurtailedTree()]
+_METHODS = ("direct", "direct + Heckman", "MetaCost")
+# Each model with its published dollars on the cup's test set, by method.
+_MODELS = {
+    "smoothed tree": (_TREES[0], (14_093, 14_321, 12_835)),
+    "curtailed tree": (_TREES[1], (13_670, 14_161, 11_283)),
+    "binned naive Bayes": (cost.BinnedNaiveBayes(), (14_208, 15_094, 14_113)),
+    "mean of the two trees": (cost.ProbabilityAverage(_TREES), (14_518, 14_879, 13_284)),
+    "mean of all three": (cost.ProbabilityAverage(), (14_877, 15_339, 13_515)),
+}
+_PUBLISHED_FOR_EVERYONE = 10_560
+
+
+def run(
+    file: Path | None, test_file: Path | None, targets: Path | None, n_repeats: int, out: Path
+) -> dict[str, Any]:
+    """Scores on the cup's test set if it is given or downloaded, and otherwise cross-validates."""
+    require_writable(out)
+    if out.exists() and b'"kdd98_format"' not in out.read_bytes()[:30]:
+        raise ValueError(f"{out} exists and holds something else; choose another --out")
+    learning = donors.learning_set(file)
+    test = donors.scoring_set(test_file, targets) if test_file or not file else None
+    scored, profits = test or learning, {}
+    cells = [(name, method) for name in _MODELS for method in _METHODS]
+    for name, method in tqdm(cells, unit="model", disable=None, leave=False):
+        deciders = [_decider(_MODELS[name][0], method, seed) for seed in range(n_repeats)]
+        lists = [held_out_list(decider, learning, test) for decider in deciders]
+        profits[f"{name}, {method}"] = total_profit(lists, scored)
+    record = {
+        "kdd98_format": _FORMAT_VERSION,
+        "learning": learning.description,
+        "test": test and test.description,
+        "customers": float(scored.weight.sum()),
+        "everyone": total_profit([np.ones(len(scored.X))], scored),
+        "profits": profits,
+    }
+    write_atomically(out, json.dumps(record, indent=1).encode())
+    return record
+
+
+def _decider(probability_model: Any, method: str, seed: int) -> Any:
+    options = {
+        "probability_model": probability_model,
+        "amount_model": LinearRegression(),
+        "amount_features": donors.AMOUNT_FEATURES,
+        "random_state": seed,
+    }
+    if method == "MetaCost":
+        return cost.MetaCost(COST, **options)
+    return cost.DirectDecision(COST, correction=method != "direct", **options)
+
+
+def held_out_list(decider: Any, learning: Donors, test: Donors | None = None) -> Array:
+    if test:
+        return np.asarray(decider.fit(*learning[:4]).predict(test.X))
+    contact = np.empty(len(learning.X), bool)
+    for own in folds(learning.responded, _N_FOLDS, decider.random_state):
+        contact[own] = held_out_list(decider, learning.take(~own), learning.take(own))
+    return contact
+
+
+def total_profit(lists: list[Array], scored: Donors) -> dict[str, Any]:
+    """The lists' mean profit in dollars, with its interval over people, and each list's."""
+    ledger = Ledger.of_mailing(scored.amount, np.asarray(COST), scored.weight, False)
+    mean, *each = (ledger.profit(rows, 0.95).total for rows in (np.mean(lists, axis=0), *lists))
+    return mean.to_dict() | {"repeats": [repeat.value for repeat in each]}
+
+
+def report(record: dict[str, Any]) -> str:
+    def shown(profit: dict[str, Any]) -> str:
+        return f"{profit['value']:,.0f} ± {profit['high'] - profit['value']:,.0f}"
+
+    rows = [["", *(title for method in _METHODS for title in (method, "published"))]]
+    for name, (_, published) in _MODELS.items():
+        rows.append([name])
+        for method, theirs in zip(_METHODS, published, strict=True):
+            rows[-1] += [shown(record["profits"][f"{name}, {method}"]), f"{theirs:,}"]
+    everyone = [shown(record["everyone"]), f"{_PUBLISHED_FOR_EVERYONE:,}"]
+    rows.append(["mail everyone", *everyone, *[""] * 4])
+    n_repeats = len(next(iter(record["profits"].values()))["repeats"])
+    scoring = (
+        f"Scored on {record['test']}" if record["test"] else f"{_N_FOLDS}-fold cross-validation"
+    )
+    parts = [
+        f"Data: {record['learning']}.\n{scoring}; mean of {n_repeats} repeats.\n"
+        f"Profit in dollars, in total for {record['customers']:,.0f} people, at ${COST} a letter, "
+        "± its 95% margin.",
+        text_table(rows),
+        "The published figures are for the cup's test set of 96,367 people, with C4.5 trees."
+        + ("" if record["test"] else " This run does not test them."),
+    ]
+    notes = record["everyone"]["notes"]
+    return "\n\n".join([*parts, *(f"Note: {note}" for note in notes)])

@@ -1,0 +1,78 @@
+"""Checks of the columns that never reach the core: money, flags, probabilities and weights."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _inputs
+from ._inputs import Array
+from ._results import Floats
+
+# Their products and squares must stay finite.
+_LARGEST = 1e60
+
+
+def require(name: str, values: Array, valid: Array, remedy: str) -> None:
+    if not valid.all():
+        at = np.unravel_index(np.argmin(valid), valid.shape)
+        found = "missing (NaN)" if np.isnan(values[at]) else f"{values[at]:g}"
+        raise ValueError(f"{name} is {found}{f' at row {at[0]}' if at else ''}; {remedy}")
+
+
+def require_rows(name: str, values: Array, n_rows: int) -> None:
+    if values.ndim and len(values) != n_rows:
+        raise ValueError(
+            f"{name} has {len(values):,} rows where {n_rows:,} are needed; pass the same rows"
+        )
+
+
+def finite(name: str, values: Array, n_rows: int | None = None) -> Floats:
+    require_rows(name, values, len(values) if n_rows is None else n_rows)
+    values = values.astype(np.float64, copy=False)
+    require(name, values, np.abs(values) < _LARGEST, "use finite numbers under 1e60")
+    return values
+
+
+def numbers(name: str, values: ArrayLike, n_rows: int | None = None) -> Floats:
+    return finite(name, _inputs.column(name, values), n_rows)
+
+
+def money(name: str, values: Any, n_rows: int) -> Floats:
+    """One number for all rows, as an array with no dimensions, or one for each."""
+    if values is None:
+        raise TypeError(f"{name} is missing; pass one number, or one per row")
+    given = _inputs.to_numpy(name, values)
+    array = _inputs.column(name, given if given.ndim else given.reshape(1))
+    if array.dtype == np.float32:
+        # Float32 holds 0.15 as 0.150000006, and 10,000 of those would not fit in 1,500.
+        decimal = np.round(array.astype(np.float64), 4)
+        array = np.where(decimal.astype(np.float32) == array, decimal, array)
+    return finite(name, array if given.ndim else array.reshape(()), n_rows)
+
+
+def costs(values: Any, n_rows: int) -> Floats:
+    cost = money("cost", values, n_rows)
+    require("cost", cost, cost >= 0, "costs must be 0 or more")
+    return cost
+
+
+def flags(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray[np.bool_]:
+    column = _inputs.column(name, values)
+    require_rows(name, column, len(column) if n_rows is None else n_rows)
+    require(name, column, (column == 0) | (column == 1), "use 1 or True for yes, 0 or False for no")
+    return column.astype(bool)
+
+
+def require_probabilities(name: str, values: Array) -> None:
+    require(name, values, (values >= 0) & (values <= 1), "probabilities lie between 0 and 1")
+
+
+def weights(values: ArrayLike | None, n_rows: int) -> Floats:
+    if values is None:
+        return np.ones(n_rows)
+    weight = numbers("sample_weight", values, n_rows)
+    require("sample_weight", weight, weight >= 0, "weights must be 0 or more")
+    if not weight.any():
+        raise ValueError("sample_weight is zero in every row; give some rows a weight above zero")
+    return weight

@@ -1,0 +1,16 @@
+"""Decisions for a mailing with no control group, after Zadrozny and Elkan (2001)."""
+
+from ._direct import DirectDecision
+from ._heckman import HeckmanRegressor
+from ._metacost import MetaCost
+from ._probability import BinnedNaiveBayes, CurtailedTree, ProbabilityAverage, SmoothedTree
+
+__all__ = [
+    "BinnedNaiveBayes",
+    "CurtailedTree",
+    "DirectDecision",
+    "HeckmanRegressor",
+    "MetaCost",
+    "ProbabilityAverage",
+    "SmoothedTree",
+]

@@ -1,0 +1,105 @@
+"""What the two deciders share: a raw table in, and a model of the amount."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .. import _inputs, _values
+from .._encoding import Encoder, Table, refuse_leaks
+from .._inputs import Array
+from .._results import Floats
+from ..policy import mailing_profit
+from ._defaults import default_amount_model
+from ._fitting import Seed, drawn_seed, fitted
+from ._heckman import HeckmanRegressor
+from ._responses import Responses, positions
+
+
+class Training(NamedTuple):
+    """The rows that have a weight, encoded for each of the two models."""
+
+    rows: Array
+    x: Floats
+    amount_x: Floats
+    responses: Responses
+    seed: int
+    encoders: list[Encoder]
+
+
+class Decider(BaseEstimator):  # type: ignore[misc]
+    cost: float | None
+    amount_model: Any
+    amount_features: Sequence[str | int] | None
+    random_state: Seed
+
+    __metadata_request__fit: ClassVar = {"amount": True, "sample_weight": True}
+    __metadata_request__score: ClassVar = __metadata_request__fit | {"cost": True}
+
+    def _training(
+        self, X: Any, responded: ArrayLike, amount: ArrayLike, sample_weight: ArrayLike | None
+    ) -> Training:
+        if self.cost is not None:
+            self._costs(X, 1, None)
+        table = Table(X)
+        responses = Responses.of(X, table.n_rows, responded, amount, sample_weight)
+        rows = responses.rows_to_learn_from()
+        refuse_leaks(table, {"response": responses.responded, "amount": responses.amount})
+        columns = positions("amount_features", self.amount_features, table.names)
+        # Ranks would flatten the large past gifts that foretell large amounts.
+        encoders = [Encoder.learn(table, rows), Encoder.learn(table, rows, linear=True)]
+        x, amount_x = (encoder.encode(table, rows).astype(np.float64) for encoder in encoders)
+        inputs = encoders[1].inputs_of(columns)
+        seed = drawn_seed(self.random_state)
+        return Training(rows, x, amount_x[:, inputs], responses.take(rows), seed, encoders)
+
+    def _fitted_amount_model(self, inputs: Floats, training: Training) -> Any:
+        responded, amount, weight = training.responses
+        model, gave = self.amount_model, responded == 1
+        if isinstance(model, HeckmanRegressor):
+            seed = training.seed if model.random_state is None else model.random_state
+            return clone(model).set_params(random_state=seed).fit(inputs, *training.responses)
+        if model is None:
+            model = default_amount_model(inputs[gave], amount[gave], weight[gave], training.seed)
+        return fitted(model, inputs[gave], amount[gave], weight[gave], training.seed)
+
+    def _remember_columns(self, encoder: Encoder) -> None:
+        # Plain data, so that a pickle names no private class.
+        self._encoder, self.n_features_in_ = encoder.to_data(), len(encoder.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if encoder.has_names:
+            self.feature_names_in_: Array = np.array(encoder.names, object)
+
+    def _encoded(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return Encoder.from_data(self._encoder).encode(Table(X)).astype(np.float64)
+
+    def _costs(self, X: Any, n_rows: int, cost: ArrayLike | None) -> Floats:
+        if cost is None and self.cost is not None and np.ndim(self.cost):
+            raise TypeError(
+                "the constructor's cost is one number; pass per-row costs to the method"
+            )
+        _inputs.require_same_index({"X": X, "cost": cost})
+        return _values.costs(self.cost if cost is None else cost, n_rows)
+
+    def _profit(
+        self,
+        contact: NDArray[np.bool_],
+        X: Any,
+        responded: ArrayLike,
+        amount: ArrayLike,
+        sample_weight: ArrayLike | None,
+        cost: ArrayLike | None,
+    ) -> float:
+        _, amounts, weight = Responses.of(X, len(contact), responded, amount, sample_weight)
+        costs = self._costs(X, len(contact), cost)
+        return mailing_profit(contact, amounts, cost=costs, sample_weight=weight).value
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

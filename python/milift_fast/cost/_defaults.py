@@ -1,0 +1,66 @@
+"""The default models. Each averages a linear model and boosted trees, tuned on training rows."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import xlogy
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    VotingRegressor,
+)
+from sklearn.linear_model import LogisticRegression, RidgeCV
+
+from .._inputs import Array
+from .._results import Floats
+from ._fitting import chances, fitted, folds
+from ._probability import ProbabilityAverage
+
+_N_FOLDS = 3
+_MAX_ROUNDS = 200
+_PRIOR_VARIANCES = np.geomspace(1e-4, 1, 9)
+
+
+def default_probability_model(x: Floats, responded: Array, weight: Floats, seed: int) -> Any:
+    # A coefficient's prior must not depend on the scale of the weights.
+    strengths = _PRIOR_VARIANCES / np.average(weight, weights=responded)
+    trees = HistGradientBoostingClassifier(**_tree_options(len(x), 100))
+    linear_losses, tree_losses = np.zeros(len(strengths)), np.zeros(_MAX_ROUNDS)
+    for own in folds(responded, _N_FOLDS, seed):
+        others, held_out = (x[~own], responded[~own], weight[~own], seed), x[own]
+        linear = [chances(fitted(_logistic(C), *others), held_out) for C in strengths]
+        stages = (both[:, 1] for both in fitted(trees, *others).staged_predict_proba(held_out))
+        linear_losses += [_log_loss(responded[own], chance, weight[own]) for chance in linear]
+        tree_losses += [_log_loss(responded[own], chance, weight[own]) for chance in stages]
+    trees.set_params(max_iter=int(tree_losses.argmin()) + 1)
+    return ProbabilityAverage([_logistic(strengths[linear_losses.argmin()]), trees])
+
+
+def default_amount_model(x: Floats, amount: Floats, weight: Floats, seed: int) -> Any:
+    trees = HistGradientBoostingRegressor(**_tree_options(len(x), 20))
+    losses = np.zeros(_MAX_ROUNDS)
+    for own in folds(amount, _N_FOLDS, seed):
+        stages = fitted(trees, x[~own], amount[~own], weight[~own], seed).staged_predict(x[own])
+        losses += [weight[own] @ (estimate - amount[own]) ** 2 for estimate in stages]
+    trees.set_params(max_iter=int(losses.argmin()) + 1)
+    ridge = RidgeCV(alphas=weight.mean() * np.geomspace(1e-2, 1e4, 13))
+    return VotingRegressor([("linear", ridge), ("trees", trees)])
+
+
+def _logistic(C: float) -> Any:
+    return LogisticRegression(C=float(C), max_iter=1_000)
+
+
+def _tree_options(n_rows: int, rows_per_leaf: int) -> dict[str, Any]:
+    return {
+        "max_iter": _MAX_ROUNDS,
+        "learning_rate": 0.05,
+        "max_leaf_nodes": 6,
+        "min_samples_leaf": max(min(rows_per_leaf, n_rows // 20), 1),
+        "max_features": 0.5,
+        "early_stopping": False,
+    }
+
+
+def _log_loss(y: Array, chance: Floats, weight: Floats) -> float:
+    return -float(weight @ (xlogy(y, chance) + xlogy(1 - y, 1 - chance)))

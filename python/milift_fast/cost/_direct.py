@@ -1,0 +1,131 @@
+"""The paper's direct rule."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._encoding import Encoder, Table
+from .._results import Floats
+from ._decider import Decider
+from ._defaults import default_probability_model
+from ._fitting import Seed, chances, fitted, out_of_fold_chances, require_probability_model
+from ._heckman import HeckmanRegressor
+from ._responses import positions
+
+
+class DirectDecision(Decider):
+    """Contacts those whose chance of responding, times their amount, exceeds the cost.
+
+    `X` is a raw table, as for `UpliftEstimator`. The probability model sees numbers as the normal
+    scores of their ranks, and the amount model sees them standardised.
+
+    Args:
+        cost: The cost of one contact. Per-row costs go in the methods' `cost=`.
+        probability_model: Any classifier with `predict_proba`. By default, the mean of a
+            regularised logistic regression and small boosted trees.
+        amount_model: Any regressor, which is fitted on responders, or a `HeckmanRegressor`. By
+            default, the mean of a ridge regression and small boosted trees.
+        amount_features: The columns that the amount model sees, by name or position.
+        correction: Give the amount model each row's out-of-fold chance of responding too, against
+            selection bias. A `HeckmanRegressor` makes its own correction instead.
+        n_folds: For those chances.
+        random_state: Seeds the folds, and any model that has no seed.
+
+    Attributes:
+        probability_model_, amount_model_: The fitted models, which take encoded features.
+    """
+
+    __module__ = "milift_fast.cost"
+
+    def __init__(
+        self,
+        cost: float | None = None,
+        *,
+        probability_model: Any = None,
+        amount_model: Any = None,
+        amount_features: Sequence[str | int] | None = None,
+        correction: bool = True,
+        n_folds: int = 5,
+        random_state: Seed = None,
+    ) -> None:
+        self.cost = cost
+        self.probability_model = probability_model
+        self.amount_model = amount_model
+        self.amount_features = amount_features
+        self.correction = correction
+        self.n_folds = n_folds
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        responded: ArrayLike,
+        amount: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Fit on everyone who was contacted. The amounts of non-responders are ignored."""
+        training = self._training(X, responded, amount, sample_weight)
+        (answers, _, weight), seed = training.responses, training.seed
+        model, inputs = self.probability_model, training.amount_x
+        if model is None:
+            model = default_probability_model(training.x, answers, weight, seed)
+        require_probability_model("probability_model", model)
+        corrected = bool(self.correction) and not isinstance(self.amount_model, HeckmanRegressor)
+        if corrected:
+            chance = out_of_fold_chances(model, training.x, answers, weight, self.n_folds, seed)
+            inputs = np.column_stack([inputs, chance])
+        self.probability_model_, self.amount_model_ = (
+            fitted(model, training.x, answers, weight, seed),
+            self._fitted_amount_model(inputs, training),
+        )
+        ranked, linear = training.encoders
+        self._remember_columns(ranked)
+        self._amount_encoder, self._corrected = linear.to_data(), corrected
+        columns = positions("amount_features", self.amount_features, linear.names)
+        self._amount_inputs = linear.inputs_of(columns)
+        return self
+
+    def predict(self, X: Any, *, cost: ArrayLike | None = None) -> NDArray[np.bool_]:
+        """Whom to contact. For a budget, pass `expected_revenue` to `policy.choose`."""
+        return self.expected_profit(X, cost=cost) > 0
+
+    def expected_profit(self, X: Any, *, cost: ArrayLike | None = None) -> Floats:
+        """What contacting each row would earn, less its cost."""
+        revenue = self.expected_revenue(X)
+        return revenue - self._costs(X, len(revenue), cost)
+
+    def expected_revenue(self, X: Any) -> Floats:
+        """Each row's chance of responding, times its amount."""
+        chance, amount = self._chances_and_amounts(X)
+        return chance * amount
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's chance of not responding, and of responding."""
+        chance, _ = self._chances_and_amounts(X)
+        return np.column_stack([1 - chance, chance])
+
+    def predict_amount(self, X: Any) -> Floats:
+        """Each row's expected amount if it responds."""
+        return self._chances_and_amounts(X)[1]
+
+    def score(
+        self,
+        X: Any,
+        responded: ArrayLike,
+        amount: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        cost: ArrayLike | None = None,
+    ) -> float:
+        """Profit per customer on these rows, which should not be the training rows."""
+        return self._profit(self.predict(X, cost=cost), X, responded, amount, sample_weight, cost)
+
+    def _chances_and_amounts(self, X: Any) -> tuple[Floats, Floats]:
+        if not len(x := self._encoded(X)):
+            return np.empty(0), np.empty(0)
+        chance = chances(self.probability_model_, x)
+        inputs = Encoder.from_data(self._amount_encoder).encode(Table(X))[:, self._amount_inputs]
+        inputs = np.column_stack([inputs, chance]) if self._corrected else inputs.astype(np.float64)
+        return chance, np.asarray(self.amount_model_.predict(inputs), np.float64)

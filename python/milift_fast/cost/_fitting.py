@@ -1,0 +1,57 @@
+"""Fits copies of scikit-learn models, with weights, seeds and folds."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from .. import _inputs
+from .._inputs import Array
+from .._results import Floats
+from .._splits import stratified_folds
+
+Seed = int | np.random.RandomState | None
+
+
+def drawn_seed(random_state: Seed) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def fitted(model: Any, x: Array, y: Array, weight: Floats, seed: int) -> Any:
+    """A fitted copy. The seed goes to every part of it that has none."""
+    model = clone(model)
+    unseeded = [
+        name
+        for name, value in model.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    model.set_params(**dict.fromkeys(unseeded, seed))
+    # Models that take no weights still work without them.
+    return model.fit(x, y, **({} if (weight == 1).all() else {"sample_weight": weight}))
+
+
+def require_probability_model(name: str, model: Any) -> None:
+    if isinstance(model, type) or not hasattr(model, "predict_proba"):
+        raise TypeError(f"{name} is {model!r}; pass a classifier object that has predict_proba")
+
+
+def chances(model: Any, x: Array) -> Floats:
+    return np.asarray(model.predict_proba(x)[:, 1], np.float64)
+
+
+def folds(y: Array, n_folds: int, seed: int) -> Iterator[Array]:
+    """Each fold's mask. None is empty."""
+    fold = stratified_folds(y, np.zeros(len(y)), n_folds, seed)
+    return (fold == number for number in range(min(n_folds, len(y))))
+
+
+def out_of_fold_chances(
+    model: Any, x: Array, responded: Array, weight: Floats, n_folds: int, seed: int
+) -> Floats:
+    """Each row's chance, from a copy that has not seen the row and so cannot know its answer."""
+    result = np.empty(len(x))
+    for own in folds(responded, _inputs.whole_number("n_folds", n_folds, 2), seed):
+        result[own] = chances(fitted(model, x[~own], responded[~own], weight[~own], seed), x[own])
+    return result

@@ -1,0 +1,103 @@
+"""Plots of money, and of the probabilities behind it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+from numpy.typing import ArrayLike
+
+from .. import _inputs, _values
+from .._inputs import Array
+from .._results import Floats, margin
+from .._splits import equal_count_edges
+from ..policy import ProfitCurve
+from ._axes import add_legend, draw_band, labelled_axes, warn_of
+
+
+def profit_curve(
+    results: ProfitCurve | Mapping[str, ProfitCurve], *, ax: Axes | None = None
+) -> Axes:
+    """What `mf.policy.profit_curve` returns: one curve, or a dict by model name.
+
+    A marker at each curve's best point shows its held-out profit, which is often below the peak.
+    """
+    named = results if isinstance(results, Mapping) else {"Model": results}
+    if not named or not all(isinstance(curve, ProfitCurve) for curve in named.values()):
+        raise TypeError("results holds no profit curve; pass mf.policy.profit_curve(...)")
+    if len(kinds := {curve.over for curve in named.values()}) > 1:
+        raise ValueError("these curves are over both depth and budget; plot each kind apart")
+    by_depth = kinds == {"depth"}
+    xlabel = "Share of customers contacted, best first" if by_depth else "Spend per customer"
+    ax = labelled_axes(ax, "Profit over contacting no one", xlabel, "Profit per customer")
+    entries: list[tuple[Artist, str]] = []
+    for name, curve in named.items():
+        axis, best = curve.fraction if by_depth else curve.spend, curve.best_profit
+        entries.append(draw_band(ax, str(name), axis, curve))
+        colour = ax.lines[-1].get_color()
+        ax.errorbar(axis[curve.best], best.value, best.high - best.value, color=colour, capsize=3)
+        (marker,) = ax.plot(axis[curve.best], best.value, "o", color=colour, clip_on=False)
+        entries.append((marker, f"Best at {curve.fraction[curve.best]:.0%} contacted, held out"))
+        warn_of(curve.notes)
+    (random,) = ax.plot([0, axis[-1]], [0, curve.value[-1]], "--", color="0.4")
+    ax.axhline(0, color="0.15", linewidth=0.8)
+    ax.margins(x=0)
+    if by_depth:
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    add_legend(ax, [*entries, (random, "Random targeting")])
+    return ax
+
+
+def reliability(
+    y_true: ArrayLike,
+    probability: ArrayLike | Mapping[str, ArrayLike],
+    *,
+    n_bins: int = 10,
+    sample_weight: ArrayLike | None = None,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Observed response rates against predicted ones, in bins of equal count.
+
+    `probability` is one model's chances of responding, or a dict of them by model name. Use rows
+    that the models were not fitted on. The bars are Wilson intervals.
+    """
+    named = probability if isinstance(probability, Mapping) else {"Model": probability}
+    y = _values.flags("y_true", y_true)
+    if not named or not len(y):
+        raise ValueError("there is nothing to plot; give at least one model and one row")
+    _inputs.require_share("level", level)
+    n_bins, weight = _inputs.whole_number("n_bins", n_bins), _values.weights(sample_weight, len(y))
+    points = {}
+    for name, given in named.items():
+        columns = {"y_true": y_true, "probability": given, "sample_weight": sample_weight}
+        _inputs.require_same_index(columns)
+        chances = _values.numbers("probability", given, len(y))
+        _values.require_probabilities("probability", chances)
+        points[name] = _bins(y, chances, weight, n_bins, level)
+    ax = labelled_axes(ax, "Reliability", "Predicted chance of responding", "Share who responded")
+    entries: list[tuple[Artist, str]] = []
+    for name, (predicted, observed, low, high) in points.items():
+        (line,) = ax.plot(predicted, observed, "o-", markersize=4)
+        ax.vlines(predicted, low, high, color=line.get_color(), alpha=0.6)
+        entries.append((line, f"{name} ({100 * level:g}% intervals)"))
+    diagonal = ax.axline((0, 0), slope=1, linestyle="--", color="0.4")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    add_legend(ax, [*entries, (diagonal, "Perfect")])
+    return ax
+
+
+def _bins(y: Array, chances: Floats, weight: Floats, n_bins: int, level: float) -> list[Floats]:
+    bins = equal_count_edges(chances, weight, n_bins).searchsorted(chances)
+    weight = weight / weight.max()
+    total = np.bincount(bins, weight)
+    predicted, rate = (np.bincount(bins, weight * values) / total for values in (chances, y))
+    variance = np.bincount(bins, (weight * (y - rate[bins])) ** 2) / total**2
+    # One over the number of unweighted rows that would give this variance.
+    inverse = np.bincount(bins, weight**2) / total**2
+    np.divide(variance, rate * (1 - rate), out=inverse, where=(rate > 0) & (rate < 1))
+    pull = margin(1, level) ** 2 * inverse
+    centre, reach = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    return [predicted, rate, (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)]
