@@ -46,7 +46,9 @@ def money(name: str, values: Any, n_rows: int) -> Floats:
     array = _inputs.column(name, given if given.ndim else given.reshape(1))
     if array.dtype == np.float32:
         # Float32 holds 0.15 as 0.150000006, and 10,000 of those would not fit in 1,500.
-        decimal = np.round(array.astype(np.float64), 4)
+        with np.errstate(all="ignore"):
+            scale = 10.0 ** (5 - np.floor(np.log10(np.abs(array), dtype=np.float64)))
+            decimal = np.round(array * scale) / scale  # six digits, which float32 always keeps
         array = np.where(decimal.astype(np.float32) == array, decimal, array)
     return finite(name, array if given.ndim else array.reshape(()), n_rows)
 

@@ -32,7 +32,7 @@ def test_hillstrom_over_ten_splits(data_file):
         ("segment,visit", "arm,visit", "no column 'segment'"),
         ("142.44", "$142", r"column 'history' .* holds '\$142'"),
         ("No E-Mail", "Letter", "'Letter' in data row 2"),
-        ("142.44", "142,44,1", "every row"),
+        ("142.44", "142,44,1", "line 2 has more cells"),
     ],
 )
 def test_a_bad_file_gets_a_message(data_file, tmp_path, old, new, message):

@@ -10,6 +10,8 @@ import sklearn
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 from examples.donor_mailing import past_mailing
 from milift_fast.cost import DirectDecision, HeckmanRegressor, MetaCost, SmoothedTree
@@ -183,6 +185,7 @@ def test_bad_data(model, change, message):
         ({"cost": -1}, "costs must be 0 or more"),
         ({"cost": np.nan}, "cost is missing"),
         ({"cost": np.ones(4_000)}, "pass per-row costs to the method"),
+        ({"amount_features": [True, False, True]}, "column names or positions"),
         ({"amount_features": ["gift"]}, "'gift', which is no column"),
         ({"probability_model": LinearRegression()}, "has predict_proba"),
     ],
@@ -195,3 +198,33 @@ def test_bad_parameters(kind, option, message):
 def test_the_amount_among_the_features_is_refused():
     with pytest.raises(ValueError, match="column 'gift' of X restates the response"):
         DirectDecision(1).fit(X.assign(gift=AMOUNT), RESPONDED, AMOUNT)
+
+
+@pytest.mark.parametrize("where", ["inside", "outside"])
+def test_a_heckman_model_inside_takes_the_table_s_names_and_selects_on_all(where):
+    x, responded, amount = self_selected(10_000)
+    table = pd.DataFrame({"text": np.resize(["a", "b", "c"], 10_000), "b": x[:, 1], "a": x[:, 0]})
+    inner, outer = (["a"], None) if where == "inside" else (None, [2])
+    heckman = HeckmanRegressor(method="two_step", amount_features=inner)
+    model = DirectDecision(**LINEAR | {"amount_model": heckman}, amount_features=outer)
+    assert model.fit(table, responded, amount).amount_model_.coef_ == pytest.approx([2], abs=0.15)
+
+
+def test_weights_reach_a_pipeline_s_last_step():
+    weight, pipeline = np.where(RESPONDED, 1, 4), make_pipeline("passthrough", LogisticRegression())
+    plain, piped = (
+        DirectDecision(**LINEAR | {"probability_model": model}, random_state=0).fit(
+            *MAILING, weight
+        )
+        for model in (LogisticRegression(), pipeline)
+    )
+    np.testing.assert_array_equal(piped.expected_revenue(X), plain.expected_revenue(X))
+    with pytest.raises(TypeError, match="KNeighborsClassifier takes no sample_weight"):
+        DirectDecision(probability_model=KNeighborsClassifier()).fit(*MAILING, weight)
+
+
+def test_gifts_are_never_predicted_below_zero():
+    x, responded, _ = self_selected(2_000)
+    assert (
+        DirectDecision(**LINEAR).fit(x, responded, np.exp(2 * x[:, 0])).predict_amount(x).min() == 0
+    )

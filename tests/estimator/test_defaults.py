@@ -126,3 +126,13 @@ def test_importance_names_whole_columns_and_plots_them_as_text(new):
     assert [label.get_text() for label in labels] == ["$5 or $10", "age"]
     assert not labels[0].get_parse_math()
     assert [bar.get_width() for bar in ax.patches] == list(importance.value)
+
+
+def test_a_small_validation_set_does_not_set_the_average():
+    data = mf.datasets.simulate_campaign(8_000, effect="constant")
+    misleading = data.X[:200], data.treatment[:200] * (np.arange(200) % 2), data.treatment[:200]
+    assert fitted(data, validation=misleading).predict(data.X).mean() == pytest.approx(
+        0.05, abs=0.02
+    )
+    with pytest.raises(ValueError, match="validation has no propensity"):
+        fitted(data, validation=misleading, propensity=np.full(8_000, 0.5))

@@ -1,4 +1,5 @@
 import itertools
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -114,3 +115,9 @@ def test_best_action_with_shared_and_per_row_benefits():
 def test_bad_actions(chances, benefits, message):
     with pytest.raises(ValueError, match=message):
         best_action(chances, benefits)
+
+
+def test_decimals_are_taken_as_written():
+    assert not choose([0.1, 0.07], value=[3, 100], cost=[0.3, 7]).any()
+    cost = np.full(20_000, 0.00645, np.float32)
+    assert choose(np.ones(20_000), value=2, cost=cost, budget=Decimal("64.5")).sum() == 10_000

@@ -24,6 +24,8 @@ def test_the_formula_and_its_units():
     assert found == pytest.approx((wanted, wanted / CONTACT.mean(), wanted * 4_000), rel=1e-12)
     for unit in ("per customer", f"per contact ({CONTACT.sum():,})", "in total (4,000 customers)"):
         assert unit in repr(profit)
+    assert "per contact" in repr(profit.per_contact)
+    assert "in total" in repr(profit.total)
     assert json.loads(json.dumps(profit.to_dict()))["per_contact"]["value"] == found[1]
 
 
@@ -122,6 +124,29 @@ def test_coverage(scenario):
 def test_the_best_depth_does_not_flatter_itself():
     peak, held_out = coverage_of_the_best_depth(n_trials=400, n_rows=2_000)
     assert peak < 0.9 < held_out < 0.985
+
+
+def test_the_best_profit_depends_on_the_ranking_alone():
+    true, inflated = (
+        policy.profit_curve(effect, *OUTCOMES, value=10, cost=0.5).best_profit
+        for effect in (DATA.effect, 3 * DATA.effect + 1)
+    )
+    assert true == inflated
+    assert true.n_customers == 4_000
+
+
+def test_the_best_profit_of_aggregated_rows():
+    data = mf.datasets.simulate_campaign(200_000)
+    columns = np.array([data.effect.round(1), data.y, data.treatment])
+    rows, counts = np.unique(columns, axis=1, return_counts=True)
+    money, weighting = (
+        {"value": 10, "cost": 0.5},
+        {"sample_weight": counts, "weight_kind": "frequency"},
+    )
+    plain = policy.profit_curve(*columns, **money).best_profit
+    aggregated = policy.profit_curve(*rows, **money, **weighting).best_profit
+    assert aggregated.value == pytest.approx(plain.value, abs=2 * plain.se)
+    assert aggregated.se == pytest.approx(plain.se, rel=0.2)
 
 
 def test_the_best_depth_finds_a_real_peak():

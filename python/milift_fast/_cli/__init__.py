@@ -1,133 +1,42 @@
 """The `milift` command. Heavy imports wait inside the commands, so that `--help` is instant."""
 
-from pathlib import Path
+import warnings
 from typing import Any
 
 import click
 
 from .. import __version__
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from . import campaign_commands, paper_commands
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
-        except (ValueError, OSError, FloatingPointError) as error:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_: click.echo(
+                    f"Warning: {message}", err=True
+                )
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (ValueError, TypeError, OSError, FloatingPointError) as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException("out of memory; use fewer rows or columns") from error
+        except Exception as error:
+            # DuckDB and some imports wrap a Ctrl-C in an error of their own.
+            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+                raise click.Abort from None
+            raise
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-@click.group(cls=_Commands)
+@click.group(cls=_Commands, commands=[*campaign_commands.COMMANDS, *paper_commands.COMMANDS])
 @click.version_option(__version__)
 def main() -> None:
-    """Decide whom a campaign should contact."""
+    """Decide whom a campaign should contact.
 
-
-@main.command()
-@click.option(
-    "--hillstrom",
-    type=_FILE,
-    help="Hillstrom's e-mail experiment as CSV, to use in place of a simulated campaign.",
-)
-@click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Seeds the split and training."
-)
-def demo(hillstrom: Path | None, seed: int) -> None:
-    """Train TARNet with and without the bag loss.
-
-    Prints each one's AUUC on held-out rows, beside random targeting's.
-
-    Example: milift demo --hillstrom hillstrom.csv.gz
+    A table is a .csv, .tsv, .csv.gz or .parquet file, a folder of them, or a quoted glob.
     """
-    from .demo import run
-
-    run(hillstrom, seed)
-
-
-@main.command()
-@click.argument(
-    "data",
-    type=click.Choice(
-        ["lenta", "criteo", "hillstrom", "simulated-lenta", "simulated-criteo", "kdd98"]
-    ),
-)
-@click.option(
-    "--file", type=_FILE, help="A local copy of the real data, which is otherwise downloaded."
-)
-@click.option("--test-file", type=_FILE, help="For kdd98: the cup's cup98VAL.txt.")
-@click.option("--targets", type=_FILE, help="For kdd98: the cup's valtargt.txt.")
-@click.option(
-    "--table",
-    "tables",
-    type=click.IntRange(2, 4),
-    multiple=True,
-    help="Run only this table; repeatable.",
-)
-@click.option(
-    "--reduced",
-    is_flag=True,
-    help="Narrow layers, 200,000 rows and 1,000 steps: minutes, not days.",
-)
-@click.option(
-    "--repeats",
-    type=click.IntRange(2),
-    help="Fresh splits or simulations.  [default: 5; for kdd98, 3]",
-)
-@click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The JSON file of results.  [default: reproduce-DATA[-reduced].json]",
-)
-def reproduce(
-    data: str,
-    file: Path | None,
-    test_file: Path | None,
-    targets: Path | None,
-    tables: tuple[int, ...],
-    reduced: bool,
-    repeats: int | None,
-    out: Path | None,
-) -> None:
-    """Rerun the uplift paper's Tables 2, 3 and 4, or with kdd98 the cost paper's profits.
-
-    The papers' settings are the defaults. Uplift results are saved after every fit, so the same
-    command resumes an interrupted run.
-
-    For kdd98, --file is the cup's learning set or the sample of all its donors. Without
-    --test-file and --targets it is cross-validated. With no file, the cup's three are downloaded.
-
-    Example: milift reproduce hillstrom --file hillstrom.csv.gz --reduced
-    """
-    out = out or Path(f"reproduce-{data}{'-reduced' if reduced else ''}.json")
-    if data == "kdd98":
-        if tables or reduced:
-            raise click.UsageError("kdd98 has one table and one setting; drop --table, --reduced")
-        if bool(test_file) != bool(targets) or (test_file and not file):
-            raise click.UsageError("give --file alone, or with both --test-file and --targets")
-        from .._reproduce import profits
-
-        click.echo(profits.report(profits.run(file, test_file, targets, repeats or 3, out)))
-    else:
-        if test_file or targets:
-            raise click.UsageError("--test-file and --targets are for kdd98; leave them out")
-        click.echo(_uplift_tables(data, file, tables, reduced, repeats or 5, out))
-    click.echo(f"\nEvery fit's figures are in {out}.")
-
-
-def _uplift_tables(
-    data: str, file: Path | None, tables: tuple[int, ...], reduced: bool, repeats: int, out: Path
-) -> str:
-    if file and data.startswith("simulated"):
-        raise click.UsageError(f"{data} reads no file; leave out --file")
-    from .._reproduce import paper, runs
-    from .._reproduce.tables import report
-
-    setup, numbers = runs.Setup.of(data, reduced), sorted(set(tables or (2, 3, 4)))
-    variants = [
-        variant
-        for number in numbers
-        for row in paper.table_rows(number, setup.like).values()
-        for variant in (row.without_bags(), row)
-    ]
-    return report(runs.run(setup, file, variants, repeats, out), setup, numbers, repeats)

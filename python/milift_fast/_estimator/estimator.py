@@ -124,7 +124,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             sample_weight: How much each row counts; the scale does not matter.
             propensity: The chance of treatment, if it differed between rows.
             validation: `(X, y, treatment)`, optionally followed by `sample_weight` and
-                `propensity`: rows for early stopping, in place of `validation_fraction`.
+                `propensity`: rows for early stopping and for judging the effects' spread, in
+                place of `validation_fraction` or the ensemble's folds.
         """
         _inputs.require_choice("outcome", self.outcome, ("auto", "binary", "real"))
         sample = Sample.of(X, y, treatment, sample_weight, propensity)

@@ -85,6 +85,7 @@ class Model:
     network: Network
     history: History
     calibration: Calibration | None = None
+    provenance: dict[str, Any] | None = None  # what `milift fit` knows of the training file
 
     @classmethod
     def fit(cls, data: Prepared, recipe: Recipe, *, progress: bool | None = None) -> "Model":
@@ -106,6 +107,11 @@ class Model:
             return model
         effect = np.subtract(*model._network_outcomes(data.validation.x))
         calibration = Calibration.learn(model.held_out(data.validation), effect)
+        if data.validation is not data.training:
+            # A few validation rows can judge the spread, but would make the average noisy.
+            trained_on = model.held_out(data.training)
+            level = Calibration.learn(trained_on, trained_on.treated - trained_on.control)
+            calibration = level._replace(slope=calibration.slope)
         return dataclasses.replace(model, calibration=calibration)
 
     @property

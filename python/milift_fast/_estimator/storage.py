@@ -28,6 +28,7 @@ def to_bytes(model: Model, parameters: dict[str, Any]) -> bytes:
         "encoder": model.encoder.to_data(),
         "scaling": model.scaling,
         "calibration": model.calibration,
+        "provenance": model.provenance,
         "history": dataclasses.asdict(model.history),
     }
     text = json.dumps(description, default=lambda value: np.asarray(value).tolist())
@@ -73,7 +74,8 @@ def _model(description: dict[str, Any], tensors: dict[str, Tensor]) -> Model:
     network.load_state_dict({name: tensor.clone() for name, tensor in tensors.items()}, assign=True)
     scaling, history = Scaling(*description["scaling"]), History(**description["history"])
     calibration = description["calibration"] and Calibration(*description["calibration"])
-    return Model(recipe, encoder, scaling, network.eval(), history, calibration)
+    provenance = description["provenance"]
+    return Model(recipe, encoder, scaling, network.eval(), history, calibration, provenance)
 
 
 def _digest(text: str, tensors: dict[str, Tensor]) -> str:

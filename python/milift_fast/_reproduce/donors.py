@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import Array
-from .._tables import column_names, read_table
+from .._tables import FileTable, read_table
 from ..datasets import load_kdd98
 from ..datasets._columns import amounts, known_values
 from ..datasets._download import local_file
@@ -41,7 +41,7 @@ class Donors(NamedTuple):
 
 
 def learning_set(file: Path | None) -> Donors:
-    is_sample = file and file.suffix.lower() != ".zip" and "Donate" in column_names(file)
+    is_sample = file and file.suffix.lower() != ".zip" and "Donate" in FileTable(file)
     return (
         _sample(file) if file and is_sample else _original(local_file("kdd98 learning", file, None))
     )

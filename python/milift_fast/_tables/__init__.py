@@ -1,5 +1,7 @@
-"""Files, read by DuckDB."""
+"""Users' files, read and written by DuckDB."""
 
-from .read import column_names, read_table
+from .csv import CsvOptions
+from .read import read_table
+from .table import FileTable, Kind
 
-__all__ = ["column_names", "read_table"]
+__all__ = ["CsvOptions", "FileTable", "Kind", "read_table"]

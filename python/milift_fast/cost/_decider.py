@@ -29,6 +29,8 @@ class Training(NamedTuple):
     responses: Responses
     seed: int
     encoders: list[Encoder]
+    chosen_inputs: list[int]  # those of `amount_features`
+    amount_inputs: list[int]  # those in `amount_x`
 
 
 class Decider(BaseEstimator):  # type: ignore[misc]
@@ -49,21 +51,31 @@ class Decider(BaseEstimator):  # type: ignore[misc]
         responses = Responses.of(X, table.n_rows, responded, amount, sample_weight)
         rows = responses.rows_to_learn_from()
         refuse_leaks(table, {"response": responses.responded, "amount": responses.amount})
-        columns = positions("amount_features", self.amount_features, table.names)
+        is_heckman = isinstance(self.amount_model, HeckmanRegressor)
+        features = self.amount_model.amount_features if is_heckman else None
+        features = self.amount_features if features is None else features
+        columns = positions("amount_features", features, table.names)
         # Ranks would flatten the large past gifts that foretell large amounts.
         encoders = [Encoder.learn(table, rows), Encoder.learn(table, rows, linear=True)]
         x, amount_x = (encoder.encode(table, rows).astype(np.float64) for encoder in encoders)
-        inputs = encoders[1].inputs_of(columns)
-        seed = drawn_seed(self.random_state)
-        return Training(rows, x, amount_x[:, inputs], responses.take(rows), seed, encoders)
+        chosen, seed = encoders[1].inputs_of(columns), drawn_seed(self.random_state)
+        # Heckman's model of who responds needs the other columns too.
+        shown = list(range(amount_x.shape[1])) if is_heckman else chosen
+        return Training(
+            rows, x, amount_x[:, shown], responses.take(rows), seed, encoders, chosen, shown
+        )
 
     def _fitted_amount_model(self, inputs: Floats, training: Training) -> Any:
         responded, amount, weight = training.responses
         model, gave = self.amount_model, responded == 1
         if isinstance(model, HeckmanRegressor):
             seed = training.seed if model.random_state is None else model.random_state
-            return clone(model).set_params(random_state=seed).fit(inputs, *training.responses)
+            model = clone(model).set_params(
+                random_state=seed, amount_features=training.chosen_inputs
+            )
+            return model.fit(inputs, *training.responses)
         if model is None:
+            weight = weight / weight[gave].mean()
             model = default_amount_model(inputs[gave], amount[gave], weight[gave], training.seed)
         return fitted(model, inputs[gave], amount[gave], weight[gave], training.seed)
 

@@ -1,4 +1,7 @@
-"""The default models. Each averages a linear model and boosted trees, tuned on training rows."""
+"""The default models. Each averages a linear model and boosted trees, tuned on training rows.
+
+The weights of responders must average 1, since the penalties are on that scale.
+"""
 
 from typing import Any
 
@@ -22,18 +25,16 @@ _PRIOR_VARIANCES = np.geomspace(1e-4, 1, 9)
 
 
 def default_probability_model(x: Floats, responded: Array, weight: Floats, seed: int) -> Any:
-    # A coefficient's prior must not depend on the scale of the weights.
-    strengths = _PRIOR_VARIANCES / np.average(weight, weights=responded)
     trees = HistGradientBoostingClassifier(**_tree_options(len(x), 100))
-    linear_losses, tree_losses = np.zeros(len(strengths)), np.zeros(_MAX_ROUNDS)
+    linear_losses, tree_losses = np.zeros(len(_PRIOR_VARIANCES)), np.zeros(_MAX_ROUNDS)
     for own in folds(responded, _N_FOLDS, seed):
         others, held_out = (x[~own], responded[~own], weight[~own], seed), x[own]
-        linear = [chances(fitted(_logistic(C), *others), held_out) for C in strengths]
+        linear = [chances(fitted(_logistic(C), *others), held_out) for C in _PRIOR_VARIANCES]
         stages = (both[:, 1] for both in fitted(trees, *others).staged_predict_proba(held_out))
         linear_losses += [_log_loss(responded[own], chance, weight[own]) for chance in linear]
         tree_losses += [_log_loss(responded[own], chance, weight[own]) for chance in stages]
     trees.set_params(max_iter=int(tree_losses.argmin()) + 1)
-    return ProbabilityAverage([_logistic(strengths[linear_losses.argmin()]), trees])
+    return ProbabilityAverage([_logistic(_PRIOR_VARIANCES[linear_losses.argmin()]), trees])
 
 
 def default_amount_model(x: Floats, amount: Floats, weight: Floats, seed: int) -> Any:
@@ -43,7 +44,7 @@ def default_amount_model(x: Floats, amount: Floats, weight: Floats, seed: int) -
         stages = fitted(trees, x[~own], amount[~own], weight[~own], seed).staged_predict(x[own])
         losses += [weight[own] @ (estimate - amount[own]) ** 2 for estimate in stages]
     trees.set_params(max_iter=int(losses.argmin()) + 1)
-    ridge = RidgeCV(alphas=weight.mean() * np.geomspace(1e-2, 1e4, 13))
+    ridge = RidgeCV(alphas=np.geomspace(1e-2, 1e4, 13))
     return VotingRegressor([("linear", ridge), ("trees", trees)])
 
 

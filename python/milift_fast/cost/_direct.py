@@ -12,7 +12,6 @@ from ._decider import Decider
 from ._defaults import default_probability_model
 from ._fitting import Seed, chances, fitted, out_of_fold_chances, require_probability_model
 from ._heckman import HeckmanRegressor
-from ._responses import positions
 
 
 class DirectDecision(Decider):
@@ -70,6 +69,7 @@ class DirectDecision(Decider):
         (answers, _, weight), seed = training.responses, training.seed
         model, inputs = self.probability_model, training.amount_x
         if model is None:
+            weight = weight / weight[answers == 1].mean()
             model = default_probability_model(training.x, answers, weight, seed)
         require_probability_model("probability_model", model)
         corrected = bool(self.correction) and not isinstance(self.amount_model, HeckmanRegressor)
@@ -83,8 +83,8 @@ class DirectDecision(Decider):
         ranked, linear = training.encoders
         self._remember_columns(ranked)
         self._amount_encoder, self._corrected = linear.to_data(), corrected
-        columns = positions("amount_features", self.amount_features, linear.names)
-        self._amount_inputs = linear.inputs_of(columns)
+        self._amount_inputs = training.amount_inputs
+        self._least_amount = -np.inf if (training.responses.amount < 0).any() else 0.0
         return self
 
     def predict(self, X: Any, *, cost: ArrayLike | None = None) -> NDArray[np.bool_]:
@@ -128,4 +128,6 @@ class DirectDecision(Decider):
         chance = chances(self.probability_model_, x)
         inputs = Encoder.from_data(self._amount_encoder).encode(Table(X))[:, self._amount_inputs]
         inputs = np.column_stack([inputs, chance]) if self._corrected else inputs.astype(np.float64)
-        return chance, np.asarray(self.amount_model_.predict(inputs), np.float64)
+        return chance, np.maximum(
+            self.amount_model_.predict(inputs), self._least_amount, dtype=float
+        )

@@ -1,10 +1,13 @@
 """Fits copies of scikit-learn models, with weights, seeds and folds."""
 
+import inspect
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from .. import _inputs
@@ -29,7 +32,21 @@ def fitted(model: Any, x: Array, y: Array, weight: Floats, seed: int) -> Any:
     ]
     model.set_params(**dict.fromkeys(unseeded, seed))
     # Models that take no weights still work without them.
-    return model.fit(x, y, **({} if (weight == 1).all() else {"sample_weight": weight}))
+    weighting = {} if (weight == 1).all() else {_weight_argument(model): weight}
+    with config_context(enable_metadata_routing=False):
+        return model.fit(x, y, **weighting)
+
+
+def _weight_argument(model: Any) -> str:
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return f"{name}__{_weight_argument(last)}"
+    arguments = inspect.getfullargspec(inspect.unwrap(model.fit))
+    if not arguments.varkw and "sample_weight" not in arguments.args + arguments.kwonlyargs:
+        raise TypeError(
+            f"{type(model).__name__} takes no sample_weight; use another model, or no weights"
+        )
+    return "sample_weight"
 
 
 def require_probability_model(name: str, model: Any) -> None:

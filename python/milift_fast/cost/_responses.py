@@ -27,6 +27,8 @@ class Responses(NamedTuple):
         columns = {"responded": responded, "amount": amount, "sample_weight": sample_weight}
         _inputs.require_same_index({"X": X} | columns)
         gave = _values.flags("responded", responded, n_rows)
+        if isinstance(amount, np.ma.MaskedArray):
+            amount = np.ma.filled(amount.astype(float), np.nan)
         given = _inputs.to_numpy("amount", amount)
         given = given[:, 0] if given.shape[1:] == (1,) else given
         _values.require_rows("amount", given, n_rows)
@@ -58,7 +60,7 @@ def positions(name: str, features: Sequence[str | int] | None, names: Sequence[s
     """Where the chosen columns are. They are given by name or by position; `None` means all."""
     if features is None:
         return list(range(len(names)))
-    if isinstance(features, str | int) or not len(features):
+    if isinstance(features, str | int) or not len(features) or np.asarray(features).dtype == bool:
         raise TypeError(f"{name} is {features!r}; pass a list of column names or positions")
     known: dict[str | int, int] = {key: at for at, own in enumerate(names) for key in (own, at)}
     if unknown := [feature for feature in features if feature not in known]:

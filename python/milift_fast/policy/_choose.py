@@ -6,6 +6,9 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core, _inputs, _values
 from .._results import Floats
 
+# So that 0.1 * 3 does not exceed 0.3.
+_BREAK_EVEN = 1 + 2 * np.finfo(float).eps
+
 
 def choose(
     effect: ArrayLike,
@@ -35,12 +38,11 @@ def choose(
     effects = _values.numbers("effect", effect)
     returns = effects * _values.money("value", value, len(effects))
     costs = _values.costs(cost, len(effects))
-    contact = returns > costs
+    contact = returns > costs * _BREAK_EVEN
     if max_contacts is not None:
         max_contacts = _inputs.whole_number("max_contacts", max_contacts, 0)
     elif budget is not None:
-        _inputs.non_negative("budget", budget)
-        budget = float(_values.money("budget", budget, 1))
+        budget = _inputs.non_negative("budget", _values.money("budget", budget, 1).item())
     if (budget is None and max_contacts is None) or not contact.any():
         return contact
     rows = np.flatnonzero(contact)

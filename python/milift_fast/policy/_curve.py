@@ -1,6 +1,8 @@
 """Profit at every depth or budget, and an honest figure for the best of them."""
 
 import itertools
+import math
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -11,7 +13,7 @@ from .._inputs import Array, WeightKind
 from .._results import Floats, margin
 from ._choose import return_per_cost
 from ._ledger import Ledger
-from ._results import ProfitCurve
+from ._results import Profit, ProfitCurve
 
 _MAX_POINTS = 10_000
 _N_FOLDS = 10
@@ -54,8 +56,7 @@ def profit_curve(
         raise ValueError("cost is 0 in every row, so there is no budget to vary; use over='depth'")
 
     profits, fraction, spend, se = _measure(ledger, cuts)
-    held_out = _list_chosen_apart(ledger, cuts, returns > ledger.cost, seed)
-    best_profit, reach = ledger.profit(held_out, level), margin(se, level)
+    best_profit, reach = _profit_of_the_best(ledger, cuts, seed, level), margin(se, level)
     band = profits - reach, profits + reach
     notes = ledger.notes(ledger.everyone > 0)
     best = int(profits.argmax())
@@ -127,17 +128,35 @@ def _slopes(axis: Floats, profits: Floats) -> Floats:
     return np.asarray(slope)
 
 
-def _list_chosen_apart(ledger: Ledger, cuts: _Cuts, own_rule: Array, seed: int) -> Floats:
+def _profit_of_the_best(ledger: Ledger, cuts: _Cuts, seed: int, level: float) -> Profit:
     """Each fold is contacted to the point that did best on the folds before it.
 
     No row bears on its own decision, nor on that of rows which bear on it, so the usual interval
-    holds; with all other folds it would not. The first fold follows the predicted effects.
+    holds; with all other folds it would not. The first fold only helps to choose.
     """
-    fold = np.random.default_rng(seed).integers(_N_FOLDS, size=len(own_rule))
-    gains = [np.bincount(fold[rows], ledger.parts(rows).sum(0), _N_FOLDS) for rows in cuts.blocks]
-    best_so_far = cuts.totals(np.array(gains)).cumsum(1).argmax(0)
+    rows, fold, part = _folds(ledger, seed)
+    block = np.empty(len(ledger.weight), np.int64)
+    for number, own in enumerate(cuts.blocks):
+        block[own] = number
+    block, shape = block[rows], (len(cuts.blocks), _N_FOLDS)
+    gains = np.bincount(block * _N_FOLDS + fold, part * ledger.parts(rows).sum(0), math.prod(shape))
+    best_so_far = cuts.totals(gains.reshape(shape)).cumsum(1).argmax(0)
     shares = np.array([cuts.share_of_blocks(point) for point in best_so_far])
-    contact = np.empty(len(fold))
-    for block, rows in enumerate(cuts.blocks):
-        contact[rows] = shares[fold[rows] - 1, block]
-    return np.where(fold == 0, own_rule, contact)
+    profit = ledger.part(rows, part * (fold > 0)).profit(shares[fold - 1, block], level)
+    n_contacts = (profit.n_contacts or 0) * ledger.n_customers / profit.n_customers
+    return replace(profit, n_customers=ledger.n_customers, n_contacts=n_contacts)
+
+
+def _folds(ledger: Ledger, seed: int) -> tuple[Array, Array, Floats]:
+    """Rows, their folds, and how much of each is there. An aggregated row is dealt out too."""
+    random, rows = np.random.default_rng(seed), np.flatnonzero(ledger.weight)
+    fold, part = random.integers(_N_FOLDS, size=len(rows)), np.ones(len(rows))
+    if ledger.frequency_weights:
+        copies = np.ceil(ledger.weight[rows].clip(max=1e18)).astype(np.int64)
+        dealt = random.multinomial(copies, np.full(_N_FOLDS, 1 / _N_FOLDS))
+        at, fold = dealt.nonzero()
+        rows, part = rows[at], dealt[at, fold] / copies[at]
+    for arm in (ledger.treated[rows] > 0, ledger.control[rows] > 0):
+        if not fold[arm].any():  # a tiny arm must not vanish with the first fold
+            fold[arm] = 1
+    return rows, fold, part

@@ -10,7 +10,7 @@ from .. import _core, _inputs, _values
 from .._inputs import Array, WeightKind
 from .._results import Estimate, Floats
 from ..metrics._source import MIN_AMOUNTS, MIN_RESPONDERS
-from ._results import Profit
+from ._results import Amount, Profit
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Ledger:
     outcome: Floats
     value: Floats
     cost: Floats
-    n_customers: float
+    weight: Floats
     frequency_weights: bool
 
     @classmethod
@@ -70,7 +70,7 @@ class Ledger:
             rows.outcome.astype(np.float64),
             np.broadcast_to(_values.money("value", value, n_rows), n_rows),
             np.broadcast_to(_values.costs(cost, n_rows), n_rows),
-            float(weight.sum()),
+            weight,
             rows.frequency_weights,
         )
 
@@ -80,7 +80,17 @@ class Ledger:
     ) -> "Ledger":
         share, ones = weight / weight.sum(), np.ones(len(amount))
         columns = share, 0 * share, share, amount, ones, cost * ones
-        return cls(*columns, float(weight.sum()), frequency_weights)
+        return cls(*columns, weight, frequency_weights)
+
+    @property
+    def n_customers(self) -> float:
+        return float(self.weight.sum())
+
+    def part(self, rows: Array, shares: Floats) -> "Ledger":
+        """The experiment made of these shares of these rows."""
+        treated, control, everyone = (own / own.sum() for own in self.weights(rows) * shares)
+        columns = self.outcome[rows], self.value[rows], self.cost[rows], self.weight[rows] * shares
+        return Ledger(treated, control, everyone, *columns, self.frequency_weights)
 
     def weights(self, rows: slice | Array = slice(None)) -> Floats:  # (3, n)
         return np.stack([self.treated[rows], self.control[rows], self.everyone[rows]])
@@ -92,7 +102,7 @@ class Ledger:
 
     def per_copy(self, rows: slice | Array = slice(None)) -> Floats:
         """The factor on a row's squared influence: `w` independent copies vary `w` times less."""
-        copies = self.everyone[rows] * self.n_customers
+        copies = self.weight[rows]
         if not self.frequency_weights:
             return np.ones_like(copies)
         return np.divide(1, copies, out=np.zeros_like(copies), where=copies > 0)
@@ -114,7 +124,7 @@ class Ledger:
         if share:
             ratio = means.sum() / share
             influence -= ratio * self.everyone * (contact - share)
-            per_contact = estimate(ratio, influence / share)
+            per_contact = Amount(**vars(estimate(ratio, influence / share)), unit="per contact")
         return replace(whole, n_contacts=share * self.n_customers, per_contact=per_contact)
 
     def notes(self, counted: Array) -> tuple[str, ...]:

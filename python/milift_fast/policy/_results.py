@@ -11,6 +11,17 @@ _SHOWN_POINTS = 11
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
+class Amount(Estimate):
+    """An `Estimate` of money, which prints its unit."""
+
+    unit: str
+
+    def _cells(self) -> list[list[str]]:
+        header, row = super()._cells()
+        return [["profit", *header], [self.unit, *row]]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Profit(Estimate):
     """An `Estimate` per customer of the whole file, whether contacted or not.
 
@@ -28,15 +39,18 @@ class Profit(Estimate):
     def total(self) -> Estimate:
         """For all `n_customers`."""
         value, se = self.value * self.n_customers, self.se * self.n_customers
-        return Estimate._of(value, se, self.level, self.notes)
+        whole = Estimate._of(value, se, self.level, self.notes)
+        return Amount(**vars(whole), unit=f"in total ({self.n_customers:,.0f} customers)")
 
     def _cells(self) -> list[list[str]]:
         header, per_customer = super()._cells()
         title = "profit" if self.n_contacts is not None else "profit of A less B"
         cells = [[title, *header], ["per customer", *per_customer]]
         if self.per_contact:
-            cells.append([f"per contact ({self.n_contacts:,.0f})", *self.per_contact._cells()[1]])
-        return [*cells, [f"in total ({self.n_customers:,.0f} customers)", *self.total._cells()[1]]]
+            cells.append(
+                [f"per contact ({self.n_contacts:,.0f})", *self.per_contact._cells()[1][1:]]
+            )
+        return [*cells, self.total._cells()[1]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

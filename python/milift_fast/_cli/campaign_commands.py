@@ -1,0 +1,136 @@
+"""The commands that lead from a campaign's file to a contact list."""
+
+from typing import Any
+
+import click
+
+from . import options
+from .options import FILE, OUTPUT, TABLE, Options
+
+_ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite"]
+
+
+@click.command()
+@click.argument("file", type=TABLE)
+@options.experiment
+@options.features
+@click.option("--out", type=OUTPUT, metavar="MODEL", required=True, help="The model to write.")
+@options.report
+@options.money()
+@click.option(
+    "--holdout",
+    type=click.FloatRange(0.05, 0.9),
+    default=0.3,
+    show_default=True,
+    help="The share of rows kept for judging the model.",
+)
+@click.option("--architecture", type=click.Choice(_ARCHITECTURES), default="auto")
+@click.option("--mil-weight", type=click.FloatRange(0), help="The bag loss's; 0 turns it off.")
+@click.option("--bag-size", type=click.IntRange(1), help="Rows per bag.")
+@click.option("--max-steps", type=click.IntRange(1), help="The most training steps.")
+@options.seed
+@options.text_format
+def fit(**given: Any) -> None:
+    """Learn from an A/B test whom contact helps.
+
+    Judges the model on rows that it holds out.
+
+    \b
+    Example:
+      milift fit test.csv --outcome bought --treatment arm \\
+        --treated offer --control none --out offer.model --report offer.html
+    """
+    from .fit import run
+
+    run(Options(**given))
+
+
+@click.command()
+@click.argument("model", type=FILE)
+@click.argument("file", type=TABLE)
+@options.table_out
+@options.text_format
+def predict(**given: Any) -> None:
+    """Copy a table, adding each row's uplift.
+
+    \b
+    Example:
+      milift predict offer.model customers.csv --out scores.csv
+    """
+    from .lists import predict
+
+    predict(Options(**given))
+
+
+@click.command()
+@click.argument("file", type=TABLE)
+@options.experiment
+@options.column("--score", "Scores from any tool, higher first; repeatable.", multiple=True)
+@click.option("--model", type=FILE, help="A model, which also knows its experiment's columns.")
+@options.money()
+@click.option("--json", is_flag=True, help="Print unrounded figures as JSON.")
+@options.report
+@options.text_format
+def evaluate(**given: Any) -> None:
+    """Judge a model or score columns on an A/B test.
+
+    On a model's own training file, only its held-out rows are scored. With --value and --cost,
+    scores are read as predicted effects.
+
+    \b
+    Example:
+      milift evaluate test.parquet --outcome bought --treatment sent \\
+        --score ours --score theirs
+    """
+    from .evaluate import run
+
+    run(Options(**given))
+
+
+@click.command()
+@click.argument("model", type=FILE)
+@click.argument("file", type=TABLE)
+@options.money(required=True)
+@options.table_out
+@options.text_format
+def decide(**given: Any) -> None:
+    """List the rows worth contacting, best first.
+
+    \b
+    Example:
+      milift decide offer.model customers.csv --value 10 --cost 0.15 \\
+        --budget 1500 --out list.csv
+    """
+    from .lists import decide
+
+    decide(Options(**given))
+
+
+@click.command()
+@click.argument("train", type=TABLE)
+@click.argument("file", type=TABLE)
+@options.column("--responded", "Who answered the past mailing: 0/1 or yes/no.", required=True)
+@options.column("--amount", "What each responder gave.", required=True)
+@options.cost(required=True)
+@options.limits
+@options.weight
+@options.features
+@options.table_out
+@options.seed
+@options.text_format
+def mail(**given: Any) -> None:
+    """List whom to mail, with no control group.
+
+    Learns from the past mailing TRAIN, and lists the rows of FILE that are worth a letter.
+
+    \b
+    Example:
+      milift mail last_year.csv donors.csv --responded gave --amount gift \\
+        --cost 0.68 --out list.csv
+    """
+    from .mail import run
+
+    run(Options(**given))
+
+
+COMMANDS = [fit, evaluate, predict, decide, mail]

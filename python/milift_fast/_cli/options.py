@@ -1,0 +1,90 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace as Options
+from typing import Any
+
+import click
+
+__all__ = ["Options"]
+
+Decorator = Callable[[Any], Any]
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+TABLE = OUTPUT = click.Path(path_type=Path)
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def column(name: str, meaning: str, **options: Any) -> Decorator:
+    return click.option(name, metavar="COL", help=meaning, **options)
+
+
+def _separator(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+    value = "\t" if value in ("tab", "\\t") else value
+    if value is not None and (len(value.encode()) != 1 or value in '"\r\n'):
+        raise click.BadParameter("give one character, or the word tab")
+    return value
+
+
+weight = column("--weight", "How many customers each row stands for.")
+
+experiment = _together(
+    column("--outcome", "What happened: 0/1, yes/no, or an amount."),
+    column("--treatment", "Which arm each row was in."),
+    click.option("--treated", metavar="LABEL", help="The contacted arm, unless arms are 1 and 0."),
+    click.option("--control", metavar="LABEL", help="The arm that was left alone."),
+    column("--propensity", "Each row's chance of treatment, if that varied."),
+    weight,
+    click.option("--lower-is-better", is_flag=True, help="For an outcome such as churn."),
+)
+
+features = _together(
+    column("--features", "Learn from these only; repeat it, or use commas.", multiple=True),
+    column("--ignore", "Do not learn from these.", multiple=True),
+    column("--keep", "Learn from these too, whatever the checks say.", multiple=True),
+)
+
+limits = _together(
+    click.option("--budget", type=click.FloatRange(0), help="The most to spend in total."),
+    click.option("--max-contacts", type=click.IntRange(0), help="The most rows to contact."),
+)
+
+
+def cost(*, required: bool) -> Decorator:
+    return click.option("--cost", metavar="NUMBER|COL", required=required, help="Of one contact.")
+
+
+def money(*, required: bool = False) -> Decorator:
+    meaning = "The worth of one unit of outcome, gained or, if lower is better, avoided."
+    value = click.option("--value", metavar="NUMBER|COL", required=required, help=meaning)
+    return _together(value, cost(required=required), limits)
+
+
+report = click.option("--report", type=OUTPUT, metavar="HTML", help="Write a page to share.")
+
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Seeds the split and training."
+)
+
+table_out = _together(
+    click.option("--out", type=OUTPUT, required=True, help="The table to write."),
+    click.option("--prefix", default="", help="Put before the names of the new columns."),
+)
+
+text_format = _together(
+    click.option("--separator", callback=_separator, help="Between cells, if it is unclear."),
+    click.option("--decimal", type=click.Choice([".", ","]), default=".", help="The decimal mark."),
+    click.option("--encoding", type=click.Choice(["utf-8", "utf-16", "latin-1"]), default="utf-8"),
+    click.option(
+        "--skip", type=click.IntRange(0, 10**6), metavar="N", help="Lines above the header."
+    ),
+)

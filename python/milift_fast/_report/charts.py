@@ -1,0 +1,88 @@
+"""The page's pictures, as SVG that needs no other file."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .. import metrics, plot, policy
+from .._results import Importance
+from ..plot._axes import add_legend, labelled_axes
+from .assessment import Assessment
+
+# Small, so that the text can still be read at a phone's width.
+_INCHES = (4.9, 3.5)
+_STYLE = {"font.size": 10, "legend.fontsize": 8.5, "svg.fonttype": "none", "svg.hashsalt": "milift"}
+
+
+def uplift_curves(result: Assessment) -> str:
+    rows = result.rows
+    return _picture(
+        partial(plot.uplift_curve, rows.y, result.scores, rows.treatment, **rows.weighting)
+    )
+
+
+def deciles(result: Assessment, name: str) -> str:
+    rows = result.rows
+    data = rows.y, result.scores[name], rows.treatment
+    return _picture(partial(plot.uplift_by_quantile, *data, **rows.weighting))
+
+
+def predicted_against_observed(result: Assessment, name: str) -> str:
+    rows, scores = result.rows, result.scores[name]
+
+    def draw(ax: Axes) -> Axes:
+        observed, predicted = (
+            metrics.uplift_by_quantile(outcome, scores, rows.treatment, **rows.weighting)
+            for outcome in (rows.y, scores)
+        )
+        means = (predicted.rate_treated + predicted.rate_control) / 2
+        labelled_axes(ax, "", "Predicted uplift per contact", "Observed uplift per contact")
+        ax.vlines(means, observed.low, observed.high, alpha=0.6)
+        (points,) = ax.plot(means, observed.uplift, "o")
+        # Scores that are not effects would otherwise stretch the observed axis flat.
+        ax.set_ylim(ax.get_ylim())
+        ideal = ax.axline((means[0], means[0]), slope=1, linestyle="--", color="0.4")
+        add_legend(ax, [(points, "A tenth of customers (95% interval)"), (ideal, "Perfect")])
+        return ax
+
+    return _picture(draw)
+
+
+def profit_curves(result: Assessment) -> str | None:
+    if result.money is None:
+        return None
+    rows, money = result.rows, {"value": result.money.value, "cost": result.money.cost}
+    curves = {
+        name: policy.profit_curve(effect, rows.gain, rows.treatment, **money, **rows.weighting)
+        for name, effect in result.scores.items()
+    }
+    return _picture(partial(plot.profit_curve, curves))
+
+
+def features(importance: Importance) -> str:
+    def draw(ax: Axes) -> Axes:
+        plot.importance(importance, n_features=10, ax=ax)
+        ax.set_xlabel("AUUC lost (95% interval)")
+        ax.locator_params("x", nbins=4)
+        return ax
+
+    return _picture(draw)
+
+
+def _picture(draw: Callable[..., Axes]) -> str:
+    # The page states the results' notes itself, and browsers have glyphs that matplotlib lacks.
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+        figure, svg = Figure(_INCHES, layout="constrained"), io.BytesIO()
+        ax = draw(ax=figure.add_subplot())
+        ax.set_title("")
+        if legend := ax.get_legend():
+            legend.set_loc("lower left")
+            legend.set_bbox_to_anchor((0, 1))
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

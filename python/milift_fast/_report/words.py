@@ -1,0 +1,114 @@
+"""An assessment in plain words, and as tables of text."""
+
+from .._results import Estimate, _aligned, text_table
+from .assessment import Assessment, Earnings
+
+
+def with_interval(estimate: Estimate, scale: float = 1) -> tuple[str, str]:
+    ends = [scale * end for end in (estimate.value, estimate.low, estimate.high)]
+    value, low, high = _aligned(ends, scale * estimate.se)
+    return value, f"{low} to {high}"
+
+
+def verdict(result: Assessment, name: str) -> str:
+    """One sentence."""
+    evaluation = result.evaluations[name]
+    gain, who = evaluation.over_random, _who(result, name)
+    if gain.low <= 0 <= gain.high or evaluation.notes:
+        return f"The data can't tell whether {who} picks customers better than random targeting."
+    who = who[0].upper() + who[1:]
+    return f"{who} picks customers {'better' if gain.low > 0 else 'worse'} than random targeting."
+
+
+def size_of_gain(result: Assessment, name: str) -> str:
+    evaluation = result.evaluations[name]
+    value, interval = with_interval(evaluation.over_random, 1000)
+    moves = "lowers" if result.rows.lower_is_better else "raises"
+    return (
+        f"Averaged over all list sizes, its list {moves} {result.outcome!r} by {value} more than a "
+        f"random list does, per 1,000 customers (95% interval {interval})."
+    )
+
+
+def profit_verdict(earnings: Earnings) -> str:
+    if not earnings.chosen.n_contacts:
+        return "The list is empty: no contact is predicted to pay for itself within the limits."
+    leads = {
+        "contacting no one": earnings.chosen,
+        "contacting everyone": earnings.over_everyone,
+        "a random list of equal cost": earnings.over_random,
+    }
+    beaten = [rival for rival, lead in leads.items() if lead.low > 0 and not lead.notes]
+    others = [rival for rival in leads if rival not in beaten]
+    parts = [f"Targeting beats {_listed(beaten, 'and')}."] if beaten else []
+    parts += [f"Targeting is not shown to beat {_listed(others, 'or')}."] if others else []
+    return " ".join(parts)
+
+
+def score_table(result: Assessment) -> list[list[str]]:
+    cells = [["scores", "AUUC", "gain over random", "95% interval"]]
+    for name, own in result.evaluations.items():
+        (auuc,) = _aligned([own.auuc.value], own.over_random.se)
+        cells.append([printable(name), auuc, *with_interval(own.over_random)])
+    return cells
+
+
+def comparison_table(result: Assessment) -> list[list[str]]:
+    cells = [["A less B", "AUUC", "95% interval", "better"]]
+    for (a, b), difference in result.differences.items():
+        is_clear = (difference.low > 0 or difference.high < 0) and not difference.notes
+        better = (a if difference.value > 0 else b) if is_clear else "can't tell"
+        cells.append([printable(f"{a} less {b}"), *with_interval(difference), printable(better)])
+    return cells
+
+
+def profit_table(earnings: Earnings) -> list[list[str]]:
+    share = (earnings.chosen.n_contacts or 0) / earnings.chosen.n_customers
+    rows = {
+        f"the list ({share:.1%} contacted)": earnings.chosen,
+        "everyone": earnings.everyone,
+        "a random list of equal cost": earnings.random,
+        "the list less everyone": earnings.over_everyone,
+        "the list less the random list": earnings.over_random,
+    }
+    body = [[label, *with_interval(profit, 1000)] for label, profit in rows.items()]
+    return [["", "profit per 1,000 customers", "95% interval"], *body]
+
+
+def average_effect(result: Assessment) -> str:
+    ate = next(iter(result.evaluations.values())).ate
+    value, interval = with_interval(ate, 1000)
+    if result.rows.lower_is_better:
+        moves = f"lowers {result.outcome!r} by"
+    else:
+        moves = f"{'raises' if ate.value > 0 else 'changes'} {result.outcome!r} by"
+    return f"Contacting everyone {moves} {value} per 1,000 customers (95% interval {interval})."
+
+
+def cautions(result: Assessment) -> list[str]:
+    results = [*result.evaluations.values(), *(own.chosen for own in result.earnings.values())]
+    return list(dict.fromkeys(note for own in results for note in own.notes))
+
+
+def summary(result: Assessment) -> str:
+    parts = [average_effect(result), text_table(score_table(result))]
+    if result.differences:
+        parts.append(text_table(comparison_table(result)))
+    for name in result.evaluations:
+        if earnings := result.earnings.get(name):
+            parts.append(f"Profit of the list that {_who(result, name)} makes:")
+            parts[-1] += f"\n{text_table(profit_table(earnings))}\n{profit_verdict(earnings)}"
+        parts.append(f"{verdict(result, name)}\n{size_of_gain(result, name)}")
+    return "\n\n".join(parts)
+
+
+def printable(name: str) -> str:
+    return name if name.isprintable() else repr(name)
+
+
+def _who(result: Assessment, name: str) -> str:
+    return "the model" if list(result.scores) == ["model"] else f"the score {name!r}"
+
+
+def _listed(items: list[str], word: str) -> str:
+    return f"{', '.join(items[:-1])} {word} {items[-1]}" if items[1:] else items[0]

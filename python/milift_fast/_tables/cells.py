@@ -1,0 +1,77 @@
+"""SQL that says what a cell means. DuckDB's own guess of a column's type can change its values."""
+
+from collections.abc import Callable
+from typing import Literal
+
+_MISSING = "('', 'na', 'n/a', '#n/a', 'nan', '<na>', 'nat', 'null', 'none', '\\n', '?', '.', '-')"
+_MINUS = "\N{MINUS SIGN}"
+_READ_AS_THEY_ARE = {"tinyint", "utinyint", "smallint", "integer", "bigint", "float", "double"}
+_OTHER_NUMBERS = {"boolean", "usmallint", "uinteger", "ubigint", "hugeint", "decimal"}
+
+
+def native_kind(type_id: str) -> Literal["numbers", "dates", "durations"] | None:
+    if type_id in _READ_AS_THEY_ARE | _OTHER_NUMBERS:
+        return "numbers"
+    if type_id.startswith(("date", "timestamp")):
+        return "dates"
+    return "durations" if type_id == "interval" else None
+
+
+def native(cell: str, type_id: str) -> str:
+    if native_kind(type_id) == "dates":
+        return f"{cell}::TIMESTAMP"
+    return f"{cell}::DOUBLE" if type_id in _OTHER_NUMBERS else cell
+
+
+def text(cell: str) -> str:
+    return f"nullif(trim({cell}::VARCHAR), '')"
+
+
+def is_present(cell: str) -> str:
+    """Among numbers or dates. In a column of text, `NA` and `None` are labels like any other."""
+    return f"lower({text(cell)}) NOT IN {_MISSING}"
+
+
+def number(cell: str, decimal: str) -> str:
+    return _number_or_word(cell, decimal, "('true')", "('false')")
+
+
+def flag(cell: str, decimal: str) -> str:
+    return _number_or_word(cell, decimal, "('true', 'yes', 'y')", "('false', 'no', 'n')")
+
+
+def _number_or_word(cell: str, decimal: str, ones: str, zeros: str) -> str:
+    # Beside a decimal comma, a point may separate thousands; this makes such a cell no number.
+    marks = f"',.{_MINUS}', '.!-'" if decimal == "," else f"'{_MINUS}', '-'"
+    word = f"lower({text(cell)})"
+    from_word = f"CASE WHEN {word} IN {ones} THEN 1 WHEN {word} IN {zeros} THEN 0 END"
+    return f"coalesce(try_cast(translate({text(cell)}, {marks}) AS DOUBLE), {from_word})"
+
+
+def date(cell: str, _decimal: str = ".") -> str:
+    """Year first only: 01/02/03 has three readings."""
+    year_first = f"regexp_matches({text(cell)}, '^\\d{{4}}[-/]\\d')"
+    return f"CASE WHEN {year_first} THEN try_cast({text(cell)} AS TIMESTAMPTZ)::TIMESTAMP END"
+
+
+def duration(cell: str, _decimal: str) -> str:
+    return f"try_cast({text(cell)} AS INTERVAL)"
+
+
+def is_formatted_number(cell: str) -> str:
+    """Also true of `$1,234.50`, `12,5` and `(7%)`."""
+    digits = "(\\d+|\\d{1,3}([,.''\\pZ]\\d{3})+)?[.,]?\\d+([eE][-+]?\\d+)?"
+    before, after = f"[-+{_MINUS}(\\p{{Sc}}\\pZ]*", "[%)\\p{Sc}\\pZ]*"
+    return f"regexp_full_match({text(cell)}, '{before}{digits}{after}')"
+
+
+def is_zero_padded(cell: str) -> str:
+    return f"regexp_matches({text(cell)}, '^0\\d')"
+
+
+CONVERTERS: dict[str, Callable[[str, str], str]] = {
+    "numbers": number,
+    "flags": flag,
+    "dates": date,
+    "durations": duration,
+}

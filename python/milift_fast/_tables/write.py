@@ -1,0 +1,90 @@
+"""Writes a table's rows as they came, with new columns beside them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+from .._files import replacing
+from .._inputs import Array
+from . import cells
+from .paths import is_gzip, is_parquet
+from .table import FileTable
+
+_FORMULA = r"^[\t\r]|^\s*[-+=@]\s*\S"
+_NUMBER = r"\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?\s*"
+
+
+def write_rows(
+    table: FileTable, added: Mapping[str, Array], path: Path, rows: Array | None = None
+) -> None:
+    """`added` has a value for every row of the table. `rows` picks and orders those written."""
+    new = {f"new{at}": values for at, values in enumerate(added.values())}
+    place = np.full(table.n_rows, -1)
+    if rows is not None:
+        place[rows] = np.arange(len(rows))
+    table.connection.register("added", new | {"place": place})
+    source = "cells POSITIONAL JOIN added" + (
+        "" if rows is None else " WHERE place >= 0 ORDER BY place"
+    )
+    old, headings = [f"c{at}" for at in range(len(table.headings))], [*table.headings, *added]
+    with replacing(path) as partial:
+        try:
+            if is_parquet(path):
+                _write_parquet(table, [*old, *new], source, headings, partial)
+            else:
+                _write_text(table, old, list(new), source, headings, partial, path)
+        except duckdb.Error as error:
+            raise OSError(f"{path} was not written ({str(error).splitlines()[0]})") from error
+
+
+def _write_parquet(
+    table: FileTable, columns: list[str], source: str, headings: list[str], partial: Path
+) -> None:
+    # Parquet needs a name for every column.
+    names = [
+        heading if heading.strip() else f"Unnamed: {at}" for at, heading in enumerate(headings)
+    ]
+    named = (f"{column} AS {_quoted(name)}" for column, name in zip(columns, names, strict=True))
+    table.connection.sql(f"SELECT {', '.join(named)} FROM {source}").write_parquet(str(partial))
+
+
+def _write_text(
+    table: FileTable,
+    old: list[str],
+    new: list[str],
+    source: str,
+    headings: list[str],
+    partial: Path,
+    path: Path,
+) -> None:
+    mark = "," if table.options.decimal == "," else "."
+    columns = [
+        f"{cell}::VARCHAR" if cells.native_kind(kind) else _as_text(f"{cell}::VARCHAR")
+        for cell, kind in zip(old, table.types, strict=True)
+    ] + [f"replace({cell}::VARCHAR, '.', '{mark}')" for cell in new]
+    # The header is written as a row, since SQL would rename blank or repeated headings.
+    header = ", ".join(_as_text(f"nullif(${at + 1}, '')") for at in range(len(headings)))
+    table.connection.execute(f"CREATE OR REPLACE TABLE header AS SELECT {header}", headings)
+    lines = table.connection.sql(
+        f"FROM header UNION ALL (SELECT {', '.join(columns)} FROM {source})"
+    )
+    separator = (
+        "\t"
+        if path.name.lower().removesuffix(".gz").endswith(".tsv")
+        else table.separator.replace("\t", ",")
+    )
+    lines.write_csv(
+        str(partial), header=False, sep=separator, compression="gzip" if is_gzip(path) else "none"
+    )
+
+
+def _as_text(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    runs = f"regexp_matches({cell}, '{_FORMULA}') AND NOT regexp_full_match({cell}, '{_NUMBER}')"
+    return f"CASE WHEN {runs} THEN '''' || {cell} ELSE {cell} END"
+
+
+def _quoted(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'

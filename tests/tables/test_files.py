@@ -1,0 +1,164 @@
+"""Files as people save them, read and written."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from milift_fast._tables import CsvOptions, FileTable
+from milift_fast._tables.write import write_rows
+
+CLEAN = "id,arm,spend,joined,city\n" + "".join(
+    f"00{row},{('None', 'NA')[row % 2]},{row}.5,2024-01-{row % 28 + 1:02},Köln\n"
+    for row in range(40)
+)
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def open_text(text, name="it's [1].csv", encoding="utf-8", **options):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return FileTable(tmp_path / name, CsvOptions(has_flags=True, **options))
+
+    return open_text
+
+
+def contents(table):
+    return table.frame({name: table.kind(name) for name in CLEAN.split("\n")[0].split(",")})
+
+
+def test_each_column_s_kind(opened):
+    first = contents(opened(CLEAN)).iloc[1].tolist()
+    assert first == ["001", "NA", 1.5, pd.Timestamp("2024-01-02"), "Köln"]
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace(",", ";"),
+        lambda text: text.replace(",", "\t"),
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\n\n") + ",,,,\n",
+        lambda text: "Export, March\n\n" + text,
+        lambda text: "An export,,,,\n,,,,\n" + text,
+        lambda text: text.replace("id,arm", " ID , Arm"),
+        lambda text: text.replace("\n", ",,\n"),
+        lambda text: text.replace("Köln", '"Köln"'),
+    ],
+)
+def test_no_flag_is_needed(opened, resave):
+    assert contents(opened(resave(CLEAN))).equals(contents(opened(CLEAN)))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "message", "options"),
+    [
+        (CLEAN.replace(",", ";").replace(".", ","), "utf-8", "--decimal ,", {"decimal": ","}),
+        (CLEAN, "latin-1", "--encoding", {"encoding": "latin-1"}),
+        (CLEAN, "utf-16", "--encoding", {"encoding": "utf-16"}),
+        ("a,b,c,d\n" + CLEAN, "utf-8", "--skip", {"skip": 1}),
+    ],
+)
+def test_the_flag_that_a_message_names_settles_it(
+    opened, tmp_path, text, encoding, message, options
+):
+    with pytest.raises(ValueError, match=message):
+        contents(opened(text, "other.csv", encoding))
+    table = FileTable(tmp_path / "other.csv", CsvOptions(**options))
+    assert contents(table).equals(contents(opened(CLEAN)))
+
+
+@pytest.mark.parametrize("at", [1, 2, 5, 20, 41])
+@pytest.mark.parametrize("line", ["1,2", "1,2,3,4,5,6", "   ", '1,"2,3,4,5'])
+def test_a_ragged_line_is_named(opened, at, line):
+    lines = CLEAN.splitlines()
+    with pytest.raises(ValueError, match=f"line {at + 1} "):
+        opened("\n".join([*lines[:at], line, *lines[at:]]) + "\n")
+
+
+def test_late_surprises(opened):
+    start = "x,note\n" + "1,a\n" * 100_000
+    table = opened(start + "1.5,b\n#2,c\nNA,d\n")
+    assert (table.n_rows, table.kind("x")) == (100_003, "text")
+    assert opened(start + "1.5,b\nNA,d\n").kind("x") == "numbers"
+    assert opened(start + "1.5,b\n").numbers("x")[-1] == 1.5
+    with pytest.raises(ValueError, match="line 100002 has fewer cells"):
+        opened(start + "1\n")
+
+
+@pytest.mark.parametrize("stray", ["12 kg", "$5", '"1,234"'])
+def test_a_stray_value_among_numbers_is_not_taken_for_a_category(opened, stray):
+    with pytest.raises(ValueError, match=r"column 'spend' .* holds"):
+        contents(opened(CLEAN.replace(",7.5,", f",{stray},")))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows"),
+        ("a,A \n1,2\n", "two columns named 'A'"),
+        ("a," * 20_000 + "\n" + "1," * 20_000 + "\n", "limit of 2,000"),
+        ("a,b\n1," + "x" * 3_000_000 + "\n", "limit of 2,000,000 bytes"),
+    ],
+    ids=range(5),
+)
+def test_refusals(opened, text, message):
+    with pytest.raises(ValueError, match=message):
+        opened(text)
+
+
+def test_a_misspelt_name_gets_the_nearest(opened):
+    with pytest.raises(ValueError, match="no column 'spnd'; did you mean 'spend'"):
+        opened(CLEAN).numbers("spnd")
+
+
+def test_folders_and_globs(tmp_path):
+    for part in range(3):
+        (folder := tmp_path / "parts" / f"arm={part}").mkdir(parents=True)
+        pd.DataFrame({"x": [part + (0.5 if part else 0)]}).to_parquet(folder / "a.parquet")
+        (tmp_path / f"{part}.csv.gz").write_bytes(gzip.compress(f"x,y\n{part},1\n".encode()))
+    (tmp_path / "parts" / "_SUCCESS").touch()
+    table = FileTable(tmp_path / "parts")
+    assert (table.numbers("x").tolist(), table.numbers("arm").tolist()) == (
+        [0, 1.5, 2.5],
+        [0, 1, 2],
+    )
+    assert FileTable(tmp_path / "*.csv.gz").numbers("x").tolist() == [0, 1, 2]
+    (tmp_path / "3.csv.gz").write_bytes(gzip.compress(b"y,x\n1,3\n"))
+    with pytest.raises(ValueError, match=r"3\.csv\.gz has other columns"):
+        FileTable(tmp_path / "*.csv.gz")
+    (folder / "a.parquet").write_bytes((folder / "a.parquet").read_bytes()[:-9])
+    with pytest.raises(ValueError, match=r"arm=2.a\.parquet cannot be read"):
+        FileTable(tmp_path / "parts")
+
+
+def test_cells_come_out_as_they_went_in_but_formulas_stay_text(opened, tmp_path):
+    lines = ['id,"a""b",,,=1+1', "00123,Yes, x ,-1.5,=1+1", '1e5,"p,q",,+49 30,@x', "7,NA,-,-3%,ok"]
+    table = opened("\n".join(lines) + "\n")
+    write_rows(table, {"new": np.array([-1.0, 2, 3])}, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines() == [
+        'id,"a""b",,,\'=1+1,new',
+        "00123,Yes, x ,-1.5,'=1+1,-1.0",
+        "1e5,\"p,q\",,'+49 30,'@x,2.0",
+        "7,NA,-,-3%,ok,3.0",
+    ]
+    write_rows(table, {"new": np.arange(3)}, tmp_path / "out.parquet", np.array([2, 0]))
+    written = pd.read_parquet(tmp_path / "out.parquet")
+    assert written[["id", 'a"b', "=1+1", "new"]].to_numpy().tolist() == [
+        ["7", "NA", "ok", 2],
+        ["00123", "Yes", "=1+1", 0],
+    ]
+
+
+@pytest.mark.parametrize("name", ["out.tsv.gz", "out.parquet"])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_many_rows_keep_their_order(opened, tmp_path, name, reverse):
+    numbers = np.arange(400_000)
+    table = opened("a,b\n,\n" + "".join(f"{row},x\n" for row in numbers))
+    order = numbers[::-1] if reverse else None
+    write_rows(table, {"new": numbers}, tmp_path / name, order)
+    written = FileTable(tmp_path / name)
+    for column in ("a", "new"):
+        np.testing.assert_array_equal(written.numbers(column), order if reverse else numbers)
