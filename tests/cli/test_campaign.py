@@ -160,7 +160,7 @@ def test_lower_is_better(milift, scored):
     plain, turned = (
         json.loads(milift(f"{line} {own}").stdout) for own in ("y", "stayed --lower-is-better")
     )
-    assert turned["scores"]["good"]["auuc"] == pytest.approx(plain["scores"]["good"]["auuc"])
+    assert turned["scores"] == plain["scores"]
     campaign().replace({"bought": {"yes": "false", "no": "true"}}).to_csv("churn.csv", index=False)
     milift(f"fit churn.csv {ARMS} {QUICK} --lower-is-better --out churn.model")
     printed = milift("evaluate churn.csv --model churn.model --value 10 --cost 1.5").stdout

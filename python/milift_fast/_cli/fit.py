@@ -55,6 +55,10 @@ def run(given: Options) -> None:
     record = provenance.record(features, rows[training]) | {"options": columns}
     model._adopt(dataclasses.replace(model._model, provenance=record)).save(given.out)
     click.echo(f"Fitted on {len(training):,} rows and {X.shape[1]} features; saved as {given.out}.")
+    notes.append(
+        "Columns were checked for identifiers and leaks, and the arms for their sizes and, "
+        "unless a propensity was given, their balance."
+    )
     scope = f"Scored on the {len(held_out):,} held-out rows of {given.file.name}."
     present(experiment, held_out, {}, (model, X), scope, notes, given)
 

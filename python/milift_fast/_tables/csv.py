@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyConnection
 
 from .paths import for_duckdb, is_gzip
 
@@ -14,6 +14,8 @@ MAX_COLUMNS = 2_000
 _MAX_LINE_BYTES = 2_000_000
 _MAX_TITLE_LINES = 10
 _SEPARATORS = ",;\t|"
+# Left to guess these, DuckDB may drop rows that start with #, or take ' for a quote.
+_DIALECT = {"quote": '"', "escape": '"', "comment": "", "strict_mode": True}
 
 
 class CsvOptions(NamedTuple):
@@ -30,26 +32,27 @@ class CsvOptions(NamedTuple):
 
 
 class CsvFile:
-    """`cells` has the text columns c0, c1 and so on, whose headings are `names`."""
+    """Its cells are the text columns c0, c1 and so on, whose headings are `names`."""
 
     def __init__(self, connection: DuckDBPyConnection, path: Path, options: CsvOptions) -> None:
         self._connection, self._path, self._options = connection, path, options
-        self._shared = {
-            "encoding": options.encoding,
-            "compression": "gzip" if is_gzip(path) else "none",
-            "max_line_size": _MAX_LINE_BYTES,
-        }
-        head = self._head()
-        self.separator, skip, width = self._layout(head)
-        header = self._read(self.separator, skip, width, header=False).limit(1).fetchall()
-        self.names = [name or "" for name in header[0]]
-        self.cells = self._read(self.separator, skip, width, header=True)
+        self._shape = self._layout(self._head())
+        self.separator = self._shape[0]
+        (header,) = self._read("FROM {} LIMIT 1", *self._shape, header=False)
+        self.names = [name or "" for name in header]
+
+    def copy_into(self, table: str, *, is_first: bool) -> None:
+        start = f"CREATE TABLE {table} AS" if is_first else f"INSERT INTO {table}"
+        self._read(start + " FROM {}", *self._shape)
 
     def _head(self) -> list[str]:
-        whole = {"sep": "\x1f", "quotechar": "", "escapechar": "", "strict_mode": False}
-        lines = self._open(header=False, columns={"line": "VARCHAR"}, **whole)
+        whole = {"sep": "\x1f", "quote": "", "escape": "", "strict_mode": False, "header": False}
         n_skipped = self._options.skip or 0
-        head = [line or "" for (line,) in lines.limit(n_skipped + 3 * _MAX_TITLE_LINES).fetchall()]
+        query = f"FROM {{}} LIMIT {n_skipped + 3 * _MAX_TITLE_LINES}"
+        lines = self._run(
+            query, "read_csv", auto_detect=False, columns={"line": "VARCHAR"}, **whole
+        )
+        head = [line or "" for (line,) in lines]
         if not any(line.strip() for line in head[n_skipped:]):
             raise ValueError(f"{self._path} is empty; check the export")
         return head
@@ -88,31 +91,38 @@ class CsvFile:
 
     def _sniff(self) -> tuple[str, int, int]:
         given = {"sep": self._options.separator, "skip": self._options.skip}
-        fixed = {"quote": '"', "escape": '"', "comment": "", "strict_mode": True, "header": True}
         options = {name: value for name, value in given.items() if value is not None}
-        options |= fixed | self._shared | {"all_varchar": True}  # type: ignore[arg-type]
-        named = ", ".join(f"{name} = ?" for name in options)
-        query = f"SELECT Delimiter, SkipRows, len(Columns) FROM sniff_csv(?, {named})"
-        values = [for_duckdb(self._path), *options.values()]
-        return self._connection.execute(query, values).fetchall()[0]
+        query = "SELECT Delimiter, SkipRows, len(Columns) FROM {}"
+        (found,) = self._run(
+            query, "sniff_csv", header=True, all_varchar=True, **options, **_DIALECT
+        )
+        return tuple(found)
 
     def _raise_at_a_ragged_line(self, head: list[str], separator: str, width: int) -> None:
         """One such line defeats the sniffer. Told what to expect, DuckDB says which it is."""
         skip = self._options.skip
         if skip is None:
             skip = next(at for at, line in enumerate(head) if line.count(separator) >= width // 2)
-        self._read(separator, skip, head[skip].count(separator) + 1, header=True).count(
-            "*"
-        ).fetchall()
+        self._read("SELECT count(*) FROM {}", separator, skip, head[skip].count(separator) + 1)
 
-    def _read(self, separator: str, skip: int, width: int, *, header: bool) -> DuckDBPyRelation:
+    def _read(
+        self, query: str, separator: str, skip: int, width: int, *, header: bool = True
+    ) -> list[Any]:
         columns = {f"c{position}": "VARCHAR" for position in range(width)}
-        quoting = {"quotechar": '"', "escapechar": '"'}
-        return self._open(header=header, sep=separator, skiprows=skip, columns=columns, **quoting)
+        layout = {"sep": separator, "skip": skip, "columns": columns, "header": header}
+        return self._run(query, "read_csv", auto_detect=False, **layout, **_DIALECT)
 
-    def _open(self, **options: Any) -> DuckDBPyRelation:
-        options |= self._shared | {"auto_detect": False, "hive_partitioning": False}
-        return self._connection.read_csv(for_duckdb(self._path), **options)
+    def _run(self, query: str, function: str, **options: Any) -> list[Any]:
+        """Runs the query with a call of the function on this file in place of its braces."""
+        options |= {
+            "encoding": self._options.encoding,
+            "compression": "gzip" if is_gzip(self._path) else "none",
+            "max_line_size": _MAX_LINE_BYTES,
+            "hive_partitioning": False,
+        }
+        call = f"{function}(?, {', '.join(f'{name} = ?' for name in options)})"
+        values = [for_duckdb(self._path), *options.values()]
+        return self._connection.execute(query.format(call), values).fetchall()
 
 
 def require_few_columns(path: Path, n_columns: int) -> None:

@@ -99,7 +99,9 @@ class FileTable:
             f"count_if({cells.is_formatted_number(cell)}), count_if({cells.is_zero_padded(cell)}) "
             f"FROM (SELECT DISTINCT {cell} FROM cells) WHERE {cells.is_present(cell)}"
         )[0]
-        if n_padded or not n_values:
+        if not n_values:  # only empty cells, or only words such as NA
+            return "numbers" if self.commonest(name, 2)[0] == (None, self.n_rows) else "text"
+        if n_padded:
             return "text"
         # Stray words among numbers are a fault to report, unless they all look like codes.
         if n_values in (n_numbers, n_formatted) or n_formatted > max(n_values / 2, _MOST_CODES):
@@ -109,7 +111,7 @@ class FileTable:
     def is_all_numbers(self, name: str) -> bool:
         cell = f"c{self._position(name)}"
         lost = f"{cells.is_present(cell)} AND {cells.number(cell, self.options.decimal)} IS NULL"
-        return not self.fetch(f"SELECT 1 FROM cells WHERE {lost} LIMIT 1")
+        return self.kind(name) == "numbers" and not self.fetch(f"FROM cells WHERE {lost} LIMIT 1")
 
     def frame(self, kinds: Mapping[str, Kind]) -> "pd.DataFrame":
         """These columns, under these names."""
@@ -211,9 +213,10 @@ class FileTable:
             with self.reading(path):
                 file = CsvFile(self.connection, path, self.options)
                 self._take_header(path, file.names)
-                (file.cells.create if path == self.files[0] else file.cells.insert_into)("lines")
+                file.copy_into("lines", is_first=path == self.files[0])
             self.separator = file.separator
-        filled = f"trim(concat({', '.join(file.cells.columns)})) <> ''"
+        every_cell = ", ".join(f"c{at}" for at in range(len(self.headings)))
+        filled = f"trim(concat({every_cell})) <> ''"
         (self.n_empty_rows,) = self.fetch(f"SELECT count(*) FROM lines WHERE NOT {filled}")[0]
         where = f"WHERE {filled}" if self.n_empty_rows else ""
         self.connection.execute(f"CREATE VIEW cells AS FROM lines {where}")
