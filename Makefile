@@ -25,5 +25,5 @@ build: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml
 	test -x "$(VIRTUAL_ENV)/bin/python" || $(PYTHON) -m venv "$(VIRTUAL_ENV)"
 	"$(VIRTUAL_ENV)/bin/python" -m pip install --quiet maturin
-	"$(VIRTUAL_ENV)/bin/maturin" develop --extras dev,bench
+	"$(VIRTUAL_ENV)/bin/maturin" develop --extras dev,bench,spark
 	touch "$@"

@@ -21,7 +21,6 @@ print(sklift.metrics.uplift_auc_score(table["y"], table["score"], table["t"]))
 
 def test_evaluate_on_parquet(race, tmp_path):
     peer("sklift.metrics", "scikit-uplift")
-    peer("pyarrow")
     data, file = campaign(), tmp_path / "campaign.parquet"
     pd.DataFrame(dict(zip(["y", "score", "t"], data, strict=True))).to_parquet(file)
     options = ["--outcome", "y", "--treatment", "t", "--score", "score", "--json"]

@@ -60,6 +60,7 @@ def test_against_peers(report, data_file, ranks, name):
     means, names = scores.mean(0), ["default", *PEERS]
     best = 1 + np.argmax(task.sign * means[1:])
     lead = scores[:, 0] - scores[:, best]
+    error = lead.std(ddof=1) / len(lead) ** 0.5
     ranks.append(rankdata(-task.sign * means))
     report(
         "The default against its peers",
@@ -67,7 +68,8 @@ def test_against_peers(report, data_file, ranks, name):
         measure=task.measure,
         **{learner: f"{mean:.2f}" for learner, mean in zip(names, means, strict=True)},
         less_the_best=paired_change(lead),
-        its_SE=f"{lead.std(ddof=1) / len(lead) ** 0.5:.2f}",
+        its_SE=f"{error:.2f}",
+        ahead_or_within_it="yes" if task.sign * lead.mean() >= -error else "NO",
         slope=f"{np.mean(slopes):.2f}" if slopes else "",
         bag_loss_kept=f"{n_kept} of {task.n_repeats}",
         less_no_bag_loss=paired_change(scores[:, 0] - without_bags) if n_kept else "0",

@@ -6,7 +6,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 import milift_fast as mf
 from benches.test_loss_speed import plain_torch_loss
-from milift_fast._training.trainer import Settings, Stepper, seeded
+from milift_fast._training.settings import Settings
+from milift_fast._training.stepper import Stepper
+from milift_fast._training.trainer import seeded
 from milift_fast.nn._batch import Batch
 
 BATCH_SIZE = 1024
@@ -19,11 +21,11 @@ def test_an_epoch_against_a_hand_written_loop(race, d_hidden, n_batches):
     network = mf.nn.TARNet(50, d_hidden=d_hidden)
     twin = copy.deepcopy(network)
     settings = Settings(max_steps=10**9, steps_per_check=n_batches, patience=1)
-    stepper, optimiser = Stepper(network, rows, settings), torch.optim.Adam(twin.parameters())
+    stepper, optimiser = Stepper(network, [rows], settings), torch.optim.Adam(twin.parameters())
 
     def our_epoch():
         with seeded(0):
-            return stepper.run(n_batches)
+            return stepper.run(n_batches).mean().item()
 
     def hand_written_epoch():
         losses = []

@@ -13,7 +13,7 @@ MODULES = [module.name for module in pkgutil.walk_packages(mf.__path__, "milift_
 PUBLIC = {
     "": """BagMILLoss Curve Estimate Evaluation Importance QuantileTable StreamingAUUC
         UpliftEstimator auuc compare compat cost policy
-        datasets evaluate nn ops plot qini qini_curve uplift_at_k uplift_by_quantile
+        datasets evaluate nn ops plot spark qini qini_curve uplift_at_k uplift_by_quantile
         uplift_curve""",
     ".compat": """average_squared_deviation make_uplift_scorer perfect_qini_curve
         perfect_uplift_curve qini_auc_score qini_curve response_rate_by_percentile
@@ -24,6 +24,7 @@ PUBLIC = {
     ".policy": "Profit ProfitCurve best_action choose compare mailing_profit profit profit_curve",
     ".plot": """curves history importance profit_curve qini_curve quantile_table reliability
         uplift_by_quantile uplift_curve""",
+    ".spark": "evaluate stream with_uplift",
     ".ops": "BagATE BagLoss bag_ate bag_loss partition_bags uplift_order",
     ".nn": "BagMILLoss CFR DDR GANITE SDR TARNet TM",
     ".datasets": """Experiment Mailing load_criteo load_hillstrom load_kdd98 load_lenta

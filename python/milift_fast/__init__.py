@@ -3,23 +3,23 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import _core, ops, policy
-from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
-from .metrics import (
-    StreamingAUUC,
-    auuc,
-    compare,
-    evaluate,
-    qini,
-    qini_curve,
-    uplift_at_k,
-    uplift_by_quantile,
-    uplift_curve,
-)
+from . import _core
 
 if _TYPE_CHECKING:
-    from . import compat, cost, datasets, nn, plot
+    from . import compat, cost, datasets, nn, ops, plot, policy, spark
     from ._estimator import UpliftEstimator
+    from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
+    from .metrics import (
+        StreamingAUUC,
+        auuc,
+        compare,
+        evaluate,
+        qini,
+        qini_curve,
+        uplift_at_k,
+        uplift_by_quantile,
+        uplift_curve,
+    )
     from .nn import BagMILLoss
 
 __version__ = _core.VERSION
@@ -45,22 +45,26 @@ __all__ = [
     "policy",
     "qini",
     "qini_curve",
+    "spark",
     "uplift_at_k",
     "uplift_by_quantile",
     "uplift_curve",
 ]
 
-# These load on first use, so that metrics never pay for importing torch.
-_LAZY_MODULES = {"compat", "cost", "datasets", "nn", "plot"}
-_LAZY_NAMES = {"BagMILLoss": "nn", "UpliftEstimator": "_estimator"}
+# Everything loads on first use, so that metrics never wait for torch, nor `--help` for NumPy.
+_MODULES = {"compat", "cost", "datasets", "nn", "ops", "plot", "policy", "spark"}
+_HOMES = {"BagMILLoss": "nn", "UpliftEstimator": "_estimator"} | dict.fromkeys(
+    ("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"
+)
 
 
 def __getattr__(name: str) -> object:
-    if name in _LAZY_MODULES:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name in _MODULES:
         return _import_module(f".{name}", __name__)
-    if name in _LAZY_NAMES:
-        return getattr(_import_module(f".{_LAZY_NAMES[name]}", __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = _import_module(f".{_HOMES.get(name, 'metrics')}", __name__)
+    return globals().setdefault(name, getattr(home, name))
 
 
 def __dir__() -> list[str]:

@@ -77,4 +77,6 @@ def weights(values: ArrayLike | None, n_rows: int) -> Floats:
     require("sample_weight", weight, weight >= 0, "weights must be 0 or more")
     if not weight.any():
         raise ValueError("sample_weight is zero in every row; give some rows a weight above zero")
+    if weight.max() < 1 / _LARGEST:
+        raise ValueError("sample_weight is under 1e-60 in every row; rescale it to nearer 1")
     return weight

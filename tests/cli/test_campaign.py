@@ -80,7 +80,7 @@ def test_the_training_file_is_scored_on_held_out_rows_only(milift, fitted):
     campaign().to_parquet("copy.parquet")
     for line in ("past.csv", f"copy.parquet {ARMS}"):
         printed = milift(f"evaluate {line} --model m.model").stdout
-        assert "only its 3,600 held-out rows" in printed
+        assert re.search("only its (3,[56].. held-out rows)", printed)[1] in fitted.stdout
         assert printed.splitlines()[-1] == fitted.stdout.splitlines()[-1]
     assert "Scored on 3,000 rows" in milift("evaluate new.csv --model m.model").stdout
 
@@ -95,7 +95,7 @@ def test_training_rows_are_recognised_in_other_files(milift):
 def test_the_first_release_s_model_still_knows_its_file(milift):
     fixtures = Path(__file__).parents[1] / "fixtures" / "models_v1"
     printed = milift(f"evaluate '{fixtures}/fit.csv' --model '{fixtures}/fit.safetensors'").stdout
-    assert "only its 18 held-out rows" in printed
+    assert "only its 19 held-out rows" in printed
 
 
 def test_shuffled_arms_prove_nothing(milift):
@@ -175,7 +175,7 @@ def test_score_columns_and_help_need_no_torch(scored):
 import sys
 from milift_fast._cli import main
 main(["fit", "--help"], standalone_mode=False)
-assert not {"duckdb", "pandas"} & set(sys.modules)
+assert not {"duckdb", "numpy", "pandas"} & set(sys.modules)
 line = "evaluate scored.parquet --outcome y --treatment t --score good --report scores.html"
 main(line.split(), standalone_mode=False)
 assert "torch" not in sys.modules
@@ -188,11 +188,13 @@ def test_broken_randomisation_repeats_and_few_responders_warn(milift):
     table["chance"] = np.where(table["age"] > 0, 0.8, 0.2)
     table["arm"] = np.where(random.random(2_000) < table["chance"], "=1+1", "None")
     table["bought"], table["user_id"] = random.random(2_000) < 0.03, np.arange(2_000) // 2
+    table["joined"] = np.resize(["31/12/2024", "1 Jan 2025", "Mar 3, 2025"], 2_000)
     table.to_csv("biased.csv", index=False)
     line = f"fit biased.csv {ARMS} {QUICK} --out biased.model"
     printed = milift(line).stderr
     for warning in ("--propensity", "1,000 rows repeat a value of 'user_id'", "little to learn"):
         assert warning in printed
+    assert "'joined' is read as text" in printed
     assert "randomisation" not in milift(f"{line} --propensity chance").stderr
 
 

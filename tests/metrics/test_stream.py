@@ -1,5 +1,6 @@
 import copy
 import pickle
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import milift_fast as mf
+from milift_fast import _core
+from milift_fast.metrics._source import scored_rows
 from tests.examples import SCORE_SHAPES, B, exact_cases, experiments, large_experiment
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -179,12 +182,39 @@ def test_threads_may_share_a_stream():
 def test_damaged_and_newer_states_are_refused(exact):
     stored = fed(**B, exact=exact).__getstate__()
     state = stored["state"]
-    flipped = state[:200] + bytes([state[200] ^ 1]) + state[201:]
-    for damaged in (b"", state[:10], state[:-1], flipped):
+    flipped = state[:100] + bytes([state[100] ^ 1]) + state[101:]
+    changes = [{"state": own} for own in (b"", state[:10], state[:-1], flipped)]
+    for change in [*changes, {"has_propensity": True}, {"weight_kind": "frequency"}]:
         with pytest.raises(ValueError, match="damaged"):
-            mf.StreamingAUUC().__setstate__(stored | {"state": damaged})
+            mf.StreamingAUUC().__setstate__(stored | change)
     with pytest.raises(ValueError, match="upgrade"):
         mf.StreamingAUUC().__setstate__(stored | {"format": 2})
+
+
+@pytest.mark.parametrize("count", [2.0, -1.0, np.nan, 1e300])
+def test_a_bin_that_was_altered_under_a_right_checksum_is_refused(count):
+    body = fed(**B).__getstate__()["state"][:-4]
+    at = body.rindex(np.float64(1).tobytes())
+    body = body[:at] + np.float64(count).tobytes() + body[at + 8 :]
+    with pytest.raises(ValueError, match=r"damaged \((its bins|a bin)"):
+        _core.Stream.from_bytes(body + zlib.crc32(body).to_bytes(4, "little"))
+
+
+@pytest.mark.parametrize("weighting", [{}, {"sample_weight": [1, 3], "propensity": [0.3, 0.6]}])
+@pytest.mark.parametrize("outcomes", [lambda y: y, lambda y: 100 + y * np.arange(len(y))])
+def test_a_second_pass_gives_the_paired_standard_error(weighting, outcomes):
+    y, a, treatment = large_experiment()
+    y, b = outcomes(y), (a + np.random.default_rng(1).normal(size=len(a))).round(1)
+    weighting = {name: np.resize(own, len(y)) for name, own in weighting.items()}
+    phi = []
+    for scores in (a, b):
+        stream, rows = _core.Stream(False), scored_rows(y, scores, treatment, **weighting)
+        stream.update(*rows)
+        phi.append(_core.Influences(stream).of(*rows))
+    wanted = mf.compare(y, a, b, treatment, **weighting).se
+    assert np.linalg.norm(phi[0] - phi[1]) == pytest.approx(wanted, rel=1e-5)
+    with pytest.raises(ValueError, match="rows changed"):
+        _core.Influences(stream).of(*scored_rows([1], [1e9], [1]))
 
 
 def test_format_1_still_opens():

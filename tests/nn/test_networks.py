@@ -6,7 +6,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.testing import assert_close
 
 from milift_fast import nn
-from milift_fast._training.trainer import Settings, Stepper, seeded
+from milift_fast._training.settings import Settings
+from milift_fast._training.stepper import Stepper
+from milift_fast._training.trainer import seeded
 from milift_fast.nn import _cfr
 from milift_fast.nn._batch import Batch
 
@@ -30,7 +32,7 @@ def rows(n_rows=256, confounded=False):
 
 def stepper(network, data, max_steps, **options):
     settings = {"steps_per_check": 1, "patience": 1, "learning_rate": 0.01, "batch_size": 256}
-    return Stepper(network, Batch(*data), Settings(max_steps=max_steps, **settings | options))
+    return Stepper(network, [Batch(*data)], Settings(max_steps=max_steps, **settings | options))
 
 
 def reached(output, network):

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from milift_fast._tables import CsvOptions, FileTable
+from milift_fast._tables import CsvOptions, FileTable, columns
+from milift_fast._tables.columns import kind_of
 from milift_fast._tables.write import write_rows
 
 CLEAN = "id,arm,spend,joined,city\n" + "".join(
@@ -25,7 +26,17 @@ def opened(tmp_path):
 
 
 def contents(table):
-    return table.frame({name: table.kind(name) for name in CLEAN.split("\n")[0].split(",")})
+    kinds = {name: kind_of(table, name) for name in CLEAN.split("\n")[0].split(",")}
+    return table.frame(columns.as_kinds(table, kinds))
+
+
+def numbers(table, name):
+    return pd.concat(table.frames({name: columns.numbers(table, name)}))[name].to_numpy()
+
+
+def write_beside(table, new, path, which=""):
+    table.workspace.store("added", ({"new": part} for part in np.array_split(new, 3)))
+    write_rows(table, {"new": "new"}, path, which)
 
 
 def test_each_column_s_kind(opened):
@@ -80,9 +91,9 @@ def test_a_ragged_line_is_named(opened, at, line):
 def test_late_surprises(opened):
     start = "x,note\n" + "1,a\n" * 100_000
     table = opened(start + "1.5,b\n#2,c\nNA,d\n")
-    assert (table.n_rows, table.kind("x")) == (100_003, "text")
-    assert opened(start + "1.5,b\nNA,d\n").kind("x") == "numbers"
-    assert opened(start + "1.5,b\n").numbers("x")[-1] == 1.5
+    assert (table.n_rows, kind_of(table, "x")) == (100_003, "text")
+    assert kind_of(opened(start + "1.5,b\nNA,d\n"), "x") == "numbers"
+    assert numbers(opened(start + "1.5,b\n"), "x")[-1] == 1.5
     with pytest.raises(ValueError, match="line 100002 has fewer cells"):
         opened(start + "1\n")
 
@@ -111,7 +122,7 @@ def test_refusals(opened, text, message):
 
 def test_a_misspelt_name_gets_the_nearest(opened):
     with pytest.raises(ValueError, match="no column 'spnd'; did you mean 'spend'"):
-        opened(CLEAN).numbers("spnd")
+        numbers(opened(CLEAN), "spnd")
 
 
 def test_folders_and_globs(tmp_path):
@@ -121,11 +132,11 @@ def test_folders_and_globs(tmp_path):
         (tmp_path / f"{part}.csv.gz").write_bytes(gzip.compress(f"x,y\n{part},1\n".encode()))
     (tmp_path / "parts" / "_SUCCESS").touch()
     table = FileTable(tmp_path / "parts")
-    assert (table.numbers("x").tolist(), table.numbers("arm").tolist()) == (
+    assert (numbers(table, "x").tolist(), numbers(table, "arm").tolist()) == (
         [0, 1.5, 2.5],
         [0, 1, 2],
     )
-    assert FileTable(tmp_path / "*.csv.gz").numbers("x").tolist() == [0, 1, 2]
+    assert numbers(FileTable(tmp_path / "*.csv.gz"), "x").tolist() == [0, 1, 2]
     (tmp_path / "3.csv.gz").write_bytes(gzip.compress(b"y,x\n1,3\n"))
     with pytest.raises(ValueError, match=r"3\.csv\.gz has other columns"):
         FileTable(tmp_path / "*.csv.gz")
@@ -137,14 +148,14 @@ def test_folders_and_globs(tmp_path):
 def test_cells_come_out_as_they_went_in_but_formulas_stay_text(opened, tmp_path):
     lines = ['id,"a""b",,,=1+1', "00123,Yes, x ,-1.5,=1+1", '1e5,"p,q",,+49 30,@x', "7,NA,-,-3%,ok"]
     table = opened("\n".join(lines) + "\n")
-    write_rows(table, {"new": np.array([-1.0, 2, 3])}, tmp_path / "out.csv")
+    write_beside(table, np.array([-1.0, 2, 3]), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines() == [
         'id,"a""b",,,\'=1+1,new',
         "00123,Yes, x ,-1.5,'=1+1,-1.0",
         "1e5,\"p,q\",,'+49 30,'@x,2.0",
         "7,NA,-,-3%,ok,3.0",
     ]
-    write_rows(table, {"new": np.arange(3)}, tmp_path / "out.parquet", np.array([2, 0]))
+    write_beside(table, np.arange(3), tmp_path / "out.parquet", "WHERE new <> 1 ORDER BY new DESC")
     written = pd.read_parquet(tmp_path / "out.parquet")
     assert written[["id", 'a"b', "=1+1", "new"]].to_numpy().tolist() == [
         ["7", "NA", "ok", 2],
@@ -155,10 +166,9 @@ def test_cells_come_out_as_they_went_in_but_formulas_stay_text(opened, tmp_path)
 @pytest.mark.parametrize("name", ["out.tsv.gz", "out.parquet"])
 @pytest.mark.parametrize("reverse", [False, True])
 def test_many_rows_keep_their_order(opened, tmp_path, name, reverse):
-    numbers = np.arange(400_000)
-    table = opened("a,b\n,\n" + "".join(f"{row},x\n" for row in numbers))
-    order = numbers[::-1] if reverse else None
-    write_rows(table, {"new": numbers}, tmp_path / name, order)
+    rows = np.arange(400_000)
+    table = opened("a,b\n,\n" + "".join(f"{row},x\n" for row in rows))
+    write_beside(table, rows, tmp_path / name, "ORDER BY new DESC" * reverse)
     written = FileTable(tmp_path / name)
     for column in ("a", "new"):
-        np.testing.assert_array_equal(written.numbers(column), order if reverse else numbers)
+        np.testing.assert_array_equal(numbers(written, column), rows[::-1] if reverse else rows)

@@ -4,7 +4,10 @@ import torch
 
 import milift_fast as mf
 from milift_fast._splits import stratified_split
-from milift_fast._training.trainer import Settings, seeded, train, validate
+from milift_fast._training.feed import Feed
+from milift_fast._training.predictions import validate
+from milift_fast._training.settings import Settings
+from milift_fast._training.trainer import Run, seeded, train
 from milift_fast.nn._batch import Batch
 
 DATA = mf.datasets.simulate_campaign(3_000)
@@ -18,7 +21,7 @@ def trained(seed=0, progress=None, **changes):
     settings = Settings(**{"max_steps": 20, "steps_per_check": 10, "patience": 3} | changes)
     with seeded(seed):
         network = mf.nn.TARNet(10, d_hidden=(32, 16))
-        return network, train(network, TRAINING, VALIDATION, settings, progress=progress)
+        return network, train(network, [TRAINING], VALIDATION, settings, Run(progress))
 
 
 def test_stops_early_on_the_best_weights():
@@ -46,7 +49,7 @@ def test_progress_goes_to_stderr_on_request(capsys):
 
 def test_each_epoch_holds_every_row_once_in_a_new_order():
     rows = np.arange(10)
-    batches = Batch.of(rows[:, None], rows, rows).shuffled_batches(4)
+    batches = Feed([Batch.of(rows[:, None], rows, rows)], 4)
     with seeded(0):
         first, second = (torch.cat([next(batches).y for _ in range(3)]).tolist() for _ in range(2))
     assert sorted(first) == sorted(second) == rows.tolist()

@@ -10,7 +10,8 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|number|no|n
 _MIN_ROWS = 50
 
 
-def unusable_reason(name: str, column: pd.Series) -> str | None:
+def unusable_reason(name: str, column: pd.Series, n_rows: int) -> str | None:
+    """`column` may be a sample of a file of `n_rows`."""
     if column.nunique(dropna=False) < 2:
         return "constant"
     values = column.dropna()
@@ -27,7 +28,5 @@ def unusable_reason(name: str, column: pd.Series) -> str | None:
         return "text that hardly ever repeats"
     # An amount is spread unevenly; a serial number fills its range, or has a fixed, long width.
     low, high = float(values.min()), float(values.max())
-    is_serial = high - low < 4 * len(values) or (
-        low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}")
-    )
+    is_serial = high - low < 4 * n_rows or (low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}"))
     return IDENTIFIER if is_serial else None

@@ -8,6 +8,11 @@ import click
 from .. import __version__
 from . import campaign_commands, paper_commands
 
+_OUT_OF_MEMORY = (
+    "out of memory, or of temporary disk space. If the machine has memory to spare, raise "
+    "--memory-limit; otherwise lower it, or use fewer columns"
+)
+
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -22,7 +27,7 @@ class _Commands(click.Group):
         except (ValueError, TypeError, OSError, FloatingPointError) as error:
             raise click.ClickException(str(error)) from error
         except MemoryError as error:
-            raise click.ClickException("out of memory; use fewer rows or columns") from error
+            raise click.ClickException(_OUT_OF_MEMORY) from error
         except Exception as error:
             # DuckDB and some imports wrap a Ctrl-C in an error of their own.
             if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):

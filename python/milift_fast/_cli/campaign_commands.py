@@ -9,6 +9,8 @@ from .options import FILE, OUTPUT, TABLE, Options
 
 _ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite"]
 
+_sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to disk.")
+
 
 @click.command()
 @click.argument("file", type=TABLE)
@@ -29,6 +31,9 @@ _ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite"]
 @click.option("--bag-size", type=click.IntRange(1), help="Rows per bag.")
 @click.option("--max-steps", type=click.IntRange(1), help="The most training steps.")
 @options.seed
+@options.memory_limit("2GB", "Rows that would pass it are trained on from disk.")
+@click.option("--checkpoint", type=OUTPUT, help="Save progress in this file, and resume from it.")
+@click.option("--device", default="cpu", help="Where to train: cpu or cuda.")
 @options.text_format
 def fit(**given: Any) -> None:
     """Learn from an A/B test whom contact helps.
@@ -49,6 +54,7 @@ def fit(**given: Any) -> None:
 @click.argument("model", type=FILE)
 @click.argument("file", type=TABLE)
 @options.table_out
+@_sorting_memory
 @options.text_format
 def predict(**given: Any) -> None:
     """Copy a table, adding each row's uplift.
@@ -70,6 +76,7 @@ def predict(**given: Any) -> None:
 @options.money()
 @click.option("--json", is_flag=True, help="Print unrounded figures as JSON.")
 @options.report
+@options.memory_limit("1GB", "Rows that would pass it are streamed, with an error bound.")
 @options.text_format
 def evaluate(**given: Any) -> None:
     """Judge a model or score columns on an A/B test.
@@ -92,6 +99,7 @@ def evaluate(**given: Any) -> None:
 @click.argument("file", type=TABLE)
 @options.money(required=True)
 @options.table_out
+@_sorting_memory
 @options.text_format
 def decide(**given: Any) -> None:
     """List the rows worth contacting, best first.
@@ -117,6 +125,7 @@ def decide(**given: Any) -> None:
 @options.features
 @options.table_out
 @options.seed
+@_sorting_memory
 @options.text_format
 def mail(**given: Any) -> None:
     """List whom to mail, with no control group.

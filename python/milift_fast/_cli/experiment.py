@@ -1,29 +1,95 @@
-"""Reads an experiment's arms, outcomes and money, as the options name them."""
+"""An experiment's arms, outcomes and money, as the options name them, read in batches."""
 
-import contextlib
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 import numpy as np
 
-from .. import _values
 from .._inputs import Array
-from .._report.assessment import Money, Outcomes
-from .._tables import FileTable
+from .._report.rows import Outcomes, Part, joined
+from .._splits import row_draws
+from .._tables import FileTable, columns
+from .arms import read_arms
 from .files import Notes
+from .money import Money, read_money
 from .options import Options
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 EXPERIMENT_OPTIONS = ("outcome", "treatment", "treated", "control", "propensity", "weight")
 
-_MOST_ARMS = 100
-_FLAGS = {"true": 1.0, "false": 0.0}
+# Padded, so that no feature has one of these names.
+_ROLES = (" outcome", " arm", " weight", " propensity")
 
 
-class Experiment(NamedTuple):
-    rows: Array  # the file's rows that are in one of the two arms
-    outcomes: Outcomes
+class Split(NamedTuple):
+    """Which of a file's rows are held out follows from their numbers alone."""
+
+    seed: int
+    share: float
+    is_held_out: bool = True  # which side this stands for
+
+    def holds(self, rows: Array) -> Array:
+        return np.asarray((row_draws(rows, self.seed) < self.share) == self.is_held_out)
+
+
+class Arm(NamedTuple):
+    n_rows: int
+    n_responders: int
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The rows of the two arms, or those of them on one side of a split."""
+
+    table: FileTable
+    outcome: str
+    roles: dict[str, str]  # SQL
     money: Money | None
-    outcome_name: str
+    lower_is_better: bool
+    is_binary: bool
+    arms: dict[str, Arm]  # of the whole experiment
+    n_rows: int
+    split: Split | None = None
+
+    def side(self, split: Split) -> "Experiment":
+        side = replace(self, split=split)
+        n_rows = sum(len(frame) for frame in side._frames({" arm": self.roles[" arm"]}))
+        return replace(side, n_rows=n_rows)
+
+    def batches(self, others: Mapping[str, str]) -> Iterator[tuple[Part, "pd.DataFrame"]]:
+        """Parts with no scores yet, each beside these other columns."""
+        wanted = self.roles | (self.money.columns if self.money else {}) | dict(others)
+        for frame in self._frames(wanted):
+            found = [np.asarray(frame[role]) if role in frame else None for role in _ROLES]
+            outcomes = Outcomes._make([*found, self.lower_is_better, self.is_binary])
+            money = self.money.in_rows(frame) if self.money else ()
+            # The narrowest type, since an exact evaluation holds these for every row.
+            numbers = frame.index.to_numpy(np.min_scalar_type(self.table.n_rows))
+            yield Part(numbers, outcomes, {}, *money), frame[list(others)]
+
+    def sample(self, features: Mapping[str, str], n_rows: int) -> tuple[Outcomes, "pd.DataFrame"]:
+        """About this many rows from all over the file, or all of them if there are no more."""
+        import pandas as pd
+
+        random, parts, frames = np.random.default_rng(0), [], []
+        for part, frame in self.batches(features):
+            is_kept = random.random(len(frame)) * self.n_rows < n_rows
+            rows = (own[is_kept] if isinstance(own, np.ndarray) else own for own in part.outcomes)
+            parts.append(Part(part.numbers[is_kept], Outcomes._make(rows), {}))
+            frames.append(frame[is_kept])
+        return joined(parts).outcomes, pd.concat(frames)
+
+    def _frames(self, wanted: Mapping[str, str]) -> Iterator["pd.DataFrame"]:
+        for frame in self.table.frames(wanted):
+            is_in = frame[" arm"].to_numpy() >= 0
+            if self.split:
+                is_in &= self.split.holds(frame.index.to_numpy())
+            if is_in.any():
+                yield frame if is_in.all() else frame[is_in]
 
 
 def read_experiment(table: FileTable, given: Options, notes: Notes) -> Experiment:
@@ -33,106 +99,34 @@ def read_experiment(table: FileTable, given: Options, notes: Notes) -> Experimen
     outcome = table.find(given.outcome)
     if outcome == table.find(given.treatment):
         raise ValueError(f"--outcome and --treatment are both {outcome!r}; name two columns")
-    arm = _arms(table, given, notes)
-    rows = np.flatnonzero(arm >= 0)
-    counted = slice(None) if len(rows) == len(arm) else rows
-    weight, propensity = read_weight(table, given), None
+    arm = read_arms(table, given, notes)
+    roles, needed = {" arm": arm}, f"{arm} >= 0"
+    if given.weight:
+        roles[" weight"] = read_weight(table, given)
     if given.propensity:
-        propensity = table.numbers(given.propensity, arm >= 0)
-        is_valid = (arm < 0) | ((propensity > 0) & (propensity < 1))
-        require(table, given.propensity, propensity, is_valid, "chances strictly between 0 and 1")
-    columns = table.flags(outcome, arm >= 0), arm, weight, propensity
-    outcomes = Outcomes(*columns, given.lower_is_better).take(counted)
-    if outcomes.recorded.min() == outcomes.recorded.max():
-        raise ValueError(f"column {outcome!r} is the same in every row; check --outcome")
-    money = read_money(table, given, arm >= 0)
-    if money and np.all(np.asarray(money.value) < 0):
-        raise ValueError("--value is negative; give a positive one, with --lower-is-better")
-    return Experiment(rows, outcomes, money and money.take(counted), outcome)
-
-
-def read_weight(table: FileTable, given: Options) -> Array | None:
-    if not given.weight:
-        return None
-    weight = table.numbers(given.weight)
-    require(table, given.weight, weight, weight >= 0, "weights of 0 or more")
-    return weight
-
-
-def read_money(table: FileTable, given: Options, needed: Array | None = None) -> Money | None:
-    if given.budget is not None and given.max_contacts is not None:
-        raise click.UsageError("give --budget or --max-contacts, not both")
-    if all(own is None for own in (given.value, given.cost, given.budget, given.max_contacts)):
-        return None
-    if given.value is None or given.cost is None:
-        raise click.UsageError("profit needs both --value and --cost")
-    value, cost = (_number_or_column(table, given, name, needed) for name in ("value", "cost"))
-    if np.ndim(cost):
-        require(table, given.cost, cost, ~(cost < 0), "costs of 0 or more")
-    else:
-        _values.costs(cost, 1)
-    budget = given.budget and float(_values.money("--budget", given.budget, 1))
-    return Money(value, cost, budget, given.max_contacts)
-
-
-def _number_or_column(table: FileTable, given: Options, name: str, needed: Array | None) -> Any:
-    text, number = getattr(given, name), None
-    with contextlib.suppress(ValueError):
-        number = float(text)
-    if number is not None:
-        return float(_values.money(f"--{name}", number, 1))
-    if text not in table and not any(letter.isalpha() for letter in text):
-        raise ValueError(f"--{name} is {text!r}; write a number as 1234.5, or name a column")
-    return table.numbers(text, needed)
-
-
-def require(table: FileTable, name: str, values: Array, valid: Array, expected: str) -> None:
-    if not valid.all():
-        row = int(np.argmin(valid))
-        raise ValueError(
-            f"column {table.find(name)!r} of {table.source} is {values[row]:g} in data row "
-            f"{row + 1:,}; it must hold {expected}"
+        roles[" propensity"] = chance = columns.numbers(table, given.propensity, needed)
+        is_wrong = f"{needed} AND ({chance} <= 0 OR {chance} >= 1)"
+        columns.require(
+            table, given.propensity, chance, is_wrong, "chances strictly between 0 and 1"
         )
-
-
-def _arms(table: FileTable, given: Options, notes: Notes) -> Array:
-    """1 for treated rows, 0 for control rows, and -1 for the rest."""
-    name, counts = (
-        table.find(given.treatment),
-        dict(table.commonest(given.treatment, _MOST_ARMS + 1)),
+    y = columns.numbers(table, outcome, needed, flags=True)
+    control, treated = table.fetch(
+        "SELECT count(*), count_if(y <> 0), min(y), max(y), bool_and(y = 0 OR y = 1) FROM "
+        f"(SELECT {y} AS y, {arm} AS arm FROM cells) WHERE arm >= 0 GROUP BY arm ORDER BY arm"
     )
-    holds = f"column {name!r} holds {_listed(counts)}"
-    if len(counts) > _MOST_ARMS:
-        raise ValueError(f"{holds}, too many to be arms; check --treatment")
-    if len(counts) == 1:
-        raise ValueError(f"{holds}, so one arm is missing. With no control group, use milift mail")
-    labels = [given.control, given.treated]
-    if labels == [None, None] and set(map(_meaning, counts)) == {0, 1}:
-        labels = ["0", "1"]
-    elif None in labels:
-        raise ValueError(f"{holds}; say which are the arms with --treated and --control")
-    if _meaning(labels[0]) == _meaning(labels[1]):
-        raise ValueError("--treated and --control are the same label; name two arms")
-    groups = [
-        [own for own in counts if own and _meaning(own) == _meaning(label)] for label in labels
-    ]
-    for flag, label, group in zip(("--control", "--treated"), labels, groups, strict=True):
-        if not group:
-            raise ValueError(f"{flag} is {label!r}, but {holds}; use one of those")
-    if others := {own: n for own, n in counts.items() if own not in groups[0] + groups[1]}:
-        notes.note(f"left out {sum(others.values()):,} rows of other arms: {_listed(others)}")
-    return table.which_of(name, groups)
+    if len({*control[2:4], *treated[2:4]}) == 1:
+        raise ValueError(f"column {outcome!r} is the same in every row; check --outcome")
+    is_binary = control[4] and treated[4]
+    roles[" outcome"] = f"try_cast({y} AS TINYINT)" if is_binary else y
+    money = read_money(table, given, needed)
+    if money and money.is_value_negative:
+        raise ValueError("--value is negative; give a positive one, with --lower-is-better")
+    arms = {"treated": Arm(*treated[:2]), "control": Arm(*control[:2])}
+    turned, n_rows = given.lower_is_better, treated[0] + control[0]
+    return Experiment(table, outcome, roles, money, turned, is_binary, arms, n_rows)
 
 
-def _meaning(label: str | None) -> float | str | None:
-    """`1`, `1.0` and `True` are one label, and so are `Yes` and `yes`."""
-    if label is None:
-        return None
-    word = " ".join(label.split()).casefold()
-    is_number = word.removeprefix("-").replace(".", "", 1).isdecimal()
-    return float(word) if is_number else _FLAGS.get(word, word)
-
-
-def _listed(counts: dict[str | None, int]) -> str:
-    shown = [f"{repr(own[:60]) if own else 'empty cells'} ({n:,})" for own, n in counts.items()]
-    return ", ".join(shown[:8]) + (", ..." if shown[8:] else "")
+def read_weight(table: FileTable, given: Options) -> str:
+    weight = columns.numbers(table, given.weight)
+    columns.require(table, given.weight, weight, f"{weight} < 0", "weights of 0 or more")
+    return weight

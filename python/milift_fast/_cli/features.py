@@ -1,5 +1,6 @@
 """Decides which columns a model may learn from, and reads them."""
 
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,23 +12,20 @@ from .._checks.columns import IDENTIFIER
 from .._encoding import Encoder
 from .._encoding.encoder import NumberCoding
 from .._inputs import Array
-from .._tables import FileTable, Kind
+from .._tables import FileTable, Kind, columns
 from .files import Notes
 from .options import Options
 
 # For each target: which rows are on its true side, and the words for false and for true.
 Sides = Sequence[tuple[Array, tuple[str, str]]]
 
+_YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
 
-def training_features(
-    table: FileTable,
-    given: Options,
-    roles: Iterable[str | None],
-    rows: Array,
-    sides: Sides,
-    notes: Notes,
-) -> pd.DataFrame:
-    """The usable columns, for all of the file's rows, judged on `rows`."""
+
+def candidate_features(
+    table: FileTable, given: Options, roles: Iterable[str | None], notes: Notes
+) -> dict[str, str]:
+    """SQL for each column that the options allow."""
     taken = {table.find(name) for name in roles if name}
     only, ignored, kept = (_named(table, own) for own in (given.features, given.ignore, given.keep))
     if only and ignored:
@@ -45,15 +43,30 @@ def training_features(
     ]
     if not names:
         raise ValueError(f"{table.source} has no columns left to learn from; add some features")
-    frame, leaks = table.frame({name: table.kind(name) for name in names}), {}
-    for name in (name for name in names if name not in only | kept):
-        column = frame[name].iloc[rows]
-        if reason := unusable_reason(name, column):
-            del frame[name]
+    return columns.as_kinds(table, {name: columns.kind_of(table, name) for name in names})
+
+
+def usable_features(
+    table: FileTable, given: Options, frame: pd.DataFrame, sides: Sides, notes: Notes
+) -> list[str]:
+    """The candidates that pass the checks. `frame` holds them, for some or all of the rows."""
+    exempt = _named(table, [*given.features, *given.keep])
+    usable, leaks = list(frame), {}
+    for name, column in frame.items():
+        head = column.head(100).dropna()
+        if len(head) and all(isinstance(own, str) and _YEAR_LAST.fullmatch(own) for own in head):
+            notes.warn(
+                f"{name!r} is read as text, since dates such as {head.iloc[0][:40]!r} are "
+                "ambiguous; write them as 2024-12-31 for the model to use their order"
+            )
+        if name in exempt:
+            continue
+        if reason := unusable_reason(name, column, table.n_rows):
+            usable.remove(name)
             notes.note(f"left out {name!r}, which is {reason}; --keep overrides this")
             if reason == IDENTIFIER and (n_repeats := int(column.dropna().duplicated().sum())):
                 notes.warn(
-                    f"{n_repeats:,} rows repeat a value of {name!r}. If they are the same "
+                    f"at least {n_repeats:,} rows repeat a value of {name!r}. If they are the same "
                     "customers, the result looks surer than it is; keep one row for each"
                 )
         elif found := next(filter(None, (leak_evidence(column, *side) for side in sides)), None):
@@ -66,13 +79,13 @@ def training_features(
             f"Leave them out with {flags}\n"
             "If one was known beforehand, name it in --keep or --features."
         )
-    if frame.columns.empty:
+    if not usable:
         raise ValueError(f"no column of {table.source} is usable; add features, or use --keep")
-    return frame
+    return usable
 
 
-def features_for(encoder: Encoder, table: FileTable) -> pd.DataFrame:
-    """The columns that a model was fitted on, each read as it was then."""
+def features_for(encoder: Encoder, table: FileTable) -> dict[str, str]:
+    """SQL for the columns that a model was fitted on, each read as it was then."""
     if not encoder.has_names and any(name not in table for name in encoder.names):
         raise ValueError(
             "the model was fitted on columns with no names; head them x0, x1 and so on, or fit it "
@@ -82,7 +95,7 @@ def features_for(encoder: Encoder, table: FileTable) -> pd.DataFrame:
     def kind(coding: Any) -> Kind:
         return coding.kind if isinstance(coding, NumberCoding) else "text"
 
-    return table.frame({coding.name: kind(coding) for coding in encoder.codings})
+    return columns.as_kinds(table, {coding.name: kind(coding) for coding in encoder.codings})
 
 
 def _named(table: FileTable, values: Sequence[str]) -> set[str]:

@@ -11,6 +11,7 @@ import click
 from .._files import require_writable
 from .._tables import CsvOptions, FileTable
 from .._tables.paths import files_of, has_table_extension
+from . import memory
 from .options import Options
 
 
@@ -34,7 +35,7 @@ class Notes(list[str]):
 
 def open_table(source: Path, given: Options, notes: Notes) -> FileTable:
     options = CsvOptions(given.separator, given.decimal, given.encoding, given.skip, has_flags=True)
-    table = FileTable(source, options)
+    table = FileTable(source, options, memory.for_duckdb(given.memory_limit))
     if table.n_empty_rows:
         notes.note(f"left out the empty rows of {source.name} ({table.n_empty_rows:,})")
     return table
@@ -43,7 +44,7 @@ def open_table(source: Path, given: Options, notes: Notes) -> FileTable:
 def require_safe_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     targets, sources = list(filter(None, outputs)), list(filter(None, inputs))
     if len({target.resolve() for target in targets}) < len(targets):
-        raise ValueError("--out and --report name the same file; give each its own")
+        raise ValueError("two of the outputs name the same file; give each its own")
     for target, source in itertools.product(targets, sources):
         require_writable(target)
         if target.exists() and any(map(target.samefile, files_of(source))):

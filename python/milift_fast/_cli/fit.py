@@ -1,78 +1,132 @@
 """`milift fit`."""
 
+import contextlib
 import dataclasses
+import io
+import itertools
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import click
-import numpy as np
 
 from .._checks import predictability_of_arm
-from .._report.assessment import Outcomes
-from .._splits import stratified_split
 from ..metrics._source import MIN_RESPONDERS
-from . import provenance
-from .evaluate import present
-from .experiment import EXPERIMENT_OPTIONS, read_experiment
-from .features import training_features
+from . import memory, provenance
+from .experiment import EXPERIMENT_OPTIONS, Experiment, Split, read_experiment
+from .features import candidate_features, usable_features
 from .files import Notes, open_table, require_no_table, require_safe_outputs
+from .judging import Fitted, present
 from .options import Options
 
+if TYPE_CHECKING:
+    from .._estimator import UpliftEstimator
+
 _MIN_ROWS_PER_ARM = 20
+_CHECKED_CELLS = 2**23
+_MIN_CHECKED_ROWS = 20_000
 
 
 def run(given: Options) -> None:
-    require_safe_outputs([given.out, given.report], [given.file])
-    require_no_table(given.out, given.report)
-    notes = Notes()
-    table = open_table(given.file, given, notes)
-    experiment = read_experiment(table, given, notes)
-    rows, outcomes, _, outcome = experiment
-    _check_arms(outcomes, outcome, notes)
-    sides = [(outcomes.recorded != 0, (f"have {outcome!r} 0", f"have {outcome!r} other than 0"))]
-    if not given.propensity:
-        sides.append((outcomes.treatment == 1, ("are in the control arm", "are treated")))
-    roles = outcome, given.treatment, given.propensity, given.weight
-    features = training_features(table, given, roles, rows, sides, notes)
-    X = features.iloc[rows]
-    with notes.catching_warnings():
-        if not given.propensity and (auc := predictability_of_arm(X, *outcomes[1:3])):
-            notes.warn(
-                f"the features predict {table.find(given.treatment)!r} (AUC {auc:.2f}, where "
-                "chance gives 0.50), so the randomisation looks broken and effects may be biased. "
-                "If the chance of treatment differed by design, name its column in --propensity"
-            )
-        from .._estimator import UpliftEstimator  # only now, so that the checks answer quickly
-
-        training, held_out = stratified_split(
-            outcomes.recorded, outcomes.treatment, given.holdout, given.seed
-        )
-        tuning = {name: getattr(given, name) for name in ("mil_weight", "bag_size", "max_steps")}
-        model = UpliftEstimator(given.architecture, random_state=given.seed)
-        model.set_params(**{name: value for name, value in tuning.items() if value is not None})
-        seen = outcomes.take(training)
-        model.fit(X.iloc[training], seen.y, seen.treatment, **seen.weighting)
-
-    columns = {name: getattr(given, name) for name in (*EXPERIMENT_OPTIONS, "lower_is_better")}
-    record = provenance.record(features, rows[training]) | {"options": columns}
+    outputs = given.out, given.report, given.checkpoint
+    require_safe_outputs(outputs, [given.file])
+    require_no_table(*outputs)
+    rank, n_ranks = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    notes, split = Notes(), Split(given.seed, given.holdout)
+    with contextlib.redirect_stderr(io.StringIO()) if rank else contextlib.nullcontext():
+        experiment = read_experiment(open_table(given.file, given, notes), given, notes)
+        _check_arms(experiment, notes)
+        training = experiment.side(split._replace(is_held_out=False))
+        with notes.catching_warnings():
+            features, bytes_per_row = _checked_features(experiment, given, notes)
+            model = _fitted(training, features, bytes_per_row, given, rank, n_ranks)
+    if rank:
+        return
+    record = provenance.record(
+        (frame, (frame.pop(" arm").to_numpy() >= 0) & ~split.holds(frame.index.to_numpy()))
+        for frame in experiment.table.frames(features | {" arm": experiment.roles[" arm"]})
+    )
+    options = {name: getattr(given, name) for name in (*EXPERIMENT_OPTIONS, "lower_is_better")}
+    record |= {"held_out": split[:2], "options": options}
     model._adopt(dataclasses.replace(model._model, provenance=record)).save(given.out)
-    click.echo(f"Fitted on {len(training):,} rows and {X.shape[1]} features; saved as {given.out}.")
+    click.echo(
+        f"Fitted on {training.n_rows:,} rows and {len(features)} features; saved as {given.out}."
+    )
     notes.append(
         "Columns were checked for identifiers and leaks, and the arms for their sizes and, "
         "unless a propensity was given, their balance."
     )
-    scope = f"Scored on the {len(held_out):,} held-out rows of {given.file.name}."
-    present(experiment, held_out, {}, (model, X), scope, notes, given)
+    held_out = experiment.side(split)
+    scope = f"Scored on the {held_out.n_rows:,} held-out rows of {given.file.name}."
+    present(held_out, {}, Fitted(model, features), scope, notes, given)
+    if given.checkpoint:
+        given.checkpoint.unlink()
 
 
-def _check_arms(outcomes: Outcomes, outcome: str, notes: Notes) -> None:
-    for arm, name in ((1, "treated"), (0, "control")):
-        own = outcomes.recorded[outcomes.treatment == arm]
-        if len(own) < _MIN_ROWS_PER_ARM:
+def _check_arms(experiment: Experiment, notes: Notes) -> None:
+    for name, (n_rows, n_responders) in experiment.arms.items():
+        if n_rows < _MIN_ROWS_PER_ARM:
             raise ValueError(
-                f"the {name} arm has {len(own)} rows, too few to fit and judge a model; it needs "
+                f"the {name} arm has {n_rows} rows, too few to fit and judge a model; it needs "
                 f"at least {_MIN_ROWS_PER_ARM}, and usually thousands"
             )
-        if (count := np.count_nonzero(own)) < 3 * MIN_RESPONDERS:
+        if n_responders < 3 * MIN_RESPONDERS:
             notes.warn(
-                f"only {count} rows of the {name} arm have {outcome!r} other than 0, so there is "
-                "little to learn from; use more rows, or a commoner outcome"
+                f"only {n_responders} rows of the {name} arm have {experiment.outcome!r} other "
+                "than 0, so there is little to learn from; use more rows, or a commoner outcome"
             )
+
+
+def _checked_features(
+    experiment: Experiment, given: Options, notes: Notes
+) -> tuple[dict[str, str], float]:
+    """SQL for the usable columns, and the memory that a row of them needs in a fit."""
+    table, outcome = experiment.table, experiment.outcome
+    roles = outcome, given.treatment, given.propensity, given.weight
+    candidates = candidate_features(table, given, roles, notes)
+    n_rows = max(_CHECKED_CELLS // len(candidates), _MIN_CHECKED_ROWS)
+    rows, X = experiment.sample(candidates, n_rows)
+    sides = [(rows.recorded != 0, (f"have {outcome!r} 0", f"have {outcome!r} other than 0"))]
+    if not given.propensity:
+        sides.append((rows.treatment == 1, ("are in the control arm", "are treated")))
+    X = X[usable_features(table, given, X, sides, notes)]
+    if not given.propensity and (auc := predictability_of_arm(X, rows.treatment, rows.weight)):
+        notes.warn(
+            f"the features predict {table.find(given.treatment)!r} (AUC {auc:.2f}, where "
+            "chance gives 0.50), so the randomisation looks broken and effects may be biased. "
+            "If the chance of treatment differed by design, name its column in --propensity"
+        )
+    n_inputs = sum(min(X[name].nunique(), 64) if X[name].dtype.kind == "O" else 1 for name in X)
+    # The table twice while it is joined, its encoding, and the predictions that calibrate it.
+    bytes_per_row = 2 * X.memory_usage(deep=True).sum() / len(X) + 4 * n_inputs + 200
+    return {name: candidates[name] for name in X}, bytes_per_row
+
+
+def _fitted(
+    training: Experiment,
+    features: dict[str, str],
+    bytes_per_row: float,
+    given: Options,
+    rank: int,
+    n_ranks: int,
+) -> "UpliftEstimator":
+    # Only now, so that the checks answer quickly.
+    from .._estimator import UpliftEstimator
+    from .._estimator.fitting import checked_device
+    from .._training.ranks import launched_group
+
+    def batches() -> Iterator[tuple[Any, ...]]:
+        for part, X in itertools.islice(training.batches(features), rank, None, n_ranks):
+            yield X, part.outcomes.y, *part.outcomes[1:4]
+
+    tuning = {name: getattr(given, name) for name in ("mil_weight", "bag_size", "max_steps")}
+    model = UpliftEstimator(given.architecture, random_state=given.seed, device=given.device)
+    model.set_params(**{name: value for name, value in tuning.items() if value is not None})
+    if n_ranks > 1:
+        with launched_group(checked_device(given.device)) as device:
+            model.set_params(device=device)
+            return model.fit_batches(batches, checkpoint=given.checkpoint, distributed=True)
+    if not memory.holds(given.memory_limit, training.n_rows * bytes_per_row, with_torch=True):
+        return model.fit_batches(batches, checkpoint=given.checkpoint)
+    rows, X = training.sample(features, training.n_rows)
+    return model.fit(X, rows.y, rows.treatment, **rows.weighting, checkpoint=given.checkpoint)

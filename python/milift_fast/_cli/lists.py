@@ -1,34 +1,49 @@
 """`milift predict` and `milift decide`, and the writing of a contact list."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import click
 import numpy as np
+import pandas as pd
+from tqdm.auto import tqdm
 
-from .. import ops, policy
+from .. import _core
 from .._inputs import Array
-from .._report.assessment import Money
 from .._tables import FileTable
 from .._tables.paths import require_table_extension
+from .._tables.workspace import Columns
 from .._tables.write import write_rows
-from .experiment import read_money
+from ..policy._choose import pays, priorities_and_prices
 from .features import features_for
 from .files import Notes, open_table, require_safe_outputs
+from .money import Money, read_money
 from .options import Options
 
 
+class Scorer(NamedTuple):
+    features: dict[str, str]  # SQL
+    # From a batch of those features to each row's effect, and the new columns.
+    score: Callable[[pd.DataFrame], tuple[Array, dict[str, Array]]]
+
+
 def predict(given: Options) -> None:
-    table = open_customers(given, ["uplift"], Notes())
-    write_rows(table, {f"{given.prefix}uplift": _uplift(table, given)}, given.out)
+    notes = Notes()
+    table = open_customers(given, ["uplift"], notes)
+    features, score = _scorer(table, given)
+    with notes.catching_warnings(), table.reading(table.source):
+        table.workspace.store("added", (score(frame)[1] for frame in _frames(table, features)))
+    write_rows(table, {f"{given.prefix}uplift": "uplift"}, given.out)
     click.echo(f"Wrote {table.n_rows:,} rows to {given.out}.")
 
 
 def decide(given: Options) -> None:
-    table = open_customers(given, ["uplift", "expected_profit"], Notes())
+    notes, new_columns = Notes(), ["uplift", "expected_profit"]
+    table = open_customers(given, new_columns, notes)
     money = read_money(table, given)
     assert money  # both options are required
-    uplift = _uplift(table, given, money)
-    write_list(table, uplift, money, {"uplift": uplift}, given)
+    with notes.catching_warnings():
+        write_list(table, _scorer(table, given, money), money, new_columns, given)
 
 
 def open_customers(given: Options, new_columns: Iterable[str], notes: Notes) -> FileTable:
@@ -46,38 +61,77 @@ def open_customers(given: Options, new_columns: Iterable[str], notes: Notes) -> 
 
 
 def write_list(
-    table: FileTable, effect: Array, money: Money, added: dict[str, Array], given: Options
+    table: FileTable, scorer: Scorer, money: Money, new_columns: list[str], given: Options
 ) -> None:
-    profit, costs = effect * money.value - money.cost, np.broadcast_to(money.cost, len(effect))
-    order = ops.uplift_order(profit)
-    rows = order[policy.choose(effect, **money._asdict())[order]]
-    added = {
-        given.prefix + name: own for name, own in (added | {"expected_profit": profit}).items()
-    }
-    write_rows(table, added, given.out, rows)
-    click.echo(f"Wrote {len(rows):,} of {table.n_rows:,} rows to {given.out}, best first.")
-    if not len(rows):
-        reason = (
-            "none that pays fits the limit"
-            if profit.max() > 0
-            else "no contact is predicted to pay"
-        )
+    """Writes the rows that `policy.choose` would, with the limit spent over the whole file."""
+
+    def scored() -> Iterator[Columns]:
+        for frame in _frames(table, scorer.features | money.columns):
+            effect, added = scorer.score(frame[list(scorer.features)])
+            value, cost = money.in_rows(frame)
+            returns, costs = effect * value, np.broadcast_to(cost, len(effect))
+            priority, price = priorities_and_prices(returns, costs, money.limit.budget)
+            yield added | {
+                "expected_profit": returns - costs,
+                "cost": costs,
+                "pays": pays(returns, costs),
+                "priority": priority,
+                "price": price,
+                "turn": frame.index.to_numpy(),
+            }
+
+    workspace, chosen = table.workspace, "WHERE pays"
+    with table.reading(table.source):
+        workspace.store("added", scored())
+        (any_pays,) = table.fetch("SELECT bool_or(pays) FROM added")[0]
+        if any_pays and money.limit.total is not None:
+            budget = _core.Budget(money.limit.total)
+            ranked = workspace.frames(
+                f"SELECT turn, price FROM added {chosen} ORDER BY priority DESC, turn"
+            )
+            workspace.store(
+                "taken",
+                (
+                    {"turn": own["turn"].to_numpy()[budget.spend(own["price"].to_numpy())]}
+                    for own in ranked
+                ),
+            )
+            chosen = "WHERE turn IN (FROM taken)"
+    headings = {given.prefix + name: name for name in new_columns}
+    write_rows(table, headings, given.out, f"{chosen} ORDER BY expected_profit DESC, turn")
+    totals = f"SELECT count(*), fsum(cost), fsum(expected_profit) FROM added {chosen}"
+    n_rows, spend, profit = table.fetch(totals)[0]
+    click.echo(f"Wrote {n_rows:,} of {table.n_rows:,} rows to {given.out}, best first.")
+    if not n_rows:
+        reason = "none that pays fits the limit" if any_pays else "no contact is predicted to pay"
         return click.echo(f"The list is empty: {reason}.")
-    click.echo(f"Spend: {costs[rows].sum():,.2f} in total.")
+    click.echo(f"Spend: {spend:,.2f} in total.")
     return click.echo(
-        f"Forecast profit: {profit[rows].sum():,.2f} in total, {profit[rows].mean():,.3f} per "
-        "contact. This is the model's forecast, not a measurement."
+        f"Forecast profit: {profit:,.2f} in total, {profit / n_rows:,.3f} per contact. This is "
+        "the model's forecast, not a measurement."
     )
 
 
-def _uplift(table: FileTable, given: Options, money: Money | None = None) -> Array:
+def _frames(table: FileTable, columns: dict[str, str]) -> Iterator[pd.DataFrame]:
+    with tqdm(total=table.n_rows, unit="row", unit_scale=True, disable=None, leave=False) as bar:
+        for frame in table.frames(columns):
+            yield frame
+            bar.update(len(frame))
+
+
+def _scorer(table: FileTable, given: Options, money: Money | None = None) -> Scorer:
     from .._estimator import UpliftEstimator
 
     model = UpliftEstimator.load(given.model)
     is_turned = (model._model.provenance or {}).get("options", {}).get("lower_is_better")
-    if is_turned and money and np.all(np.asarray(money.value) < 0):
+    if is_turned and money and money.is_value_negative:
         raise ValueError(
             f"{given.model} was fitted with --lower-is-better, so its uplift is the outcome "
             "avoided; give a positive --value"
         )
-    return model.predict(features_for(model._model.encoder, table))
+
+    def score(features: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
+        uplift = model.predict(features)
+        return uplift, {"uplift": uplift}
+
+    return Scorer(features_for(model._model.encoder, table), score)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace as Options
@@ -33,6 +34,17 @@ def _separator(_context: click.Context, _option: click.Parameter, value: str | N
     if value is not None and (len(value.encode()) != 1 or value in '"\r\n'):
         raise click.BadParameter("give one character, or the word tab")
     return value
+
+
+def _bytes(_context: click.Context, _option: click.Parameter, value: str) -> int:
+    if not (size := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([MGT])(I?)B?", value.upper())):
+        raise click.BadParameter("give a size with its unit, such as 800MB or 4GB")
+    return int(float(size[1]) * (1024 if size[3] else 1000) ** (2 + "MGT".index(size[2])))
+
+
+def memory_limit(default: str, meaning: str) -> Decorator:
+    options: dict[str, Any] = {"default": default, "show_default": True, "callback": _bytes}
+    return click.option("--memory-limit", metavar="SIZE", help=meaning, **options)
 
 
 weight = column("--weight", "How many customers each row stands for.")

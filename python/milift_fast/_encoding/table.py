@@ -1,6 +1,7 @@
 """One view of pandas, polars, Arrow and NumPy features, read a column at a time."""
 
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -55,6 +56,28 @@ class Table:
         if not self.names:
             raise ValueError("X has no columns; pass at least one feature")
         self._positions = {name: position for position, name in enumerate(self.names)}
+
+    def take(self, rows: Array) -> "Table":
+        return self._holding(self._data[rows], len(rows))
+
+    @classmethod
+    def joined(cls, tables: Sequence["Table"]) -> "Table":
+        """Of tables with the same columns."""
+        parts = [table._data for table in tables if table.n_rows] or [tables[0]._data]
+        data = nw.concat(parts) if isinstance(parts[0], nw.DataFrame) else np.concatenate(parts)
+        return tables[0]._holding(data, len(data))
+
+    def _holding(self, data: Any, n_rows: int) -> "Table":
+        table = object.__new__(Table)
+        vars(table).update(vars(self), _data=data, n_rows=n_rows)
+        return table
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_data": nw.to_native(self._data, pass_through=True)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        data = nw.from_native(state["_data"], eager_only=True, pass_through=True)
+        vars(self).update(state, _data=data)
 
     def column(self, name: str, rows: slice | Array = slice(None)) -> Column:
         if isinstance(self._data, nw.DataFrame):

@@ -1,5 +1,6 @@
 """Judges predicted effects by rows that the network was not trained on."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,38 @@ class HeldOut(NamedTuple):
         return np.asarray(self.treated - self.control + residual / chance)
 
 
+class Evidence(NamedTuple):
+    """What some held-out rows say of a model's effects."""
+
+    weight: float
+    noise: float  # the variance of `covariance`
+    covariance: float  # of predicted with true effects
+    variance: float  # of predicted effects
+    average: float  # of true effects
+    centre: float  # of predicted effects
+    share: float  # treated
+
+    @classmethod
+    def of(cls, rows: HeldOut, final_effect: Array) -> "Evidence":
+        """`final_effect` is the whole ensemble's, which is less noisy than one member's."""
+        weight = rows.weight / rows.weight.sum()
+        scores, centre = rows.effect_scores, weight @ final_effect
+        average = weight @ scores
+        # Averaging members keeps their covariance with the truth, and only lowers the variance.
+        products, variance = rows.spread * (scores - average), weight @ (final_effect - centre) ** 2
+        covariance = weight @ products
+        noise = _VARIANCE_INFLATION * weight**2 @ (products - covariance) ** 2
+        means = covariance, variance, average, centre, weight @ rows.treatment
+        return cls._make(map(float, (rows.weight.sum(), noise, *means)))
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Evidence"]) -> "Evidence":
+        """Of parts that are each a uniform sample of the rows."""
+        weights, noises, *means = np.array(parts).T
+        shares = weights / weights.sum()
+        return cls._make(map(float, (weights.sum(), shares**2 @ noises, *(means @ shares))))
+
+
 class Calibration(NamedTuple):
     """Turns a predicted effect into `average + slope * (effect - centre)`."""
 
@@ -53,20 +86,14 @@ class Calibration(NamedTuple):
     share: float
 
     @classmethod
-    def learn(cls, rows: HeldOut, final_effect: Array) -> "Calibration":
-        """`final_effect` is the whole ensemble's, which is less noisy than one member's."""
-        weight = rows.weight / rows.weight.sum()
-        scores, centre = rows.effect_scores, float(weight @ final_effect)
-        average, slope = float(weight @ scores), 1.0
-        # Averaging members keeps their covariance with the truth, and only lowers the variance.
-        products, variance = rows.spread * (scores - average), weight @ (final_effect - centre) ** 2
-        covariance = weight @ products
-        noise = _VARIANCE_INFLATION * weight**2 @ (products - covariance) ** 2
-        if noise > 0:
-            log_odds = _LOG_PRIOR - (covariance - _SLOPES * variance) ** 2 / (2 * noise)
+    def learn(cls, level: Evidence, spread: Evidence) -> "Calibration":
+        slope = 1.0
+        if spread.noise > 0:
+            misfit = (spread.covariance - _SLOPES * spread.variance) ** 2 / (2 * spread.noise)
+            log_odds = _LOG_PRIOR - misfit
             slope = float(np.average(_SLOPES, weights=np.exp(log_odds - log_odds.max())))
         # The floor keeps the order of the rows.
-        return cls(average, max(slope, 1e-3), centre, float(weight @ rows.treatment))
+        return cls(level.average, max(slope, 1e-3), level.centre, level.share)
 
     def apply(self, treated: Array, control: Array, *, binary: bool) -> tuple[Array, Array]:
         effect = self.average + self.slope * (treated - control - self.centre)

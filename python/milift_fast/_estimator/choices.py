@@ -2,7 +2,8 @@
 
 import math
 
-from .._training.trainer import Settings
+from .._training.settings import Settings
+from .._training.trainer import Run
 from ..nn._batch import Batch
 from .calibration import advantage
 from .model import Model, Recipe
@@ -56,13 +57,13 @@ def paper_weight(rows: Batch, batch_size: int, scaled_weight: float = SCALED_WEI
     return scaled_weight / noise if noise else 0.0
 
 
-def fit_with_best_weight(data: Prepared, recipe: Recipe, progress: bool | None) -> Model:
+def fit_with_best_weight(data: Prepared, recipe: Recipe, run: Run) -> Model:
     """Fits without the bag loss and with it. It stays only if held-out rows clearly favour it."""
     weight = paper_weight(data.training, recipe.settings.batch_size)
     bagged, plain = (
-        Model.fit(data, recipe.with_settings(mil_weight=candidate), progress=progress)
+        Model.fit(data, recipe.with_settings(mil_weight=candidate), run)
         for candidate in (weight, 0.0)
     )
     rows, slopes = data.validation, (bagged.slope, plain.slope)
-    lead = advantage(bagged.held_out(rows), plain.held_out(rows), slopes)
+    lead = run.ranks.first(lambda: advantage(bagged.held_out(rows), plain.held_out(rows), slopes))
     return bagged if lead > _STANDARD_ERRORS_TO_WIN else plain

@@ -1,8 +1,7 @@
 """The scikit-learn estimator."""
 
 import numbers
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -11,20 +10,23 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _inputs
-from .._encoding import Table, refuse_leaks
+from .._encoding import Table
 from .._files import write_atomically
 from .._inputs import Array
 from .._results import Floats, Importance
+from .._training.ranks import Ranks
 from ..metrics import auuc
-from ..nn._network import layer_widths
-from . import choices, storage
+from . import storage
+from .batches import Batches
+from .fitting import checked_device, fitted_model
 from .importance import permutation_importance
-from .model import NETWORKS, Model, Recipe, complete_options
-from .preparation import Folds, Sample, prepare
+from .model import Model
+from .sample import Sample
 
 
 class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
@@ -65,10 +67,12 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     # Pickles name the class by this path, which outlives the package's inner layout.
     __module__ = "milift_fast"
 
-    __metadata_request__fit: ClassVar = dict.fromkeys(
+    __metadata_request__score: ClassVar = dict.fromkeys(
         ("treatment", "sample_weight", "propensity"), True
     )
-    __metadata_request__score: ClassVar = __metadata_request__fit
+    __metadata_request__fit: ClassVar = __metadata_request__score | dict.fromkeys(
+        ("checkpoint", "distributed"), UNUSED
+    )
 
     def __init__(
         self,
@@ -114,6 +118,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         sample_weight: ArrayLike | None = None,
         propensity: ArrayLike | None = None,
         validation: tuple[Any, ...] | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+        distributed: bool = False,
     ) -> Self:
         """Fit on an experiment. If this raises, an earlier fit stays as it was.
 
@@ -126,10 +132,63 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             validation: `(X, y, treatment)`, optionally followed by `sample_weight` and
                 `propensity`: rows for early stopping and for judging the effects' spread, in
                 place of `validation_fraction` or the ensemble's folds.
+            checkpoint: A file that is written every 30 seconds, and from which the same call
+                resumes. Delete it once the model is saved.
+            distributed: Train with every rank of `torch.distributed`. Each passes its own rows,
+                and all get the same model.
         """
-        _inputs.require_choice("outcome", self.outcome, ("auto", "binary", "real"))
-        sample = Sample.of(X, y, treatment, sample_weight, propensity)
-        return self._adopt(self._fitted_model(sample, validation))
+        columns = X, y, treatment, sample_weight, propensity
+
+        def rows(ranks: Ranks) -> Sample | Batches:
+            return Sample.of(*columns) if ranks.size == 1 else lambda: [columns]
+
+        return self._fit(rows, validation, checkpoint, distributed)
+
+    def fit_batches(
+        self,
+        batches: Batches,
+        *,
+        validation: tuple[Any, ...] | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+        distributed: bool = False,
+    ) -> Self:
+        """Fit on more rows than memory holds. They are shuffled on disk, so any order will do.
+
+        Args:
+            batches: A function that yields `(X, y, treatment)`, optionally followed by
+                `sample_weight` and `propensity`. It may be called twice, and must yield the same
+                rows each time. The other arguments are `fit`'s.
+        """
+        return self._fit(lambda _: batches, validation, checkpoint, distributed)
+
+    def fit_file(
+        self,
+        path: str | PathLike[str],
+        y: str,
+        treatment: str,
+        *,
+        features: Sequence[str] | None = None,
+        sample_weight: str | None = None,
+        propensity: str | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+        distributed: bool = False,
+    ) -> Self:
+        """`fit_batches` on a Parquet or CSV file, or a folder or glob of them.
+
+        The arguments name columns. `features` are by default all the others, and `treatment`
+        holds 1 and 0, yes and no, or true and false. With `distributed`, every rank names the
+        same file, and each row is counted once.
+        """
+        from .files import file_batches
+
+        def rows(ranks: Ranks) -> Batches:
+            roles, share = (
+                (y, treatment, sample_weight, propensity),
+                slice(ranks.rank, None, ranks.size),
+            )
+            return file_batches(Path(path).expanduser(), roles, features, share)
+
+        return self._fit(rows, None, checkpoint, distributed)
 
     def predict(self, X: Any) -> Floats:
         """Each row's uplift: its expected outcome if treated, less that if not."""
@@ -189,7 +248,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         if parameters["d_hidden"] is not None:
             parameters["d_hidden"] = tuple(parameters["d_hidden"])
         estimator: Self = cls(**parameters).set_params(device=device)
-        model.network.to(estimator._checked_device())
+        model.network.to(checked_device(device))
         return estimator._adopt(model)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -220,70 +279,16 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_: Array = np.array(model.encoder.names, object)
         return self
 
-    def _fitted_model(self, sample: Sample, validation: tuple[Any, ...] | None) -> Model:
-        recipe, device = self._recipe(sample), self._checked_device()
-        refuse_leaks(
-            sample.table, {"treatment": sample.rows.treatment, "outcome": sample.rows.outcome}
-        )
-        held_out = self._held_out(validation, recipe)
-        data = prepare(sample, held_out, recipe.seed, outcome=self.outcome, device=device)
-        if _is_auto(self.bag_size):
-            recipe = recipe.with_settings(bag_size=choices.bag_size(data.training, self.batch_size))
-        if _is_auto(self.mil_weight):
-            return choices.fit_with_best_weight(data, recipe, self.progress)
-        return Model.fit(data, recipe, progress=self.progress)
-
-    def _recipe(self, sample: Sample) -> Recipe:
-        """Checks the parameters. An automatic bag size and weight wait for the encoded rows."""
-        _inputs.require_choice("architecture", self.architecture, ("auto", *NETWORKS))
-        _inputs.require_choice("bagging", self.bagging, ("sorted", "random"))
-        architecture = "ensemble" if self.architecture == "auto" else self.architecture
-        batch_size = _inputs.whole_number("batch_size", self.batch_size)
-        shape = len(sample.counted_rows()), len(sample.table.names)
-        recipe = choices.recipe(architecture, *shape, batch_size, self._seed())
-        changes: dict[str, Any] = {"bagging": self.bagging}
-        for name in ("max_steps", "patience", "bag_size", "learning_rate", "mil_weight"):
-            is_real = name in ("learning_rate", "mil_weight")
-            check = _inputs.non_negative if is_real else _inputs.whole_number
-            if not _is_auto(value := getattr(self, name)):
-                changes[name] = check(name, value)
-        if changes.get("learning_rate") == 0:
-            raise ValueError("learning_rate is 0; use a number above 0, such as 1e-3")
-        options = complete_options(architecture, self.network_options, recipe.network_options)
-        widths = recipe.d_hidden if _is_auto(self.d_hidden) else layer_widths(self.d_hidden)  # type: ignore[arg-type]
-        return replace(recipe, d_hidden=widths, network_options=options).with_settings(**changes)
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, np.random.RandomState | None):
-            return int(check_random_state(self.random_state).randint(2**31 - 1))
-        return _inputs.whole_number("random_state", self.random_state, 0, 2**32 - 1)
-
-    def _held_out(
-        self, validation: tuple[Any, ...] | None, recipe: Recipe
-    ) -> Sample | Folds | float:
-        if validation is None:
-            _inputs.require_share("validation_fraction", self.validation_fraction)
-            if recipe.architecture == "ensemble":
-                return Folds(
-                    _inputs.whole_number("n_members", recipe.network_options["n_members"], 2)
-                )
-            return self.validation_fraction
-        if not isinstance(validation, tuple | list) or not 3 <= len(validation) <= 5:
-            raise TypeError("validation must be a tuple; pass (X, y, treatment)")
-        with _inputs.located("in validation"):
-            return Sample.of(*validation)
-
-    def _checked_device(self) -> torch.device:
-        try:
-            return torch.empty(0, device=self.device).device
-        # Torch raises any of these, depending on how it was built.
-        except (AssertionError, ImportError, RuntimeError, TypeError) as error:
-            reason = str(error).partition("\n")[0][:200]
-            raise ValueError(f"device is {self.device!r} ({reason}); use 'cpu'") from error
+    def _fit(
+        self,
+        rows: Callable[[Ranks], Sample | Batches],
+        validation: tuple[Any, ...] | None,
+        checkpoint: str | PathLike[str] | None,
+        distributed: bool,
+    ) -> Self:
+        with Ranks.joined(distributed) as ranks:
+            own = ranks.each(lambda: rows(ranks))
+            return self._adopt(fitted_model(self, own, validation, checkpoint, ranks))
 
 
 _FITTED = ("network_", "history_", "feature_names_in_")
-
-
-def _is_auto(value: object) -> bool:
-    return value is None or (isinstance(value, str) and value == "auto")

@@ -7,7 +7,7 @@ import numpy as np
 from .._results import Importance, margin
 from ..metrics import compare
 from .model import Model
-from .preparation import Sample
+from .sample import Sample
 
 
 def permutation_importance(

@@ -11,21 +11,16 @@ import torch
 from .. import nn
 from .._encoding import Encoder, Table
 from .._inputs import Array, warn, whole_number
-from .._training.trainer import (
-    History,
-    Settings,
-    as_outcomes,
-    held_out_predictions,
-    raw_predictions,
-    seeded,
-    train,
-)
+from .._training.predictions import as_outcomes, held_out_predictions, raw_predictions
+from .._training.settings import History, Settings
+from .._training.trainer import PLAIN_RUN, Run, seeded, train
 from ..nn._batch import Batch
 from ..nn._ensemble import Ensemble
 from ..nn._network import Network, Outcome, weighted_mean
 from ..nn._ramps import ramp_knots
-from .calibration import Calibration, HeldOut
-from .preparation import Prepared, Scaling
+from .calibration import Calibration, Evidence, HeldOut
+from .preparation import Prepared
+from .sample import Scaling
 
 NETWORKS: dict[str, type[Network]] = {
     "tm": nn.TM,
@@ -50,6 +45,11 @@ class Recipe:
     settings: Settings
     seed: int
     knots: list[list[float]] | None = None  # the ensemble's, once they are learnt
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Recipe":
+        widths, settings = tuple(data["d_hidden"]), Settings(**data["settings"])
+        return dataclasses.replace(cls(**data), d_hidden=widths, settings=settings)
 
     def with_settings(self, **changes: Any) -> "Recipe":
         return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **changes))
@@ -88,7 +88,7 @@ class Model:
     provenance: dict[str, Any] | None = None  # what `milift fit` knows of the training file
 
     @classmethod
-    def fit(cls, data: Prepared, recipe: Recipe, *, progress: bool | None = None) -> "Model":
+    def fit(cls, data: Prepared, recipe: Recipe, run: Run = PLAIN_RUN) -> "Model":
         device = data.training.x.device
         with seeded(recipe.seed, device):
             if recipe.architecture == "ensemble":
@@ -96,27 +96,26 @@ class Model:
                 recipe = dataclasses.replace(recipe, knots=ramp_knots(data.training.x, n_ramps))
             network = recipe.build(data.encoder.width, data.outcome).to(device, torch.float32)
             network._start_from(data.training)
-            history = train(
-                network, data.training, data.validation, recipe.settings, progress=progress
-            )
+            history = train(network, data.parts, data.validation, recipe.settings, run)
         _warn_if_diverged(network, data, min(history.validation_loss))
         in_outcome_units = [auuc * data.scaling.spread for auuc in history.validation_auuc]
         history = dataclasses.replace(history, validation_auuc=in_outcome_units)
         model = cls(recipe, data.encoder, data.scaling, network, history)
         if recipe.architecture != "ensemble":
             return model
-        effect = np.subtract(*model._network_outcomes(data.validation.x))
-        calibration = Calibration.learn(model.held_out(data.validation), effect)
+        own = [model._evidence(data.parts[at]) for at in range(len(data.parts))]
+        level = spread = Evidence.pooled([part for each in run.ranks.gather(own) for part in each])
         if data.validation is not data.training:
             # A few validation rows can judge the spread, but would make the average noisy.
-            trained_on = model.held_out(data.training)
-            level = Calibration.learn(trained_on, trained_on.treated - trained_on.control)
-            calibration = level._replace(slope=calibration.slope)
-        return dataclasses.replace(model, calibration=calibration)
+            spread = run.ranks.first(lambda: model._evidence(data.validation))
+        return dataclasses.replace(model, calibration=Calibration.learn(level, spread))
 
     @property
     def slope(self) -> float:
         return self.calibration.slope if self.calibration else 1.0
+
+    def _evidence(self, rows: Batch) -> Evidence:
+        return Evidence.of(self.held_out(rows), np.subtract(*self._network_outcomes(rows.x)))
 
     def held_out(self, rows: Batch) -> HeldOut:
         outcomes = as_outcomes(self.network, held_out_predictions(self.network, rows))

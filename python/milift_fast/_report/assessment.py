@@ -1,109 +1,97 @@
 """Everything that `milift evaluate` measures."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import metrics, policy
+from .. import _core, metrics
 from .._inputs import Array
-from .._results import Estimate, Evaluation
-from ..policy import Profit
-from ..policy._ledger import Ledger
+from .._results import Curve, Estimate, Evaluation, QuantileTable
+from ..metrics import _intervals
+from ..metrics._source import Source, scored_rows
+from ..policy import ProfitCurve
+from .earnings import Earnings, Ranker, profit_curve
+from .rows import Limit, Part
+
+_LEVEL = 0.95
+_N_POINTS = 201
+_N_SLICES = 10
+
+_Pair = tuple[str, str]
 
 
-class Outcomes(NamedTuple):
-    """An experiment's columns, other than features and scores."""
-
-    recorded: Array
-    treatment: Array
-    weight: Array | None = None
-    propensity: Array | None = None
-    lower_is_better: bool = False
-
-    @property
-    def y(self) -> Array:
-        """The outcome, turned so that more is better. 0/1 stays 0/1."""
-        if not self.lower_is_better:
-            return self.recorded
-        is_binary = ((self.recorded == 0) | (self.recorded == 1)).all()
-        return np.asarray(float(is_binary) - self.recorded)
-
-    @property
-    def gain(self) -> Array:
-        """The same with no offset, which would only add noise to a profit."""
-        return -1.0 * self.recorded if self.lower_is_better else self.recorded
-
-    @property
-    def weighting(self) -> dict[str, Any]:
-        return {"sample_weight": self.weight, "propensity": self.propensity}
-
-    def take(self, rows: Array | slice) -> "Outcomes":
-        return Outcomes._make(own[rows] if isinstance(own, np.ndarray) else own for own in self)
+class Question(NamedTuple):
+    outcome: str
+    lower_is_better: bool
+    n_rows: int
+    names: list[str]  # of the scores
+    limit: Limit | None  # `None` if there is no money to count
+    in_detail: bool
 
 
-class Money(NamedTuple):
-    value: Any  # a number, or one per row
-    cost: Any
-    budget: float | None = None
-    max_contacts: int | None = None
+class Details(NamedTuple):
+    """What the page draws of one score."""
 
-    def take(self, rows: Array | slice) -> "Money":
-        return Money._make(own[rows] if isinstance(own, np.ndarray) else own for own in self)
-
-    def for_share(self, share: float) -> "Money":
-        """The limits that fall to this share of the customers."""
-        budget, most = self.budget, self.max_contacts
-        return self._replace(
-            budget=budget and budget * share, max_contacts=most and round(most * share)
-        )
-
-
-@dataclass(frozen=True)
-class Earnings:
-    """A list's profit, beside contacting everyone and a random list of equal cost."""
-
-    chosen: Profit
-    everyone: Profit
-    random: Profit
-    over_everyone: Profit
-    over_random: Profit
+    curve: Curve
+    deciles: QuantileTable
+    predicted: Array  # the mean score of each decile
+    profits: ProfitCurve | None
 
 
 @dataclass(frozen=True)
 class Assessment:
     outcome: str
-    rows: Outcomes
-    scores: dict[str, Array]
-    money: Money | None
+    lower_is_better: bool
+    n_rows: int
     evaluations: dict[str, Evaluation]
-    differences: dict[tuple[str, str], Estimate]
+    error_bounds: dict[str, float]  # empty if the rows were ranked exactly
+    differences: dict[_Pair, Estimate]
     earnings: dict[str, Earnings]
+    details: dict[str, Details]
 
     @classmethod
-    def of(
-        cls, outcome: str, rows: Outcomes, scores: dict[str, Array], money: Money | None
-    ) -> "Assessment":
-        y, treatment, weighting = rows.y, rows.treatment, rows.weighting
-        evaluations = {
-            name: metrics.evaluate(y, own, treatment, **weighting) for name, own in scores.items()
-        }
-        differences = {
-            (a, b): metrics.compare(y, scores[a], scores[b], treatment, **weighting)
-            for a, b in itertools.combinations(scores, 2)
-        }
-        earnings = (
-            {name: _earnings(own, rows, money) for name, own in scores.items()} if money else {}
-        )
-        return cls(outcome, rows, scores, money, evaluations, differences, earnings)
+    def of(cls, question: Question, rows: Part | Iterable[Part], ranked: Ranker) -> "Assessment":
+        """One part is ranked exactly. Several go through streams, and are read more than once."""
+        names, limit = question.names, question.limit
+        parts = [rows] if isinstance(rows, Part) else rows
+        sources = _sources(rows, names)
+        evaluations = {name: _intervals.evaluation(own, _LEVEL) for name, own in sources.items()}
+        streams = {name: own for name, own in sources.items() if isinstance(own, _core.Stream)}
+        bounds = {name: stream.error_bound() for name, stream in streams.items()}
+        if isinstance(rows, Part):
+            differences = {
+                pair: _difference(rows, pair) for pair in itertools.combinations(names, 2)
+            }
+        else:
+            differences = _streamed_differences(parts, streams, evaluations)
+        earnings = {name: Earnings.of(parts, name, limit, ranked) for name in names if limit}
+
+        def details(name: str) -> Details:
+            scores = _sources(rows, [name], of_scores=True)[name]
+            predicted = _intervals.quantile_table(scores, _N_SLICES, _LEVEL)
+            return Details(
+                _intervals.curve(sources[name], None, _N_POINTS, _LEVEL),
+                _intervals.quantile_table(sources[name], _N_SLICES, _LEVEL),
+                (predicted.rate_treated + predicted.rate_control) / 2,
+                limit and profit_curve(parts, name, question.n_rows),
+            )
+
+        detailed = {name: details(name) for name in names if question.in_detail}
+        return cls(*question[:3], evaluations, bounds, differences, earnings, detailed)
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "outcome": self.outcome,
-            "lower_is_better": self.rows.lower_is_better,
-            "rows": len(self.rows.treatment),
-            "scores": {name: result.to_dict() for name, result in self.evaluations.items()},
+            "lower_is_better": self.lower_is_better,
+            "rows": self.n_rows,
+            "streamed": bool(self.error_bounds),
+            "scores": {
+                name: result.to_dict() | {"error_bound": self.error_bounds.get(name, 0.0)}
+                for name, result in self.evaluations.items()
+            },
             "comparisons": [
                 {"a": a, "b": b, "auuc_a_less_b": difference.to_dict()}
                 for (a, b), difference in self.differences.items()
@@ -115,26 +103,43 @@ class Assessment:
         }
 
 
-def _earnings(effect: Array, rows: Outcomes, money: Money) -> Earnings:
-    columns = rows.gain, rows.treatment, money.value, money.cost
-    ledger = Ledger.of_experiment({}, *columns, rows.weight, rows.propensity, "sampling")
-    contact, everyone = _list(effect, ledger, money), np.ones(len(effect))
-    spend = ledger.everyone * ledger.cost if ledger.cost.any() else ledger.everyone
-    random = everyone * (spend @ contact) / spend.sum()
-    profits = [ledger.profit(own, 0.95) for own in (contact, everyone, random)]
-    leads = [ledger.profit(contact - own, 0.95, is_difference=True) for own in (everyone, random)]
-    return Earnings(*profits, *leads)
+def _scored(part: Part, name: str, *, of_scores: bool = False) -> Any:
+    rows, scores = part.outcomes, part.scores[name]
+    return scored_rows(scores if of_scores else rows.y, scores, rows.treatment, **rows.weighting)
 
 
-def _list(effect: Array, ledger: Ledger, money: Money) -> Array:
-    """`choose`, where a row stands for as many customers as its weight."""
-    contact = policy.choose(effect, value=money.value, cost=money.cost)
-    if (limit := money.max_contacts if money.budget is None else money.budget) is not None:
-        # Ties keep row order, which would favour one arm in a file that is sorted by arm.
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(contact))
-        returns, costs = effect[rows] * ledger.value[rows], ledger.cost[rows]
-        if money.budget is None:  # a budget in which every contact costs 1
-            returns, costs = returns - costs + 1, np.ones(len(rows))
-        weight = ledger.weight[rows]
-        contact[rows] = policy.choose(returns, value=weight, cost=costs * weight, budget=limit)
-    return contact.astype(float)
+def _sources(
+    rows: Part | Iterable[Part], names: list[str], *, of_scores: bool = False
+) -> dict[str, Source]:
+    """`of_scores` puts each score in the outcome's place."""
+    if isinstance(rows, Part):
+        return {name: _scored(rows, name, of_scores=of_scores) for name in names}
+    streams = {name: _core.Stream(False) for name in names}
+    for part in rows:
+        for name, stream in streams.items():
+            stream.update(*_scored(part, name, of_scores=of_scores))
+    return dict(streams)
+
+
+def _difference(part: Part, pair: _Pair) -> Estimate:
+    rows, (a, b) = part.outcomes, pair
+    return metrics.compare(rows.y, part.scores[a], part.scores[b], rows.treatment, **rows.weighting)
+
+
+def _streamed_differences(
+    parts: Iterable[Part], streams: dict[str, _core.Stream], evaluations: dict[str, Evaluation]
+) -> dict[_Pair, Estimate]:
+    """A second pass looks up each row's influence on every score's AUUC."""
+    variances = dict.fromkeys(itertools.combinations(streams, 2), 0.0)
+    if not variances:
+        return {}
+    influences = {name: _core.Influences(stream) for name, stream in streams.items()}
+    for part in parts:
+        phi = {name: own.of(*_scored(part, name)) for name, own in influences.items()}
+        for a, b in variances:
+            variances[a, b] += float(np.square(phi[a] - phi[b]).sum())
+    gains = {name: own.over_random for name, own in evaluations.items()}
+    return {
+        (a, b): Estimate._of(gains[a].value - gains[b].value, own**0.5, _LEVEL, gains[a].notes)
+        for (a, b), own in variances.items()
+    }

@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .. import metrics, plot, policy
+from .. import plot
 from .._results import Importance
 from ..plot._axes import add_legend, labelled_axes
 from .assessment import Assessment
@@ -21,27 +21,17 @@ _STYLE = {"font.size": 10, "legend.fontsize": 8.5, "svg.fonttype": "none", "svg.
 
 
 def uplift_curves(result: Assessment) -> str:
-    rows = result.rows
-    return _picture(
-        partial(plot.uplift_curve, rows.y, result.scores, rows.treatment, **rows.weighting)
-    )
+    return _picture(partial(plot.curves, {name: own.curve for name, own in result.details.items()}))
 
 
 def deciles(result: Assessment, name: str) -> str:
-    rows = result.rows
-    data = rows.y, result.scores[name], rows.treatment
-    return _picture(partial(plot.uplift_by_quantile, *data, **rows.weighting))
+    return _picture(partial(plot.quantile_table, result.details[name].deciles))
 
 
 def predicted_against_observed(result: Assessment, name: str) -> str:
-    rows, scores = result.rows, result.scores[name]
+    observed, means = result.details[name].deciles, result.details[name].predicted
 
     def draw(ax: Axes) -> Axes:
-        observed, predicted = (
-            metrics.uplift_by_quantile(outcome, scores, rows.treatment, **rows.weighting)
-            for outcome in (rows.y, scores)
-        )
-        means = (predicted.rate_treated + predicted.rate_control) / 2
         labelled_axes(ax, "", "Predicted uplift per contact", "Observed uplift per contact")
         ax.vlines(means, observed.low, observed.high, alpha=0.6)
         (points,) = ax.plot(means, observed.uplift, "o")
@@ -54,14 +44,8 @@ def predicted_against_observed(result: Assessment, name: str) -> str:
     return _picture(draw)
 
 
-def profit_curves(result: Assessment) -> str | None:
-    if result.money is None:
-        return None
-    rows, money = result.rows, {"value": result.money.value, "cost": result.money.cost}
-    curves = {
-        name: policy.profit_curve(effect, rows.gain, rows.treatment, **money, **rows.weighting)
-        for name, effect in result.scores.items()
-    }
+def profit_curves(result: Assessment) -> str:
+    curves = {name: own.profits for name, own in result.details.items() if own.profits}
     return _picture(partial(plot.profit_curve, curves))
 
 

@@ -1,7 +1,8 @@
 """An assessment in plain words, and as tables of text."""
 
 from .._results import Estimate, _aligned, text_table
-from .assessment import Assessment, Earnings
+from .assessment import Assessment
+from .earnings import Earnings
 
 
 def with_interval(estimate: Estimate, scale: float = 1) -> tuple[str, str]:
@@ -23,10 +24,11 @@ def verdict(result: Assessment, name: str) -> str:
 def size_of_gain(result: Assessment, name: str) -> str:
     evaluation = result.evaluations[name]
     value, interval = with_interval(evaluation.over_random, 1000)
-    moves = "lowers" if result.rows.lower_is_better else "raises"
+    moves = "lowers" if result.lower_is_better else "raises"
+    amount = f"{value[1:]} less" if value.startswith("-") else f"{value} more"
     return (
-        f"Averaged over all list sizes, its list {moves} {result.outcome!r} by {value} more than a "
-        f"random list does, per 1,000 customers (95% interval {interval})."
+        f"Averaged over all list sizes, its list {moves} {result.outcome!r} by {amount} than a "
+        f"random list does, per 1,000 customers (95% interval of its lead: {interval})."
     )
 
 
@@ -78,11 +80,21 @@ def profit_table(earnings: Earnings) -> list[list[str]]:
 def average_effect(result: Assessment) -> str:
     ate = next(iter(result.evaluations.values())).ate
     value, interval = with_interval(ate, 1000)
-    if result.rows.lower_is_better:
+    if result.lower_is_better:
         moves = f"lowers {result.outcome!r} by"
     else:
         moves = f"{'raises' if ate.value > 0 else 'changes'} {result.outcome!r} by"
     return f"Contacting everyone {moves} {value} per 1,000 customers (95% interval {interval})."
+
+
+def precision(result: Assessment) -> str:
+    """Empty if the rows were ranked exactly."""
+    if not result.error_bounds:
+        return ""
+    bound = max(result.error_bounds.values())
+    # Rounded up, since it is a guarantee.
+    error = f"is within {1.05 * bound:.1e} of the exact one" if bound else "is still exact"
+    return f"The rows were streamed, to stay within the memory limit. Each AUUC {error}."
 
 
 def cautions(result: Assessment) -> list[str]:
@@ -94,6 +106,8 @@ def summary(result: Assessment) -> str:
     parts = [average_effect(result), text_table(score_table(result))]
     if result.differences:
         parts.append(text_table(comparison_table(result)))
+    if result.error_bounds:
+        parts.append(precision(result))
     for name in result.evaluations:
         if earnings := result.earnings.get(name):
             parts.append(f"Profit of the list that {_who(result, name)} makes:")
@@ -107,7 +121,7 @@ def printable(name: str) -> str:
 
 
 def _who(result: Assessment, name: str) -> str:
-    return "the model" if list(result.scores) == ["model"] else f"the score {name!r}"
+    return "the model" if list(result.evaluations) == ["model"] else f"the score {name!r}"
 
 
 def _listed(items: list[str], word: str) -> str:

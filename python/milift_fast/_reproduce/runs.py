@@ -14,11 +14,12 @@ from tqdm.auto import tqdm
 
 from .. import datasets
 from .._estimator.model import Model, Recipe, complete_options
-from .._estimator.preparation import Sample, prepare
+from .._estimator.preparation import prepare
+from .._estimator.sample import Sample
 from .._files import write_atomically
 from .._inputs import Array
 from .._splits import stratified_split
-from .._training.trainer import Settings
+from .._training.settings import Settings
 from ..metrics import auuc
 from ..nn._network import PAPER_WIDTHS
 from .paper import Variant

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .table import FileTable, Kind
+from .columns import Kind, as_kinds, is_all_numbers
+from .table import FileTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,5 +21,6 @@ def read_table(
         if found in wanted:
             kinds[wanted[found]] = "text" if wanted[found] in text else "numbers"
         elif rest:
-            kinds[found] = "numbers" if table.is_all_numbers(found) else "text"
-    return table.frame(kinds).astype({name: float for name in kinds if kinds[name] == "numbers"})
+            kinds[found] = "numbers" if is_all_numbers(table, found) else "text"
+    frame = table.frame(as_kinds(table, kinds))
+    return frame.astype({name: float for name in kinds if kinds[name] == "numbers"})

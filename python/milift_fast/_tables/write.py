@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import duckdb
-import numpy as np
 
 from .._files import replacing
-from .._inputs import Array
 from . import cells
 from .paths import is_gzip, is_parquet
 from .table import FileTable
@@ -16,26 +14,24 @@ _FORMULA = r"^[\t\r]|^\s*[-+=@]\s*\S"
 _NUMBER = r"\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?\s*"
 
 
-def write_rows(
-    table: FileTable, added: Mapping[str, Array], path: Path, rows: Array | None = None
-) -> None:
-    """`added` has a value for every row of the table. `rows` picks and orders those written."""
-    new = {f"new{at}": values for at, values in enumerate(added.values())}
-    place = np.full(table.n_rows, -1)
-    if rows is not None:
-        place[rows] = np.arange(len(rows))
-    table.connection.register("added", new | {"place": place})
-    source = "cells POSITIONAL JOIN added" + (
-        "" if rows is None else " WHERE place >= 0 ORDER BY place"
-    )
+def write_rows(table: FileTable, added: Mapping[str, str], path: Path, which: str = "") -> None:
+    """Writes the table beside the workspace's table `added`, which has as many rows.
+
+    `added` gives the new headings and their columns. `which` is SQL that picks and orders rows.
+    """
+    source, new = f"cells POSITIONAL JOIN added {which}", list(added.values())
     old, headings = [f"c{at}" for at in range(len(table.headings))], [*table.headings, *added]
     with replacing(path) as partial:
         try:
             if is_parquet(path):
                 _write_parquet(table, [*old, *new], source, headings, partial)
             else:
-                _write_text(table, old, list(new), source, headings, partial, path)
+                _write_text(table, old, new, source, headings, partial, path)
         except duckdb.Error as error:
+            is_halted = isinstance(error, duckdb.InterruptException | duckdb.OutOfMemoryException)
+            if is_halted or table.damaged_part():
+                with table.reading(table.source):
+                    raise
             raise OSError(f"{path} was not written ({str(error).splitlines()[0]})") from error
 
 

@@ -1,13 +1,12 @@
 """The state of an exact stream: a copy of every row."""
 
-import io
-import zipfile
-
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, Rows
+from .._inputs import Array, Rows, column
 from ._source import ScoredRows
+
+DAMAGED = "this stream state is damaged ({}); restore it from a copy or feed the rows again"
 
 _Chunk = dict[str, Array]
 
@@ -41,22 +40,29 @@ class KeptRows:
         return self._as_scored_rows(self._joined())
 
     def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **self._joined())
-        return buffer.getvalue()
+        """A line of the columns' names and types, then their values one column after another."""
+        columns = self._joined()
+        header = " ".join(f"{name}:{own.dtype.str}" for name, own in columns.items())
+        return b"".join([f"{header}\n".encode(), *(own.data for own in columns.values())])
 
     @classmethod
     def from_bytes(cls, data: bytes, frequency_weights: bool) -> "KeptRows":
+        """The number of rows follows from the length of `data`, so nothing in it sets a size."""
         kept = cls(frequency_weights)
         try:
-            with np.load(io.BytesIO(data), allow_pickle=False) as stored:
-                if stored:
-                    kept.update(*kept._as_scored_rows(dict(stored)))
-        except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:
-            raise ValueError(
-                f"this stream state is damaged ({error}); restore it from a copy or feed the "
-                "rows again"
-            ) from error
+            start = data.index(b"\n") + 1
+            fields = (field.split(":") for field in data[:start].decode().split())
+            types, columns = {name: np.dtype(code) for name, code in fields}, {}
+            n_rows, rest = divmod(len(data) - start, sum(t.itemsize for t in types.values()) or 1)
+            if rest:
+                raise ValueError("it is cut short")
+            for name, dtype in types.items():
+                columns[name] = column(name, np.frombuffer(data, dtype, n_rows, start))
+                start += n_rows * dtype.itemsize
+            if columns:
+                kept.update(*kept._as_scored_rows(columns))
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(DAMAGED.format(error)) from error
         return kept
 
     def _as_scored_rows(self, chunk: _Chunk) -> ScoredRows:
@@ -66,9 +72,9 @@ class KeptRows:
     def _joined(self) -> _Chunk:
         chunks = list(self._chunks)
         names = sorted({name for chunk in chunks for name in chunk})
-        return {name: np.concatenate([_column(chunk, name) for chunk in chunks]) for name in names}
+        return {name: np.concatenate([_or_ones(chunk, name) for chunk in chunks]) for name in names}
 
 
-def _column(chunk: _Chunk, name: str) -> Array:
+def _or_ones(chunk: _Chunk, name: str) -> Array:
     # Only weights can be absent from some chunks, and an absent weight is 1.
     return chunk[name] if name in chunk else np.ones(len(chunk["scores"]))

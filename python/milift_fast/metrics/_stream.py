@@ -1,6 +1,8 @@
 """AUUC over rows that arrive in chunks."""
 
 import copy
+import hashlib
+import sys
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -9,7 +11,7 @@ from .. import _core, _inputs
 from .._inputs import WeightKind
 from .._results import Curve, Evaluation, QuantileTable
 from . import _intervals
-from ._kept_rows import KeptRows
+from ._kept_rows import DAMAGED, KeptRows
 from ._source import Source, measured, scored_rows
 
 _FORMAT_VERSION = 1
@@ -47,6 +49,7 @@ class StreamingAUUC:
         frequency = _inputs.is_frequency(self._weight_kind)
         self._state = KeptRows(frequency) if self._exact else _core.Stream(frequency)
         self._has_propensity: bool | None = None  # None until the first row
+        self._spans_ranks = False
 
     def update(
         self,
@@ -84,7 +87,31 @@ class StreamingAUUC:
             # The options match, so both states are of one class.
             self._state.merge(other._state)  # type: ignore[arg-type]
             self._has_propensity = other._has_propensity
+        self._spans_ranks |= other._spans_ranks
         return self
+
+    def merged_across_ranks(self, group: Any = None) -> "StreamingAUUC":
+        """A new stream with the rows of every `torch.distributed` rank, each counted once.
+
+        Every rank of `group` must call this, and gets the same result. This stream is unchanged,
+        so it can be fed and merged again. With no process group, the result is a copy.
+        """
+        if self._spans_ranks:
+            raise ValueError(
+                "this stream already holds every rank's rows, which would be counted again; call "
+                "merged_across_ranks() on each rank's own stream"
+            )
+        total = StreamingAUUC(exact=self._exact, weight_kind=self._weight_kind)
+        if distributed := _process_groups():
+            # One rank's state at a time keeps memory flat, and the order of sums the same.
+            for rank in range(distributed.get_world_size(group)):
+                box = [self]
+                distributed.broadcast_object_list(box, group=group, group_src=rank)
+                total.merge(box[0])
+        else:
+            total.merge(self)
+        total._spans_ranks = True
+        return total
 
     def compute(self) -> float:
         """The AUUC of all rows so far, to within `error_bound()`."""
@@ -117,22 +144,26 @@ class StreamingAUUC:
         return f"StreamingAUUC(exact={self._exact}, weight_kind={self._weight_kind!r})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
+        stored = {
             "format": _FORMAT_VERSION,
             "exact": self._exact,
             "weight_kind": self._weight_kind,
             "has_propensity": self._has_propensity,
+            "spans_ranks": self._spans_ranks,
             "state": self._state.to_bytes(),
         }
+        return stored | {"sha256": _digest(stored)}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        if stored["format"] > _FORMAT_VERSION:
+        if stored.get("format", 0) > _FORMAT_VERSION:
             raise ValueError(
                 f"this stream state has format {stored['format']}, newer than {_FORMAT_VERSION}; "
                 "upgrade milift_fast"
             )
+        if stored.get("sha256") != _digest(stored):
+            raise ValueError(DAMAGED.format("its checksum is wrong"))
         self._exact, self._weight_kind = stored["exact"], stored["weight_kind"]
-        self._has_propensity = stored["has_propensity"]
+        self._has_propensity, self._spans_ranks = stored["has_propensity"], stored["spans_ranks"]
         if self._exact:
             frequency = _inputs.is_frequency(self._weight_kind)
             self._state = KeptRows.from_bytes(stored["state"], frequency)
@@ -142,6 +173,12 @@ class StreamingAUUC:
     def _source(self) -> Source:
         if self._has_propensity is None:
             raise ValueError("the stream has no rows; call update() first")
+        distributed = _process_groups()
+        if distributed and distributed.get_world_size() > 1 and not self._spans_ranks:
+            _inputs.warn(
+                "this stream holds only this rank's rows, and AUUCs cannot be averaged; use "
+                "stream.merged_across_ranks(), on every rank"
+            )
         return self._state.scored_rows() if isinstance(self._state, KeptRows) else self._state
 
     def _require_propensity_throughout(self, has_propensity: bool) -> None:
@@ -150,3 +187,16 @@ class StreamingAUUC:
                 "propensity is given for some rows of this stream but not for others, which "
                 "would weigh them unequally; give it with every chunk or with none"
             )
+
+
+def _process_groups() -> Any:
+    """`torch.distributed`, if this process has joined a group. Torch is never imported for it."""
+    module = sys.modules.get("torch.distributed")
+    return module if module and module.is_available() and module.is_initialized() else None
+
+
+def _digest(stored: dict[str, Any]) -> str:
+    names = "format", "exact", "weight_kind", "has_propensity", "spans_ranks"
+    digest = hashlib.sha256(" ".join(str(stored.get(name)) for name in names).encode())
+    digest.update(stored.get("state", b""))
+    return digest.hexdigest()

@@ -57,16 +57,3 @@ class Batch(NamedTuple):
 
     def take(self, rows: Tensor) -> "Batch":
         return Batch._make(None if part is None else part.index_select(0, rows) for part in self)
-
-    def shuffled_batches(self, batch_size: int, *, as_copies: bool = False) -> Iterator["Batch"]:
-        """Epoch after epoch, each in a new order. `as_copies` draws rows by weight instead."""
-        weight = self.weight.cpu().double() if as_copies and self.weight is not None else None
-        source = self if weight is None else self._replace(weight=None)
-        while True:
-            order = torch.randperm(self.n_rows)
-            if weight is not None:
-                ends = weight[order].cumsum(0)
-                picks = (torch.arange(self.n_rows).double() + torch.rand(())) / self.n_rows
-                drawn = torch.searchsorted(ends[:-1], picks * ends[-1], right=True)
-                order = order[drawn][torch.randperm(self.n_rows)]
-            yield from map(source.take, order.to(self.y.device).split(batch_size))

@@ -38,7 +38,7 @@ def choose(
     effects = _values.numbers("effect", effect)
     returns = effects * _values.money("value", value, len(effects))
     costs = _values.costs(cost, len(effects))
-    contact = returns > costs * _BREAK_EVEN
+    contact = pays(returns, costs)
     if max_contacts is not None:
         max_contacts = _inputs.whole_number("max_contacts", max_contacts, 0)
     elif budget is not None:
@@ -47,13 +47,27 @@ def choose(
         return contact
     rows = np.flatnonzero(contact)
     returns, costs = returns[rows], np.broadcast_to(costs, contact.shape)[rows]
+    priorities, prices = priorities_and_prices(returns, costs, budget)
+    order = _core.uplift_order(priorities)
     if budget is None:
-        left_out = _core.uplift_order(returns - costs)[max_contacts:]
+        left_out = order[max_contacts:]
     else:
-        order = _core.uplift_order(return_per_cost(returns, costs))
-        left_out = order[~_core.fill_budget(costs[order], budget)]
+        left_out = order[~_core.Budget(budget).spend(prices[order])]
     contact[rows[left_out]] = False
     return contact
+
+
+def pays(returns: Floats, costs: Floats) -> NDArray[np.bool_]:
+    return returns > costs * _BREAK_EVEN
+
+
+def priorities_and_prices(
+    returns: Floats, costs: Floats, budget: float | None
+) -> tuple[Floats, Floats]:
+    """Who comes first under a limit, and how much of it each takes. With no budget, rows count."""
+    if budget is None:
+        return returns - costs, np.ones(len(returns))
+    return return_per_cost(returns, costs), costs
 
 
 def return_per_cost(returns: Floats, costs: Floats) -> Floats:

@@ -1,7 +1,5 @@
 """Profit at every depth or budget, and an honest figure for the best of them."""
 
-import itertools
-import math
 from dataclasses import replace
 from typing import Literal
 
@@ -14,6 +12,7 @@ from .._results import Floats, margin
 from ._choose import return_per_cost
 from ._ledger import Ledger
 from ._results import Profit, ProfitCurve
+from ._tally import Tally
 
 _MAX_POINTS = 10_000
 _N_FOLDS = 10
@@ -49,35 +48,57 @@ def profit_curve(
     ledger = Ledger.of_experiment({"effect": effect}, y_true, treatment, value, cost, *weighting)
     returns = _values.numbers("effect", effect, len(ledger.outcome)) * ledger.value
     if over == "depth":
-        cuts = _Cuts(returns - ledger.cost, ledger.everyone, n_points)
-    elif (steps := ledger.everyone * ledger.cost).any():
-        cuts = _Cuts(return_per_cost(returns, ledger.cost), steps, n_points)
+        blocks = _blocks(returns - ledger.cost, ledger.weight, n_points)
+    elif (steps := ledger.weight * ledger.cost).any():
+        blocks = _blocks(return_per_cost(returns, ledger.cost), steps, n_points)
     else:
         raise ValueError("cost is 0 in every row, so there is no budget to vary; use over='depth'")
+    tally = tally_in_folds(ledger, blocks, blocks.max() + 1, np.random.default_rng(seed))
+    return curve_of(tally, over, n_points, level)
 
-    profits, fraction, spend, se = _measure(ledger, cuts)
-    best_profit, reach = _profit_of_the_best(ledger, cuts, seed, level), margin(se, level)
-    band = profits - reach, profits + reach
-    notes = ledger.notes(ledger.everyone > 0)
+
+def tally_in_folds(
+    ledger: Ledger, blocks: Array, n_blocks: int, random: np.random.Generator
+) -> Tally:
+    """A cell for each block of the ranking, best first, and each fold."""
+    rows, fold, share = _folds(ledger, random)
+    return ledger.take(rows, share).tally(blocks[rows] * _N_FOLDS + fold, n_blocks * _N_FOLDS)
+
+
+def curve_of(in_folds: Tally, over: str, n_points: int, level: float) -> ProfitCurve:
+    """The rows of a block count as tied."""
+    tally = in_folds.pooled(_N_FOLDS)
+    # What a row adds to the axis, as factors on the tally's columns.
+    step = (np.eye(6)[2] if over == "depth" else -np.eye(6)[5]) * tally.scale
+    cuts = _Cuts(tally.sums @ step, n_points)
+    profits, fraction, spend, se = _measure(tally, cuts, step)
+    best_profit, reach = _profit_of_the_best(in_folds, cuts, level), margin(se, level)
+    band, notes = (profits - reach, profits + reach), tally.notes(tally.sums[:, 2] > 0)
     best = int(profits.argmax())
     return ProfitCurve(fraction, spend, profits, *band, best, best_profit, over, level, notes)
+
+
+def _blocks(scores: Floats, steps: Floats, n_points: int) -> Array:
+    """Numbers stretches of the ranking, such that every point falls in one whose rows all tie."""
+    order = _core.uplift_order(scores)
+    keys, reached = -scores[order], np.r_[0, steps[order].cumsum()]
+    axis = np.linspace(0, reached[-1], n_points)
+    crossing = (reached.searchsorted(axis, "right") - 1).clip(max=len(keys) - 1)
+    starts, ends = (keys.searchsorted(keys[crossing], side) for side in ("left", "right"))
+    sizes, blocks = np.diff(np.unique(np.r_[0, starts, ends, len(keys)])), np.empty_like(order)
+    blocks[order] = np.repeat(np.arange(len(sizes)), sizes)
+    return blocks
 
 
 class _Cuts:
     """Evenly spaced points along a ranking. Each takes whole blocks of rows, and part of one."""
 
-    def __init__(self, scores: Floats, steps: Floats, n_points: int) -> None:
-        """`steps` is how far along the axis each row goes."""
-        order = _core.uplift_order(scores)
-        keys, reached = -scores[order], np.r_[0, steps[order].cumsum()]
-        self.steps, self.axis = steps, np.linspace(0, reached[-1], n_points)
-        crossing = (reached.searchsorted(self.axis, "right") - 1).clip(max=len(keys) - 1)
-        starts, ends = (keys.searchsorted(keys[crossing], side) for side in ("left", "right"))
-        bounds = np.unique(np.r_[0, starts, ends, len(keys)])
-        self.blocks = [order[start:end] for start, end in itertools.pairwise(bounds)]
-        self.block = bounds.searchsorted(starts)
-        width = reached[ends] - reached[starts]
-        into = self.axis - reached[starts]
+    def __init__(self, steps: Floats, n_points: int) -> None:
+        """`steps` is how far along the axis each block goes."""
+        reached, self.n_blocks = np.r_[0, steps.cumsum()], len(steps)
+        self.axis = np.linspace(0, reached[-1], n_points)
+        self.block = (reached.searchsorted(self.axis, "right") - 1).clip(max=len(steps) - 1)
+        width, into = np.diff(reached)[self.block], self.axis - reached[self.block]
         self.part = np.divide(into, width, out=np.ones(n_points), where=width > 0).clip(0, 1)
 
     def totals(self, by_block: Array, power: int = 1) -> Floats:
@@ -88,25 +109,21 @@ class _Cuts:
 
     def share_of_blocks(self, point: int) -> Floats:
         """How much of each block a point contacts."""
-        shares = np.zeros(len(self.blocks))
+        shares = np.zeros(self.n_blocks)
         shares[: self.block[point]], shares[self.block[point]] = 1, self.part[point]
         return shares
 
 
-def _measure(ledger: Ledger, cuts: _Cuts) -> tuple[Floats, Floats, Floats, Floats]:
+def _measure(tally: Tally, cuts: _Cuts, step: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Each point's profit, share contacted, spend and standard error.
 
     A row's influence at a point is `contact * (own @ [gain, step]) + shared @ weights`, so sums of
     products of those five columns give every point's variance in one pass.
     """
-    sums, products = [], []
-    for rows in cuts.blocks:
-        parts, weights = ledger.parts(rows), ledger.weights(rows)
-        sums.append([*parts.sum(1), weights[2].sum()])
-        columns = np.vstack([parts.sum(0), cuts.steps[rows], weights])
-        products.append((columns * ledger.per_copy(rows)) @ columns.T)
-    totals, gram = cuts.totals(np.array(sums)), np.array(products)
-    means, fraction = totals[:, :3], totals[:, 3]
+    totals = cuts.totals(tally.sums * tally.scale)
+    means, fraction = totals[:, 3:], totals[:, 2]
+    columns = np.vstack([np.r_[0, 0, 0, tally.scale[3:]], step, np.diag(tally.scale)[:3]])
+    gram = columns @ tally.products @ columns.T
     profits = means.sum(1)
     # The cut-off moves with the sample, and each row that crosses it brings the marginal profit.
     slope = _slopes(cuts.axis, profits)
@@ -128,28 +145,24 @@ def _slopes(axis: Floats, profits: Floats) -> Floats:
     return np.asarray(slope)
 
 
-def _profit_of_the_best(ledger: Ledger, cuts: _Cuts, seed: int, level: float) -> Profit:
+def _profit_of_the_best(in_folds: Tally, cuts: _Cuts, level: float) -> Profit:
     """Each fold is contacted to the point that did best on the folds before it.
 
     No row bears on its own decision, nor on that of rows which bear on it, so the usual interval
     holds; with all other folds it would not. The first fold only helps to choose.
     """
-    rows, fold, part = _folds(ledger, seed)
-    block = np.empty(len(ledger.weight), np.int64)
-    for number, own in enumerate(cuts.blocks):
-        block[own] = number
-    block, shape = block[rows], (len(cuts.blocks), _N_FOLDS)
-    gains = np.bincount(block * _N_FOLDS + fold, part * ledger.parts(rows).sum(0), math.prod(shape))
-    best_so_far = cuts.totals(gains.reshape(shape)).cumsum(1).argmax(0)
-    shares = np.array([cuts.share_of_blocks(point) for point in best_so_far])
-    profit = ledger.part(rows, part * (fold > 0)).profit(shares[fold - 1, block], level)
-    n_contacts = (profit.n_contacts or 0) * ledger.n_customers / profit.n_customers
-    return replace(profit, n_customers=ledger.n_customers, n_contacts=n_contacts)
+    gains = (in_folds.sums[:, 3:] @ in_folds.scale[3:]).reshape(-1, _N_FOLDS)
+    best_so_far = cuts.totals(gains).cumsum(1).argmax(0)
+    shares = np.column_stack([cuts.share_of_blocks(point) for point in best_so_far[:-1]])
+    judged = in_folds.take(np.arange(gains.size) % _N_FOLDS > 0)
+    profit, n_customers = judged.profit(shares.ravel(), level), in_folds.n_customers
+    n_contacts = (profit.n_contacts or 0) * n_customers / profit.n_customers
+    return replace(profit, n_customers=n_customers, n_contacts=n_contacts)
 
 
-def _folds(ledger: Ledger, seed: int) -> tuple[Array, Array, Floats]:
+def _folds(ledger: Ledger, random: np.random.Generator) -> tuple[Array, Array, Floats]:
     """Rows, their folds, and how much of each is there. An aggregated row is dealt out too."""
-    random, rows = np.random.default_rng(seed), np.flatnonzero(ledger.weight)
+    rows = np.flatnonzero(ledger.weight)
     fold, part = random.integers(_N_FOLDS, size=len(rows)), np.ones(len(rows))
     if ledger.frequency_weights:
         copies = np.ceil(ledger.weight[rows].clip(max=1e18)).astype(np.int64)

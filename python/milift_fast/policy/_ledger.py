@@ -1,34 +1,33 @@
-"""Each row's part in the profit of a contact list, and in that profit's variance."""
+"""Each row's part in the profit of a contact list."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core, _inputs, _values
-from .._inputs import Array, WeightKind
-from .._results import Estimate, Floats
-from ..metrics._source import MIN_AMOUNTS, MIN_RESPONDERS
-from ._results import Amount, Profit
+from .._inputs import Array, Rows, WeightKind
+from .._results import Floats
+from ._results import Profit
+from ._tally import Tally
+
+_CHUNK_ROWS = 2**16
 
 
-@dataclass(frozen=True)
-class Ledger:
-    """A list `c` earns `sum(c * ((treated - control) * revenue - everyone * cost))` per customer.
+class Ledger(NamedTuple):
+    """A list `c` earns the treated mean of `c * revenue`, less the control mean, less its cost.
 
-    `treated`, `control` and `everyone` are weights that each sum to 1. With no control group,
+    `treated`, `control` and `weight` are the weights of those three means. With no control group,
     `control` is all 0.
     """
 
     treated: Floats
     control: Floats
-    everyone: Floats
+    weight: Floats
     outcome: Floats
     value: Floats
     cost: Floats
-    weight: Floats
-    frequency_weights: bool
+    frequency_weights: bool = False
 
     @classmethod
     def of_experiment(
@@ -50,27 +49,30 @@ class Ledger:
         n_rows = len(rows.outcome)
         _values.require_rows("treatment", rows.treatment, n_rows)
         tag_counts = _core.check_rows(np.zeros(n_rows, np.float32), rows, "y_true")
-        weight = _values.weights(rows.weight, n_rows)
-        chance = np.asarray(0.5 if rows.propensity is None else rows.propensity, np.float64)
-        arms = (
-            weight * (rows.treatment == 1) / chance,
-            weight * (rows.treatment == 0) / (1 - chance),
-        )
-        for name, arm in zip(("treated", "control"), arms, strict=True):
+        _values.weights(rows.weight, n_rows)
+        ledger = cls.of_rows(rows, value, cost)
+        for name, arm in (("treated", ledger.treated), ("control", ledger.control)):
             if not arm.any():
                 raise ValueError(
                     f"treatment has no {name} rows (with a weight above 0); profit needs both "
                     "arms. If everyone was contacted, use mailing_profit"
                 )
         _inputs.warn_if_swapped(tag_counts)
+        return ledger
+
+    @classmethod
+    def of_rows(cls, rows: Rows, value: ArrayLike, cost: ArrayLike) -> "Ledger":
+        """Checked rows, which may be only part of an experiment."""
+        n_rows = len(rows.outcome)
+        weight = np.ones(n_rows) if rows.weight is None else rows.weight.astype(np.float64)
+        chance = np.asarray(0.5 if rows.propensity is None else rows.propensity, np.float64)
         return cls(
-            arms[0] / arms[0].sum(),
-            arms[1] / arms[1].sum(),
-            weight / weight.sum(),
+            weight * (rows.treatment == 1) / chance,
+            weight * (rows.treatment == 0) / (1 - chance),
+            weight,
             rows.outcome.astype(np.float64),
             np.broadcast_to(_values.money("value", value, n_rows), n_rows),
             np.broadcast_to(_values.costs(cost, n_rows), n_rows),
-            weight,
             rows.frequency_weights,
         )
 
@@ -78,70 +80,39 @@ class Ledger:
     def of_mailing(
         cls, amount: Floats, cost: Floats, weight: Floats, frequency_weights: bool
     ) -> "Ledger":
-        share, ones = weight / weight.sum(), np.ones(len(amount))
-        columns = share, 0 * share, share, amount, ones, cost * ones
-        return cls(*columns, weight, frequency_weights)
+        ones = np.ones(len(amount))
+        return cls(weight, 0 * weight, weight, amount, ones, cost * ones, frequency_weights)
 
-    @property
-    def n_customers(self) -> float:
-        return float(self.weight.sum())
-
-    def part(self, rows: Array, shares: Floats) -> "Ledger":
-        """The experiment made of these shares of these rows."""
-        treated, control, everyone = (own / own.sum() for own in self.weights(rows) * shares)
-        columns = self.outcome[rows], self.value[rows], self.cost[rows], self.weight[rows] * shares
-        return Ledger(treated, control, everyone, *columns, self.frequency_weights)
-
-    def weights(self, rows: slice | Array = slice(None)) -> Floats:  # (3, n)
-        return np.stack([self.treated[rows], self.control[rows], self.everyone[rows]])
-
-    def parts(self, rows: slice | Array = slice(None)) -> Floats:  # (3, n)
-        """What contacting each row adds to the treated, the control and the cost term of profit."""
-        revenue = self.value[rows] * self.outcome[rows]
-        return self.weights(rows) * np.stack([revenue, -revenue, -self.cost[rows]])
-
-    def per_copy(self, rows: slice | Array = slice(None)) -> Floats:
-        """The factor on a row's squared influence: `w` independent copies vary `w` times less."""
-        copies = self.weight[rows]
-        if not self.frequency_weights:
-            return np.ones_like(copies)
-        return np.divide(1, copies, out=np.zeros_like(copies), where=copies > 0)
+    def take(self, rows: Array, shares: Floats | float = 1.0) -> "Ledger":
+        """These shares of these rows."""
+        weights, others = (own[rows] * shares for own in self[:3]), (own[rows] for own in self[3:6])
+        return Ledger._make([*weights, *others, self.frequency_weights])
 
     def profit(self, contact: Array, level: float, *, is_difference: bool = False) -> Profit:
-        """`contact` may hold fractions, or -1 for rows of a list that is subtracted."""
-        _inputs.require_share("level", level)
-        parts, per_copy, notes = self.parts(), self.per_copy(), self.notes(contact != 0)
-        means = parts @ contact
-        influence = contact * parts.sum(0) - means @ self.weights()
+        """`contact` may hold a few fractions, or -1 for rows of a list that is subtracted."""
+        shares = np.unique(contact)
+        tally = self.tally(shares.searchsorted(contact), len(shares))
+        return tally.profit(shares.astype(float), level, is_difference=is_difference)
 
-        def estimate(value: float, influence: Floats) -> Estimate:
-            return Estimate._of(float(value), float(per_copy @ influence**2) ** 0.5, level, notes)
+    def tally(self, cells: Array, n_cells: int) -> Tally:
+        """`cells` numbers each row's cell."""
+        tally = Tally.empty(n_cells)
+        order = np.argsort(cells.astype(np.min_scalar_type(n_cells)), kind="stable")
+        ends = np.bincount(cells, minlength=n_cells).cumsum()
+        for cell, own in enumerate(np.split(order, ends[:-1])):
+            for start in range(0, len(own), _CHUNK_ROWS):
+                self.take(own[start : start + _CHUNK_ROWS])._add_to(tally, cell)
+        return tally
 
-        whole = Profit(**vars(estimate(means.sum(), influence)), n_customers=self.n_customers)
-        if is_difference:
-            return whole
-        share, per_contact = float(self.everyone @ contact), None
-        if share:
-            ratio = means.sum() / share
-            influence -= ratio * self.everyone * (contact - share)
-            per_contact = Amount(**vars(estimate(ratio, influence / share)), unit="per contact")
-        return replace(whole, n_contacts=share * self.n_customers, per_contact=per_contact)
-
-    def notes(self, counted: Array) -> tuple[str, ...]:
-        """Says if the rows that a profit rests on hold too few responders."""
-        if not counted.any():
-            return ()
-        is_binary = ((self.outcome == 0) | (self.outcome == 1)).all()
-        notes, needed = [], MIN_RESPONDERS if is_binary else MIN_AMOUNTS
-        rows = np.flatnonzero(counted & (self.outcome != 0))
-        has_control = self.control.any()
-        arms = {"treated": self.treated, "control": self.control}
-        for name, arm in (arms if has_control else {"mailed": self.treated}).items():
-            squares = self.per_copy(rows) @ arm[rows] ** 2
-            count = arm[rows].sum() ** 2 / squares if squares else 0
-            if round(count) < needed:
-                notes.append(
-                    f"the {name} rows that this rests on hold too few responders ({count:.0f}) for "
-                    f"intervals and p-values to be trusted; they need about {needed}"
-                )
-        return tuple(notes)
+    def _add_to(self, tally: Tally, cell: int) -> None:
+        weights, revenue = np.stack(self[:3]), self.value * self.outcome
+        columns = np.vstack([weights, weights * [revenue, -revenue, -self.cost]])
+        # The factor on a row's squared influence: `w` independent copies vary `w` times less.
+        per_copy = np.ones(len(revenue))
+        if self.frequency_weights:
+            np.divide(1, self.weight, out=per_copy, where=self.weight > 0)
+        responders = weights[:2] * (self.outcome != 0)
+        tally.sums[cell] += columns.sum(1)
+        tally.products[cell] += (columns * per_copy) @ columns.T
+        tally.responders[cell] += np.column_stack([responders.sum(1), responders**2 @ per_copy])
+        tally.n_amounts[cell] += np.count_nonzero((self.outcome != 0) & (self.outcome != 1))

@@ -1,7 +1,7 @@
 //! The algorithms of `milift_fast`, on slices.
 //!
-//! Every entry point validates its input or states what it needs, and
-//! no result depends on the number of threads.
+//! Every entry point validates its input or states what it needs, and no result depends on the
+//! number of threads.
 
 pub mod bags;
 mod budget;
@@ -18,7 +18,7 @@ mod rows;
 mod sort;
 pub mod stream;
 
-pub use budget::fill_budget;
+pub use budget::Budget;
 pub use census::Census;
 pub use column::{Column, Values};
 pub use error::{Error, Result};

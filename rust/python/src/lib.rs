@@ -13,9 +13,9 @@ mod _core {
         auuc, compare, curve, evaluate, joint_area, joint_corners, quantiles, top_sums,
     };
     #[pymodule_export]
-    use super::ops::{bag_loss, bag_sums, fill_budget, partition_bags, uplift_order};
+    use super::ops::{Budget, bag_loss, bag_sums, partition_bags, uplift_order};
     #[pymodule_export]
-    use super::stream::{Stream, check_rows};
+    use super::stream::{Influences, Stream, check_rows};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

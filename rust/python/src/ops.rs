@@ -27,15 +27,20 @@ pub fn partition_bags<'py>(
     Ok(bags.map_err(raise)?.into_pyarray(py))
 }
 
-#[pyfunction]
-pub fn fill_budget<'py>(
-    py: Python<'py>,
-    costs: PyReadonlyArray1<'py, f64>,
-    budget: f64,
-) -> PyResult<Vector<'py, bool>> {
-    let costs = costs.as_slice()?;
-    let taken = py.detach(|| milift_core::fill_budget(costs, budget));
-    Ok(taken.into_pyarray(py))
+#[pyclass(module = "milift_fast._core")]
+pub struct Budget(milift_core::Budget);
+
+#[pymethods]
+impl Budget {
+    #[new]
+    fn new(total: f64) -> Self {
+        Self(milift_core::Budget::new(total))
+    }
+
+    fn spend<'py>(&mut self, costs: PyReadonlyArray1<'py, f64>) -> PyResult<Vector<'py, bool>> {
+        let (py, costs) = (costs.py(), costs.as_slice()?);
+        Ok(py.detach(|| self.0.spend(costs)).into_pyarray(py))
+    }
 }
 
 #[pyfunction]

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use milift_core::stream;
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -65,6 +66,31 @@ impl Stream {
     fn error_bound(&self, py: Python) -> PyResult<f64> {
         let bound = self.read(py, |stream| Ok(stream.ranked()?.error_bound()));
         bound.map_err(raise)
+    }
+}
+
+#[pyclass(frozen, module = "milift_fast._core")]
+pub struct Influences(stream::Influences);
+
+#[pymethods]
+impl Influences {
+    #[new]
+    fn new(py: Python, stream: &Stream) -> PyResult<Self> {
+        stream
+            .read(py, stream::Influences::new)
+            .map(Self)
+            .map_err(raise)
+    }
+
+    fn of<'py>(
+        &self,
+        py: Python<'py>,
+        scores: Array,
+        rows: RowsArgument,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let rows = rows.rows("y_true")?;
+        let found = with_scores!(scores as "uplift" => py.detach(|| self.0.of(scores, &rows)));
+        Ok(found.map_err(raise)?.into_pyarray(py))
     }
 }
 

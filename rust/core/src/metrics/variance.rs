@@ -65,14 +65,14 @@ impl Line {
 }
 
 /// One arm's centred influence on its gain over random targeting.
-struct GainInfluence {
+pub(crate) struct GainInfluence {
     per_weight: f64,
     /// The mean of the uncentred influence.
     centre: f64,
 }
 
 impl GainInfluence {
-    fn per_arm(whole: &Stretch) -> [Self; 2] {
+    pub fn per_arm(whole: &Stretch) -> [Self; 2] {
         [CONTROL, TREATED].map(|arm| {
             let per_weight = 1.0 / whole.total[arm].w;
             let doubled_gain = whole.concordance[arm] * per_weight * per_weight;
@@ -83,7 +83,7 @@ impl GainInfluence {
 
     /// `y (F(s) - 1/2)`, plus the mean of the outcomes that outrank `s`; ties count half.
     #[inline]
-    fn line(&self, above: &Sums, group: &Sums) -> Line {
+    pub fn line(&self, above: &Sums, group: &Sums) -> Line {
         Line {
             slope: 0.5 - (above.w + group.w / 2.0) * self.per_weight,
             intercept: (above.wy + group.wy / 2.0) * self.per_weight - self.centre,

@@ -42,6 +42,12 @@ impl Layout {
         }
     }
 
+    /// The arm to whose weight a field adds, if any.
+    pub fn arm_weighed_by(self, field: usize) -> Option<usize> {
+        let per_arm = self.fields() / 2;
+        (self == Self::Counts || field.is_multiple_of(per_arm)).then_some(field / per_arm)
+    }
+
     pub fn max_pages(self) -> usize {
         let cell_bytes = match self {
             Self::Counts => Counters::BYTES_EACH,

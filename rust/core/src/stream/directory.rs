@@ -10,6 +10,7 @@ const SLOTS: usize = 1 << 17;
 type Slot = u64;
 
 /// A hash table from a page's id, the leading bits of its keys, to its number.
+#[derive(Clone)]
 pub struct Directory {
     /// Keys that differ only in this many low bits share a bin.
     pub dropped_bits: u32,

@@ -8,6 +8,9 @@ use crate::{Census, Error, Result, WeightKind};
 const MAGIC: [u8; 8] = *b"MILIFTST";
 const VERSION: u32 = 1;
 
+/// How far two orders of summing the same weights may differ, relatively.
+const ROUNDING: f64 = 1e-5;
+
 /// Says which of a page's bins are not zero in one field.
 type Mask = u16;
 const _: () = assert!(Mask::BITS as usize == PAGE_BINS);
@@ -66,6 +69,7 @@ impl Stream {
             layout,
             Directory::new(dropped_bits.into(), layout.max_pages()),
         );
+        let mut weights = [0.0; 2];
         while !reader.0.is_empty() {
             let first_place = bins.directory.pages() * layout.fields() * PAGE_BINS;
             if bins.place(reader.word()?) != Some(first_place) {
@@ -74,9 +78,19 @@ impl Stream {
             for field in 0..layout.fields() {
                 let mask = Mask::from_le_bytes(reader.take()?);
                 for bin in (0..PAGE_BINS).filter(|bin| mask >> bin & 1 == 1) {
-                    bins.add(first_place + bin, field, &[reader.float()?]);
+                    let (value, arm) = (reader.float()?, layout.arm_weighed_by(field));
+                    if !value.is_finite() || (arm.is_some() && value < 0.0) {
+                        return Err(Error::DamagedState("a bin holds an impossible sum"));
+                    }
+                    arm.inspect(|&arm| weights[arm] += value);
+                    bins.add(first_place + bin, field, &[value]);
                 }
             }
+        }
+        let adds_up =
+            |arm| (weights[arm] - census.arm_weight(arm)).abs() <= ROUNDING * weights[arm];
+        if !(0..2).all(adds_up) {
+            return Err(Error::DamagedState("its bins do not add up to its totals"));
         }
         let weight_kind = match frequency {
             0 => WeightKind::Sampling,

@@ -7,6 +7,7 @@ mod bins;
 mod counters;
 mod directory;
 mod format;
+mod influences;
 mod insert;
 mod ranked_bins;
 
@@ -14,6 +15,7 @@ use crate::{Census, Error, Float, Result, Rows, Scores, WeightKind};
 pub use bins::MAX_STATE_BYTES;
 use bins::{Bins, Layout};
 use directory::Directory;
+pub use influences::Influences;
 pub use ranked_bins::RankedBins;
 
 pub struct Stream {

@@ -1,0 +1,49 @@
+"""Finds the treated and the control rows."""
+
+from .._tables import FileTable, columns
+from .files import Notes
+from .options import Options
+
+_MOST_ARMS = 100
+_FLAGS = {"true": 1.0, "false": 0.0}
+
+
+def read_arms(table: FileTable, given: Options, notes: Notes) -> str:
+    """SQL that gives 1 for treated rows, 0 for control rows, and -1 for the rest."""
+    name = table.find(given.treatment)
+    counts = dict(columns.commonest(table, name, _MOST_ARMS + 1))
+    holds = f"column {name!r} holds {_listed(counts)}"
+    if len(counts) > _MOST_ARMS:
+        raise ValueError(f"{holds}, too many to be arms; check --treatment")
+    if len(counts) == 1:
+        raise ValueError(f"{holds}, so one arm is missing. With no control group, use milift mail")
+    labels = [given.control, given.treated]
+    if labels == [None, None] and set(map(_meaning, counts)) == {0, 1}:
+        labels = ["0", "1"]
+    elif None in labels:
+        raise ValueError(f"{holds}; say which are the arms with --treated and --control")
+    if _meaning(labels[0]) == _meaning(labels[1]):
+        raise ValueError("--treated and --control are the same label; name two arms")
+    groups = [
+        [own for own in counts if own and _meaning(own) == _meaning(label)] for label in labels
+    ]
+    for flag, label, group in zip(("--control", "--treated"), labels, groups, strict=True):
+        if not group:
+            raise ValueError(f"{flag} is {label!r}, but {holds}; use one of those")
+    if others := {own: n for own, n in counts.items() if own not in groups[0] + groups[1]}:
+        notes.note(f"left out {sum(others.values()):,} rows of other arms: {_listed(others)}")
+    return columns.which_of(table, name, groups)
+
+
+def _meaning(label: str | None) -> float | str | None:
+    """`1`, `1.0` and `True` are one label, and so are `Yes` and `yes`."""
+    if label is None:
+        return None
+    word = " ".join(label.split()).casefold()
+    is_number = word.removeprefix("-").replace(".", "", 1).isdecimal()
+    return float(word) if is_number else _FLAGS.get(word, word)
+
+
+def _listed(counts: dict[str | None, int]) -> str:
+    shown = [f"{repr(own[:60]) if own else 'empty cells'} ({n:,})" for own, n in counts.items()]
+    return ", ".join(shown[:8]) + (", ..." if shown[8:] else "")

@@ -1,0 +1,68 @@
+"""Reads what a contact costs and earns, as the options name them."""
+
+import contextlib
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+import numpy as np
+
+from .. import _values
+from .._report.rows import Limit
+from .._tables import FileTable, columns
+from .options import Options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Money(NamedTuple):
+    value: float | str  # a number, or SQL for a column
+    cost: float | str
+    limit: Limit
+    is_value_negative: bool  # in every row
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Under padded names, which no column of a table has."""
+        named = {f" {name}": own for name, own in zip(self._fields[:2], self, strict=False)}
+        return {key: own for key, own in named.items() if isinstance(own, str)}
+
+    def in_rows(self, frame: "pd.DataFrame") -> tuple[Any, Any]:
+        """Value and cost, from a frame that holds `columns`."""
+        value, cost = (
+            _values.money(name, np.asarray(frame[f" {name}"]), len(frame))
+            if isinstance(own, str)
+            else own
+            for name, own in zip(self._fields[:2], self, strict=False)
+        )
+        return value, cost
+
+
+def read_money(table: FileTable, given: Options, needed: str = "true") -> Money | None:
+    if given.budget is not None and given.max_contacts is not None:
+        raise click.UsageError("give --budget or --max-contacts, not both")
+    if all(own is None for own in (given.value, given.cost, given.budget, given.max_contacts)):
+        return None
+    if given.value is None or given.cost is None:
+        raise click.UsageError("profit needs both --value and --cost")
+    value, cost = (_number_or_column(table, given, name, needed) for name in ("value", "cost"))
+    if isinstance(cost, str):
+        columns.require(table, given.cost, cost, f"{cost} < 0", "costs of 0 or more")
+    else:
+        _values.costs(cost, 1)
+    highest = (
+        table.fetch(f"SELECT max({value}) FROM cells")[0][0] if isinstance(value, str) else value
+    )
+    budget = given.budget and float(_values.money("--budget", given.budget, 1))
+    return Money(value, cost, Limit(budget, given.max_contacts), highest < 0)
+
+
+def _number_or_column(table: FileTable, given: Options, name: str, needed: str) -> float | str:
+    text, number = getattr(given, name), None
+    with contextlib.suppress(ValueError):
+        number = float(text)
+    if number is not None:
+        return float(_values.money(f"--{name}", number, 1))
+    if text not in table and not any(letter.isalpha() for letter in text):
+        raise ValueError(f"--{name} is {text!r}; write a number as 1234.5, or name a column")
+    return columns.numbers(table, text, needed)

@@ -1,0 +1,37 @@
+"""An experiment's file as batches."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._tables import FileTable, columns
+from .batches import Batches
+
+_DUCKDB_BYTES = 250_000_000
+
+
+def file_batches(
+    source: Path, roles: Sequence[str | None], features: Sequence[str] | None, share: slice
+) -> Batches:
+    """`roles` names the outcome, the treatment, the weight and the propensity."""
+    table = FileTable(source, memory=_DUCKDB_BYTES)
+    taken = {table.find(name) for name in roles if name is not None}
+    if isinstance(features, str):
+        raise TypeError(f"features is {features!r}; pass a list of names")
+    names = [name for name in table.names if name not in taken]
+    names = names if features is None else list(dict.fromkeys(map(table.find, features)))
+    if clash := taken.intersection(names):
+        raise ValueError(f"{clash.pop()!r} cannot be a feature, since another argument names it")
+    wanted: dict[Any, str] = columns.as_kinds(
+        table, {own: columns.kind_of(table, own) for own in names}
+    )
+    for role, name in enumerate(roles):
+        if name is not None:
+            wanted[role] = columns.numbers(table, name, flags=role < 2)
+
+    def batches() -> Iterator[tuple[Any, ...]]:
+        for frame in itertools.islice(table.frames(wanted), share.start, None, share.step):
+            yield frame[names], *map(frame.get, range(len(roles)))
+
+    return batches

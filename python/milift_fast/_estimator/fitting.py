@@ -1,0 +1,152 @@
+"""From an estimator's parameters and some rows to a model."""
+
+import dataclasses
+import hashlib
+import itertools
+import json
+import tempfile
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.utils import check_random_state
+
+from .. import _inputs
+from .._encoding import refuse_leaks
+from .._training.checkpoint import Checkpoint
+from .._training.ranks import Ranks
+from .._training.trainer import Run
+from ..nn._network import layer_widths
+from . import choices
+from .batches import Batches, Source
+from .model import NETWORKS, Model, Recipe, complete_options
+from .preparation import Folds, Prepared, prepare
+from .sample import Sample
+
+
+def fitted_model(
+    parameters: Any,
+    rows: Sample | Batches,
+    validation: tuple[Any, ...] | None,
+    checkpoint_path: str | PathLike[str] | None,
+    ranks: Ranks,
+) -> Model:
+    """`parameters` is the estimator, of which only the constructor's arguments are read."""
+    _inputs.require_choice("outcome", parameters.outcome, ("auto", "binary", "real"))
+    device, checkpoint = checked_device(parameters.device), None
+    if checkpoint_path is not None:
+        checkpoint = Checkpoint(Path(checkpoint_path).expanduser(), ranks)
+    seed = ranks.first(lambda: _seed(parameters.random_state, checkpoint))
+    # Before any long pass over the rows.
+    held_out = ranks.first(
+        lambda: _held_out(parameters, validation, _recipe(parameters, 1, 1, seed))
+    )
+    if isinstance(rows, Sample):
+        source, sample, n_rows = None, rows, len(rows.counted_rows())
+    else:
+        source = Source(rows, seed, ranks)
+        sample, n_rows = source.sample, source.n_rows
+    recipe = _recipe(parameters, n_rows, len(sample.table.names), seed, ranks.size)
+    refuse_leaks(sample.table, {"treatment": sample.rows.treatment, "outcome": sample.rows.outcome})
+    data = prepare(sample, held_out, seed, outcome=parameters.outcome, device=device)
+    run = Run(parameters.progress, ranks, checkpoint)
+    if source is None:
+        return _trained(parameters, data, recipe, run)
+    # A file with no name leaves nothing behind, even after kill -9.
+    with tempfile.TemporaryFile() as file:
+        n_folds = held_out.n_folds if isinstance(held_out, Folds) else 0
+        return _trained(parameters, source.sharded(data, file, n_folds), recipe, run)
+
+
+def checked_device(device: str | torch.device) -> torch.device:
+    try:
+        return torch.empty(0, device=device).device
+    # Torch raises any of these, depending on how it was built.
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        reason = str(error).partition("\n")[0][:200]
+        raise ValueError(f"device is {device!r} ({reason}); use 'cpu'") from error
+
+
+def _trained(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Model:
+    if _is_auto(parameters.bag_size):
+        bag_size = choices.bag_size(data.training, recipe.settings.batch_size)
+        recipe = recipe.with_settings(bag_size=bag_size)
+    if run.checkpoint:
+        # What "auto" stands for may have changed, if the package was upgraded in between.
+        fingerprint = _fingerprint(parameters, recipe.seed, run.ranks.gather(_digest_of_rows(data)))
+        recipe = Recipe.from_data(
+            run.checkpoint.belongs_to(fingerprint, dataclasses.asdict(recipe))
+        )
+    fit = choices.fit_with_best_weight if _is_auto(parameters.mil_weight) else Model.fit
+    return fit(data, recipe, run)
+
+
+def _fingerprint(parameters: Any, seed: int, rows: list[str]) -> str:
+    given, defaults = (
+        {
+            name: json.dumps(value, default=str, sort_keys=True)
+            for name, value in own.get_params().items()
+        }
+        for own in (parameters, type(parameters)())
+    )
+    names = sorted(given.keys() - {"device", "progress", "random_state"})
+    changed = {name: given[name] for name in names if given[name] != defaults[name]}
+    return hashlib.sha256(json.dumps([changed, seed, rows]).encode()).hexdigest()
+
+
+def _digest_of_rows(data: Prepared) -> str:
+    digest = hashlib.sha256(data.outcome.encode())
+    for rows in itertools.chain(data.parts, [data.validation]):  # type: ignore[arg-type]
+        for column in rows:
+            if column is not None:
+                digest.update(column.cpu().contiguous().numpy().data)
+    return digest.hexdigest()
+
+
+def _recipe(parameters: Any, n_rows: int, n_columns: int, seed: int, n_ranks: int = 1) -> Recipe:
+    """Checks the parameters. An automatic bag size and weight wait for the encoded rows."""
+    _inputs.require_choice("architecture", parameters.architecture, ("auto", *NETWORKS))
+    _inputs.require_choice("bagging", parameters.bagging, ("sorted", "random"))
+    architecture = "ensemble" if parameters.architecture == "auto" else parameters.architecture
+    batch_size = _inputs.whole_number("batch_size", parameters.batch_size)
+    recipe = choices.recipe(architecture, n_rows, n_columns, batch_size * n_ranks, seed)
+    changes: dict[str, Any] = {"bagging": parameters.bagging, "batch_size": batch_size}
+    for name in ("max_steps", "patience", "bag_size", "learning_rate", "mil_weight"):
+        is_real = name in ("learning_rate", "mil_weight")
+        check = _inputs.non_negative if is_real else _inputs.whole_number
+        if not _is_auto(value := getattr(parameters, name)):
+            changes[name] = check(name, value)
+    if changes.get("learning_rate") == 0:
+        raise ValueError("learning_rate is 0; use a number above 0, such as 1e-3")
+    options = complete_options(architecture, parameters.network_options, recipe.network_options)
+    widths = recipe.d_hidden if _is_auto(parameters.d_hidden) else layer_widths(parameters.d_hidden)
+    recipe = dataclasses.replace(recipe, d_hidden=widths, network_options=options)
+    return recipe.with_settings(**changes)
+
+
+def _seed(random_state: Any, checkpoint: Checkpoint | None) -> int:
+    if not isinstance(random_state, np.random.RandomState | None):
+        return _inputs.whole_number("random_state", random_state, 0, 2**32 - 1)
+    if checkpoint and checkpoint.recipe:
+        return int(checkpoint.recipe["seed"])
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _held_out(
+    parameters: Any, validation: tuple[Any, ...] | None, recipe: Recipe
+) -> Sample | Folds | float:
+    if validation is None:
+        _inputs.require_share("validation_fraction", parameters.validation_fraction)
+        if recipe.architecture == "ensemble":
+            return Folds(_inputs.whole_number("n_members", recipe.network_options["n_members"], 2))
+        return float(parameters.validation_fraction)
+    if not isinstance(validation, tuple | list) or not 3 <= len(validation) <= 5:
+        raise TypeError("validation must be a tuple; pass (X, y, treatment)")
+    with _inputs.located("in validation"):
+        return Sample.of(*validation)
+
+
+def _is_auto(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value == "auto")

@@ -1,0 +1,121 @@
+"""Checked SQL for a table's columns, so that a bad cell is found before any long work starts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import duckdb
+
+from . import cells
+from .table import FileTable
+
+Kind = Literal["numbers", "dates", "durations", "text"]
+
+_MOST_CODES = 20
+
+
+def kind_of(table: FileTable, name: str) -> Kind:
+    """What the column holds, judged from every row."""
+    cell, decimal = table.cell(name), table.options.decimal
+    if native := cells.native_kind(table.type_of(name)):
+        return native
+    n_values, n_numbers, n_dates, n_formatted, n_padded = table.fetch(
+        f"SELECT count(*), count({cells.number(cell, decimal)}), count({cells.date(cell)}), "
+        f"count_if({cells.is_formatted_number(cell)}), count_if({cells.is_zero_padded(cell)}) "
+        f"FROM (SELECT DISTINCT {cell} FROM cells) WHERE {cells.is_present(cell)}"
+    )[0]
+    if not n_values:  # only empty cells, or only words such as NA
+        return "numbers" if commonest(table, name, 2)[0] == (None, table.n_rows) else "text"
+    if n_padded:
+        return "text"
+    # Stray words among numbers are a fault to report, unless they all look like codes.
+    if n_values in (n_numbers, n_formatted) or n_formatted > max(n_values / 2, _MOST_CODES):
+        return "numbers"
+    return "dates" if n_dates == n_values else "text"
+
+
+def is_all_numbers(table: FileTable, name: str) -> bool:
+    lost = _lost(table, name, cells.number(table.cell(name), table.options.decimal))
+    return kind_of(table, name) == "numbers" and lost is None
+
+
+def commonest(table: FileTable, name: str, limit: int) -> list[tuple[str | None, int]]:
+    """Values as trimmed text, each with its count."""
+    counted = f"SELECT {(cell := table.cell(name))}, count(*) AS n FROM cells GROUP BY ALL"
+    query = f"SELECT {cells.text(cell)}, sum(n) FROM ({counted}) GROUP BY 1"
+    return table.fetch(f"{query} ORDER BY 2 DESC, 1 LIMIT {limit}")
+
+
+def which_of(table: FileTable, name: str, groups: Sequence[Sequence[str]]) -> str:
+    """The number of the group that holds a row's value, or -1."""
+    cell = table.cell(name)
+    # Looked up once per distinct value, since turning every cell into text is slow.
+    distinct = table.fetch(f"SELECT {cell}, {cells.text(cell)} FROM cells GROUP BY {cell}")
+    branches = (
+        f"WHEN {cell} = {duckdb.ConstantExpression(raw)} THEN {at}"
+        for raw, label in distinct
+        for at, own in enumerate(groups)
+        if label in own
+    )
+    return f"(CASE {' '.join(branches)} ELSE -1 END)::TINYINT"
+
+
+def as_kinds(table: FileTable, kinds: Mapping[str, Kind]) -> dict[str, str]:
+    return {name: _as_kind(table, name, kind) for name, kind in kinds.items()}
+
+
+def numbers(table: FileTable, name: str, needed: str = "true", *, flags: bool = False) -> str:
+    """A column with a number wherever `needed` holds. With `flags`, yes and no are 1 and 0."""
+    value = _as_kind(table, name, "flags" if flags else "numbers")
+    if found := _first(table, value, f"{needed} AND isfinite({value}) IS NOT TRUE"):
+        raise ValueError(
+            f"column {table.find(name)!r} of {table.source} has no finite number in data row "
+            f"{found[0]:,}; fill it in, with 0 if that is what it means, or remove the row"
+        )
+    return value
+
+
+def require(table: FileTable, name: str, value: str, is_wrong: str, expected: str) -> None:
+    if found := _first(table, value, is_wrong):
+        raise ValueError(
+            f"column {table.find(name)!r} of {table.source} is {found[1]:g} in data row "
+            f"{found[0]:,}; it must hold {expected}"
+        )
+
+
+def _first(table: FileTable, value: str, condition: str) -> tuple[int, float] | None:
+    """The number and value of the first row that meets the condition."""
+    # Numbering rows takes one thread, so it waits until there is something to find.
+    if not table.fetch(f"SELECT 1 FROM cells WHERE {condition} LIMIT 1"):
+        return None
+    numbered = f"SELECT row_number() OVER () AS n, {value} AS v, {condition} AS met FROM cells"
+    return tuple(table.fetch(f"SELECT n, v FROM ({numbered}) WHERE met LIMIT 1")[0])
+
+
+def _lost(table: FileTable, name: str, converted: str) -> str | None:
+    """A value that the conversion would make missing."""
+    cell = table.cell(name)
+    where = f"{cells.is_present(cell)} AND {converted} IS NULL"
+    found = table.fetch(f"SELECT {cells.text(cell)} FROM cells WHERE {where} LIMIT 1")
+    return str(found[0][0]) if found else None
+
+
+def _as_kind(table: FileTable, name: str, kind: Kind | Literal["flags"]) -> str:
+    cell, own_type, options = table.cell(name), table.type_of(name), table.options
+    if kind == "text":
+        return cells.text(cell)
+    if cells.native_kind(own_type) == ("numbers" if kind == "flags" else kind):
+        return cells.native(cell, own_type)
+    converted = cells.CONVERTERS[kind](cell, options.decimal)
+    if (value := _lost(table, name, converted)) is None:
+        return converted
+    advice = f"write numbers as 1234{options.decimal}5, with no units or grouping"
+    if kind in ("dates", "durations"):
+        advice = "write dates as 2024-12-31, and durations as 5 days"
+    elif "," in value and options.decimal == ".":
+        advice += options.or_pass("--decimal , if its comma is the decimal mark")
+    elif kind == "flags":
+        advice += "; yes, no, true and false also work"
+    raise ValueError(
+        f"column {table.find(name)!r} of {table.source} holds {value[:60]!r}, where "
+        f"{'numbers' if kind == 'flags' else kind} belong; {advice}"
+    )

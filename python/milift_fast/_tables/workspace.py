@@ -1,0 +1,82 @@
+"""A private DuckDB database that keeps to a memory limit by spilling to a temporary folder."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from .._inputs import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns = Mapping[str, Array]
+
+_BATCH_CELLS = 2**20
+_MIN_BATCH_ROWS = 2048
+_BYTES_PER_THREAD = 80_000_000
+_BYTES_PER_COLUMN = 1_000_000  # for each thread, which holds a block or two of every column
+
+
+class Workspace:
+    def __init__(self, memory: int | None = None) -> None:
+        """`memory` is in bytes. `None` leaves the limit to DuckDB."""
+        self._memory, self._spill = memory, tempfile.TemporaryDirectory(prefix="milift-")
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "temp_directory": self._spill.name,
+        }
+        self.connection = duckdb.connect(config=settings)
+        self.connection.execute("SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC'")
+
+    def make_room_for(self, n_columns: int) -> None:
+        """Sets the limit, which a wide table must raise."""
+        if self._memory is not None:
+            n_threads = min(max(self._memory // _BYTES_PER_THREAD, 2), os.cpu_count() or 1)
+            least = n_threads * (_BYTES_PER_THREAD + n_columns * _BYTES_PER_COLUMN)
+            limit = max(self._memory, least)
+            self.connection.execute(f"SET threads = {n_threads}; SET memory_limit = '{limit}B'")
+
+    def frames(self, query: str) -> Iterator["pd.DataFrame"]:
+        """The result in order, a batch at a time. Other queries may run in between."""
+        import pyarrow as pa
+
+        with self.connection.cursor() as cursor:
+            cursor.execute("SET enable_progress_bar = false")
+            result = cursor.sql(query)
+            # Arrow's form of an interval has no NumPy equal, so it travels as microseconds.
+            types = dict(zip(result.columns, result.types, strict=True))
+            spans = {name: "m8[us]" for name, own in types.items() if own.id == "interval"}
+            columns = (f"epoch_us({name}) AS {name}" if name in spans else name for name in types)
+            n_rows = max(_BATCH_CELLS // len(types), _MIN_BATCH_ROWS)
+            try:
+                for batch in result.project(", ".join(columns)).to_arrow_reader(n_rows):
+                    frame = batch.to_pandas(split_blocks=True)
+                    yield frame.astype(spans) if spans else frame
+            except (OSError, pa.ArrowException) as error:
+                # Arrow keeps only the text of DuckDB's error.
+                is_full = "Out of Memory" in str(error)
+                raise (duckdb.OutOfMemoryException if is_full else duckdb.Error)(
+                    str(error)
+                ) from error
+
+    def store(self, table: str, batches: Iterable[Columns]) -> bool:
+        """Makes a table of the batches, whose columns have plain names. Says if there were any."""
+        import pandas as pd
+
+        statement = f"CREATE OR REPLACE TABLE {table} AS"
+        for batch in batches:
+            self.connection.register("batch", pd.DataFrame(batch, copy=False))
+            self.connection.execute(f"{statement} FROM batch")
+            self.connection.unregister("batch")
+            statement = f"INSERT INTO {table}"
+        return statement.startswith("INSERT")
+
+    def ranked(self, batches: Iterable[Columns]) -> Iterator[Columns]:
+        """The rows by their column `priority`, highest first, and then by `turn`."""
+        if self.store("unranked", batches):
+            for frame in self.frames("FROM unranked ORDER BY priority DESC, turn"):
+                yield {name: frame[name].to_numpy() for name in frame}
+            self.connection.execute("DROP TABLE unranked")

@@ -1,0 +1,46 @@
+"""A network's predictions for many rows, and its score on validation rows."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from .. import _core
+from .._inputs import Rows
+from ..nn._batch import Batch
+from ..nn._network import Network
+
+_PREDICTION_ROWS = 8192
+
+
+@torch.no_grad()
+def raw_predictions(network: Network, x: Tensor) -> tuple[Tensor, Tensor]:
+    network.eval()
+    treated, control = zip(*map(network, x.split(_PREDICTION_ROWS)), strict=True)
+    return torch.cat(treated), torch.cat(control)
+
+
+@torch.no_grad()
+def held_out_predictions(network: Network, rows: Batch) -> tuple[Tensor, Tensor]:
+    network.eval()
+    parts = (network._held_out(part.x, part.fold) for part in rows.split(_PREDICTION_ROWS))
+    treated, control = zip(*parts, strict=True)
+    return torch.cat(treated), torch.cat(control)
+
+
+def as_outcomes(network: Network, raw: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+    """Probabilities or amounts in float64 on the CPU, where a difference keeps its digits."""
+    treated, control = (arm.cpu().double() for arm in raw)
+    return network._expected(treated), network._expected(control)
+
+
+def validate(network: Network, rows: Batch) -> tuple[float, float]:
+    """The loss of each row's own arm, which means the same for every network, and AUUC."""
+    raw = held_out_predictions(network, rows)
+    loss = float(network._factual_loss(raw, rows.y, rows.treatment, rows.weight))
+    treated, control = as_outcomes(network, raw)
+    uplift = treated - control
+    if not uplift.isfinite().all():
+        return math.nan, math.nan
+    columns = (None if column is None else column.cpu().numpy() for column in rows[1:5])
+    return loss, _core.auuc((uplift.numpy(), Rows._make([*columns, False])))[0]

@@ -1,0 +1,152 @@
+"""Evaluates and scores Spark DataFrames where they are. No row comes to the driver.
+
+Needs the extra `spark`, and this package on every executor.
+"""
+
+import functools
+import importlib.util
+import math
+import pickle
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from . import _inputs
+from ._inputs import WeightKind
+from ._results import Evaluation
+from .metrics import StreamingAUUC
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from pyspark.sql import DataFrame
+
+    from ._estimator import UpliftEstimator
+
+__all__ = ["evaluate", "stream", "with_uplift"]
+
+_STATES_PER_MERGE = 8  # each is up to 32 MB
+_ROWS_PER_UPDATE = 2**19
+
+# A partition's result. Its error travels as a value, or Spark would bury it in a Java trace.
+_Partial = StreamingAUUC | ValueError | TypeError
+
+
+def stream(
+    frame: "DataFrame",
+    y_true: str,
+    uplift: str,
+    treatment: str,
+    *,
+    sample_weight: str | None = None,
+    propensity: str | None = None,
+    weight_kind: WeightKind = "sampling",
+) -> StreamingAUUC:
+    """A stream of all the frame's rows, for its AUUC, error bound, curve and quantiles.
+
+    The arguments name columns, and mean what they do in `milift_fast.auuc`. Each partition fills a
+    state, and the executors merge those in a tree.
+    """
+    named = {"y_true": y_true, "uplift": uplift, "treatment": treatment}
+    weighting = {"sample_weight": sample_weight, "propensity": propensity}
+    named |= {role: name for role, name in weighting.items() if name is not None}
+    _require_columns(frame, named.values())
+    empty = StreamingAUUC(weight_kind=weight_kind)
+    columns = frame.select(*(frame[_quoted(name)].alias(role) for role, name in named.items()))
+    states = columns.mapInArrow(functools.partial(_filled, weight_kind), "state binary").rdd
+    if not (n_states := states.getNumPartitions()):
+        return empty
+    depth = max(math.ceil(math.log(n_states, _STATES_PER_MERGE)), 2)
+    total = states.map(lambda row: pickle.loads(row.state)).treeReduce(_merged, depth)
+    if isinstance(total, Exception):
+        raise total
+    return empty.merge(total)
+
+
+def evaluate(
+    frame: "DataFrame",
+    y_true: str,
+    uplift: str,
+    treatment: str,
+    *,
+    level: float = 0.95,
+    sample_weight: str | None = None,
+    propensity: str | None = None,
+    weight_kind: WeightKind = "sampling",
+) -> Evaluation:
+    """What `milift_fast.evaluate` gives, to within the error bound of `stream`."""
+    _inputs.require_share("level", level)
+    weighting: dict[str, Any] = {"sample_weight": sample_weight, "propensity": propensity}
+    rows = stream(frame, y_true, uplift, treatment, weight_kind=weight_kind, **weighting)
+    return rows.evaluate(level=level)
+
+
+def with_uplift(
+    frame: "DataFrame", model: "UpliftEstimator", *, column: str = "uplift"
+) -> "DataFrame":
+    """The frame with one more column, of the model's predictions. Spark computes it lazily."""
+    from sklearn.utils.validation import check_is_fitted
+
+    check_is_fitted(model)
+    names = model._model.encoder.names
+    _require_columns(frame, names)
+    if column.casefold() in map(str.casefold, frame.columns):
+        raise ValueError(f"frame already has a column {column!r}; pass column= with another name")
+    from pyspark.sql.types import DoubleType, StructField, StructType
+
+    def scored(batches: Iterable["pa.RecordBatch"]) -> Iterator["pa.RecordBatch"]:
+        import pyarrow as pa
+
+        for batch in batches:
+            uplift = model.predict(pa.Table.from_batches([batch]).select(names))
+            yield batch.append_column(column, pa.array(uplift))
+
+    return frame.mapInArrow(scored, StructType([*frame.schema, StructField(column, DoubleType())]))
+
+
+def _filled(weight_kind: WeightKind, batches: Iterable["pa.RecordBatch"]) -> Iterator[Any]:
+    import pyarrow as pa
+
+    state = StreamingAUUC(weight_kind=weight_kind)
+    result: _Partial = state
+    try:
+        with _inputs.located("in a partition of frame"):
+            for table in _in_large_tables(batches):
+                state.update(**dict(zip(table.column_names, table.columns, strict=True)))
+    except (TypeError, ValueError) as error:
+        result = error
+    yield pa.record_batch({"state": [pickle.dumps(result)]})
+
+
+def _in_large_tables(batches: Iterable["pa.RecordBatch"]) -> Iterator["pa.Table"]:
+    """Spark's 10,000 rows at a time would make a new stream rebuild its bins again and again."""
+    import pyarrow as pa
+
+    waiting = []
+    for batch in batches:
+        waiting.append(batch)
+        if len(waiting) * len(batch) >= _ROWS_PER_UPDATE:
+            yield pa.Table.from_batches(waiting)
+            waiting = []
+    if waiting:
+        yield pa.Table.from_batches(waiting)
+
+
+def _merged(left: _Partial, right: _Partial) -> _Partial:
+    if isinstance(left, Exception):
+        return left
+    return right if isinstance(right, Exception) else left.merge(right)
+
+
+def _require_columns(frame: Any, names: Iterable[str]) -> None:
+    if not all(map(importlib.util.find_spec, ("pyspark", "pyarrow"))):
+        raise ImportError("milift_fast.spark needs its extra; pip install 'milift_fast[spark]'")
+    from pyspark.sql import DataFrame
+
+    if not isinstance(frame, DataFrame):
+        raise TypeError(f"frame is a {type(frame).__name__}; pass a Spark DataFrame")
+    for name in names:
+        if name not in frame.columns:
+            raise ValueError(f"frame has no column {name!r}; it has {frame.columns[:30]}")
+
+
+def _quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"

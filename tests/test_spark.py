@@ -1,0 +1,71 @@
+import os
+import shutil
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import milift_fast as mf
+
+DATA = mf.datasets.simulate_campaign(20_000)
+SCORE = "my.`score`"
+TABLE = pd.DataFrame(
+    {"y": DATA.y, SCORE: DATA.effect, "t": DATA.treatment == 1, "w": 1 + DATA.X[:, 0] ** 2}
+).assign(group=np.where(DATA.X[:, 1] > 0, "a", None), row=np.arange(20_000))
+
+
+@pytest.fixture(scope="module")
+def frame():
+    sql = pytest.importorskip("pyspark.sql", reason="pip install 'milift_fast[spark]'")
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        pytest.skip("Spark needs Java 17 or later")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        settings = {"spark.ui.enabled": False, "spark.sql.execution.arrow.pyspark.enabled": True}
+        with (
+            sql.SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as spark
+        ):
+            yield spark.createDataFrame(TABLE).cache()
+
+
+@pytest.mark.parametrize("n_partitions", [1, 7, 64])
+def test_any_partitioning_gives_the_one_process_auuc(frame, n_partitions):
+    # Six groups, each of one arm, leave some partitions one-armed and others empty.
+    parts = frame.repartition(n_partitions, "t", frame["row"] % 3)
+    alone = mf.StreamingAUUC()
+    alone.update(DATA.y, DATA.effect, DATA.treatment)
+    found = mf.spark.stream(parts, "y", SCORE, "t")
+    assert found.compute() == alone.compute()
+    assert (
+        abs(found.compute() - mf.auuc(DATA.y, DATA.effect, DATA.treatment)) <= found.error_bound()
+    )
+
+
+def test_weighted_intervals(frame):
+    found = mf.spark.evaluate(frame, "y", SCORE, "t", sample_weight="w", level=0.9)
+    wanted = mf.evaluate(DATA.y, DATA.effect, DATA.treatment, sample_weight=TABLE["w"], level=0.9)
+    assert found.over_random.low == pytest.approx(wanted.over_random.low, 1e-4)
+
+
+def test_a_model_adds_its_column(frame):
+    features = TABLE[["group", SCORE]]
+    model = mf.UpliftEstimator("tm", 0, max_steps=5).fit(features, DATA.y, DATA.treatment)
+    scored = mf.spark.with_uplift(frame.coalesce(1), model)
+    assert scored.columns == [*TABLE, "uplift"]
+    found = scored.toArrow().sort_by("row")["uplift"]
+    np.testing.assert_allclose(found, model.predict(features), atol=1e-6)
+    with pytest.raises(ValueError, match="already has a column"):
+        mf.spark.with_uplift(scored, model)
+
+
+def test_mistakes_get_plain_errors(frame):
+    with pytest.raises(ValueError, match="no column 'scor'"):
+        mf.spark.stream(frame, "y", "scor", "t")
+    with pytest.raises(ValueError, match=r"^in a partition of frame, uplift .*missing"):
+        mf.spark.stream(frame.selectExpr("*", "nullif(row, 9) AS s"), "y", "s", "t")
+    with pytest.raises(ValueError, match="no rows"):
+        mf.spark.evaluate(frame.limit(0), "y", SCORE, "t")
+    with pytest.raises(TypeError, match="pass a Spark DataFrame"):
+        mf.spark.stream(TABLE, "y", SCORE, "t")
