@@ -8,6 +8,8 @@ import pytest
 
 import milift_fast as mf
 
+pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+
 DATA = mf.datasets.simulate_campaign(20_000)
 SCORE = "my.`score`"
 TABLE = pd.DataFrame(

@@ -7,7 +7,7 @@ from . import _core
 
 if _TYPE_CHECKING:
     from . import compat, cost, datasets, nn, ops, plot, policy, spark
-    from ._estimator import UpliftEstimator
+    from ._estimator.estimator import UpliftEstimator
     from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
     from .metrics import (
         StreamingAUUC,
@@ -53,7 +53,7 @@ __all__ = [
 
 # Everything loads on first use, so that metrics never wait for torch, nor `--help` for NumPy.
 _MODULES = {"compat", "cost", "datasets", "nn", "ops", "plot", "policy", "spark"}
-_HOMES = {"BagMILLoss": "nn", "UpliftEstimator": "_estimator"} | dict.fromkeys(
+_HOMES = {"BagMILLoss": "nn", "UpliftEstimator": "_estimator.estimator"} | dict.fromkeys(
     ("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"
 )
 

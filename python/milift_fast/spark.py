@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import DataFrame
 
-    from ._estimator import UpliftEstimator
+    from ._estimator.estimator import UpliftEstimator
 
 __all__ = ["evaluate", "stream", "with_uplift"]
 
@@ -92,14 +92,19 @@ def with_uplift(
         raise ValueError(f"frame already has a column {column!r}; pass column= with another name")
     from pyspark.sql.types import DoubleType, StructField, StructType
 
+    # Spark would read a dot in a name as a path into a struct.
+    numbered = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
+    places = [frame.columns.index(name) for name in names]
+
     def scored(batches: Iterable["pa.RecordBatch"]) -> Iterator["pa.RecordBatch"]:
         import pyarrow as pa
 
         for batch in batches:
-            uplift = model.predict(pa.Table.from_batches([batch]).select(names))
-            yield batch.append_column(column, pa.array(uplift))
+            uplift = model.predict(pa.table([batch.column(at) for at in places], names))
+            yield batch.append_column("uplift", pa.array(uplift))
 
-    return frame.mapInArrow(scored, StructType([*frame.schema, StructField(column, DoubleType())]))
+    schema = StructType([*numbered.schema, StructField("uplift", DoubleType())])
+    return numbered.mapInArrow(scored, schema).toDF(*frame.columns, column)
 
 
 def _filled(weight_kind: WeightKind, batches: Iterable["pa.RecordBatch"]) -> Iterator[Any]:

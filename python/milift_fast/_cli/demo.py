@@ -6,7 +6,7 @@ import click
 import numpy as np
 
 from .. import datasets
-from .._estimator import UpliftEstimator
+from .._estimator.estimator import UpliftEstimator
 from .._inputs import Array
 from .._results import Estimate, text_table
 from .._splits import stratified_split

@@ -11,7 +11,7 @@ from .judging import Fitted, present
 from .options import Options
 
 if TYPE_CHECKING:
-    from .._estimator import UpliftEstimator
+    from .._estimator.estimator import UpliftEstimator
 
 _MOST_SCORES = 10
 
@@ -45,7 +45,7 @@ def run(given: Options) -> None:
 
 def _load_model(given: Options) -> "UpliftEstimator":
     """Also fills in the options that the model knows."""
-    from .._estimator import UpliftEstimator
+    from .._estimator.estimator import UpliftEstimator
 
     model = UpliftEstimator.load(given.model)
     known = (model._model.provenance or {}).get("options", {})

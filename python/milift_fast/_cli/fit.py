@@ -20,7 +20,7 @@ from .judging import Fitted, present
 from .options import Options
 
 if TYPE_CHECKING:
-    from .._estimator import UpliftEstimator
+    from .._estimator.estimator import UpliftEstimator
 
 _MIN_ROWS_PER_ARM = 20
 _CHECKED_CELLS = 2**23
@@ -111,7 +111,7 @@ def _fitted(
     n_ranks: int,
 ) -> "UpliftEstimator":
     # Only now, so that the checks answer quickly.
-    from .._estimator import UpliftEstimator
+    from .._estimator.estimator import UpliftEstimator
     from .._estimator.fitting import checked_device
     from .._training.ranks import launched_group
 

@@ -20,7 +20,7 @@ from .files import Notes
 from .options import Options
 
 if TYPE_CHECKING:
-    from .._estimator import UpliftEstimator
+    from .._estimator.estimator import UpliftEstimator
 
 _IMPORTANCE_CELLS = 1_000_000
 _MIN_IMPORTANCE_ROWS = 5_000

@@ -9,6 +9,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from .. import _core
+from .._encoding import Table
 from .._inputs import Array
 from .._tables import FileTable
 from .._tables.paths import require_table_extension
@@ -83,6 +84,7 @@ def write_list(
     workspace, chosen = table.workspace, "WHERE pays"
     with table.reading(table.source):
         workspace.store("added", scored())
+        workspace.make_room_for(len(table.headings), sorting=True)
         (any_pays,) = table.fetch("SELECT bool_or(pays) FROM added")[0]
         if any_pays and money.limit.total is not None:
             budget = _core.Budget(money.limit.total)
@@ -120,10 +122,10 @@ def _frames(table: FileTable, columns: dict[str, str]) -> Iterator[pd.DataFrame]
 
 
 def _scorer(table: FileTable, given: Options, money: Money | None = None) -> Scorer:
-    from .._estimator import UpliftEstimator
+    from .._estimator import storage
 
-    model = UpliftEstimator.load(given.model)
-    is_turned = (model._model.provenance or {}).get("options", {}).get("lower_is_better")
+    model, _ = storage.from_bytes(given.model.read_bytes(), str(given.model))
+    is_turned = (model.provenance or {}).get("options", {}).get("lower_is_better")
     if is_turned and money and money.is_value_negative:
         raise ValueError(
             f"{given.model} was fitted with --lower-is-better, so its uplift is the outcome "
@@ -131,7 +133,7 @@ def _scorer(table: FileTable, given: Options, money: Money | None = None) -> Sco
         )
 
     def score(features: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
-        uplift = model.predict(features)
+        uplift = np.subtract(*model.outcomes(Table(features)))
         return uplift, {"uplift": uplift}
 
-    return Scorer(features_for(model._model.encoder, table), score)
+    return Scorer(features_for(model.encoder, table), score)

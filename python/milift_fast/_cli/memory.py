@@ -1,8 +1,8 @@
 """Divides `--memory-limit`, which is for the whole process."""
 
 # Measured on Linux: the libraries, and the batches that are on their way.
-_BASE_BYTES = 300_000_000
-_TORCH_BYTES = 550_000_000
+_BASE_BYTES = 250_000_000
+_TORCH_BYTES = 650_000_000
 
 
 def for_duckdb(limit: int) -> int:

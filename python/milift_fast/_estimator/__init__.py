@@ -1,5 +1,1 @@
-"""From a raw table to a fitted uplift model."""
-
-from .estimator import UpliftEstimator
-
-__all__ = ["UpliftEstimator"]
+"""`UpliftEstimator` and its parts. `storage` opens a model without importing scikit-learn."""

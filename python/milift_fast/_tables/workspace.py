@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +15,10 @@ if TYPE_CHECKING:
 
 Columns = Mapping[str, Array]
 
-_BATCH_CELLS = 2**20
-_MIN_BATCH_ROWS = 2048
-_BYTES_PER_THREAD = 80_000_000
+_BATCH_CELLS = 2**19
+_MIN_BATCH_ROWS, _MAX_BATCH_ROWS = 2**11, 2**17
+_BYTES_PER_THREAD = 48_000_000
+_SORTING_FACTOR = 3
 _BYTES_PER_COLUMN = 1_000_000  # for each thread, which holds a block or two of every column
 
 
@@ -24,19 +26,25 @@ class Workspace:
     def __init__(self, memory: int | None = None) -> None:
         """`memory` is in bytes. `None` leaves the limit to DuckDB."""
         self._memory, self._spill = memory, tempfile.TemporaryDirectory(prefix="milift-")
+        self._n_columns = 1
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "temp_directory": self._spill.name,
         }
         self.connection = duckdb.connect(config=settings)
+        # DuckDB's threads abort the process if they outlive Python.
+        weakref.finalize(self, self.connection.close)
         self.connection.execute("SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC'")
+        # Reading local files ahead takes 140 MB, and gains nothing.
+        self.connection.execute("SET GLOBAL disable_parquet_prefetching = true")
 
-    def make_room_for(self, n_columns: int) -> None:
-        """Sets the limit, which a wide table must raise."""
+    def make_room_for(self, n_columns: int, *, sorting: bool = False) -> None:
+        """Sets the limit. DuckDB fails below some least amount, which then takes its place."""
+        self._n_columns = n_columns
         if self._memory is not None:
             n_threads = min(max(self._memory // _BYTES_PER_THREAD, 2), os.cpu_count() or 1)
             least = n_threads * (_BYTES_PER_THREAD + n_columns * _BYTES_PER_COLUMN)
-            limit = max(self._memory, least)
+            limit = max(self._memory, least) * (_SORTING_FACTOR if sorting else 1)
             self.connection.execute(f"SET threads = {n_threads}; SET memory_limit = '{limit}B'")
 
     def frames(self, query: str) -> Iterator["pd.DataFrame"]:
@@ -50,7 +58,7 @@ class Workspace:
             types = dict(zip(result.columns, result.types, strict=True))
             spans = {name: "m8[us]" for name, own in types.items() if own.id == "interval"}
             columns = (f"epoch_us({name}) AS {name}" if name in spans else name for name in types)
-            n_rows = max(_BATCH_CELLS // len(types), _MIN_BATCH_ROWS)
+            n_rows = min(max(_BATCH_CELLS // len(types), _MIN_BATCH_ROWS), _MAX_BATCH_ROWS)
             try:
                 for batch in result.project(", ".join(columns)).to_arrow_reader(n_rows):
                     frame = batch.to_pandas(split_blocks=True)
@@ -77,6 +85,7 @@ class Workspace:
     def ranked(self, batches: Iterable[Columns]) -> Iterator[Columns]:
         """The rows by their column `priority`, highest first, and then by `turn`."""
         if self.store("unranked", batches):
+            self.make_room_for(self._n_columns, sorting=True)
             for frame in self.frames("FROM unranked ORDER BY priority DESC, turn"):
                 yield {name: frame[name].to_numpy() for name in frame}
             self.connection.execute("DROP TABLE unranked")

@@ -11,12 +11,14 @@ from ..nn._batch import Batch
 from ..nn._network import Network
 
 _PREDICTION_ROWS = 8192
+_CACHED_ROWS = 1024  # whose activations fit a CPU's cache
 
 
 @torch.no_grad()
 def raw_predictions(network: Network, x: Tensor) -> tuple[Tensor, Tensor]:
     network.eval()
-    treated, control = zip(*map(network, x.split(_PREDICTION_ROWS)), strict=True)
+    chunks = x.split(_CACHED_ROWS if x.is_cpu else _PREDICTION_ROWS)
+    treated, control = zip(*map(network, chunks), strict=True)
     return torch.cat(treated), torch.cat(control)
 
 
