@@ -3,7 +3,7 @@ VENV ?= .venv
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 
-.PHONY: demo test lint build
+.PHONY: demo test lint docs build
 
 demo: build
 	"$(VIRTUAL_ENV)/bin/milift" demo $(if $(HILLSTROM),--hillstrom "$(HILLSTROM)")
@@ -16,8 +16,12 @@ lint: build
 	"$(VIRTUAL_ENV)/bin/ruff" check .
 	"$(VIRTUAL_ENV)/bin/ruff" format --check .
 	"$(VIRTUAL_ENV)/bin/mypy"
+	"$(VIRTUAL_ENV)/bin/lint-imports"
 	cargo fmt --check
 	cargo clippy --workspace --all-targets -- -D warnings
+
+docs: build
+	"$(VIRTUAL_ENV)/bin/mkdocs" build --quiet
 
 build: $(VENV)/.installed
 	"$(VIRTUAL_ENV)/bin/maturin" develop --skip-install --quiet

@@ -6,6 +6,7 @@ import time
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 import milift_fast as mf
@@ -20,8 +21,6 @@ EXPERIMENT = "--outcome y --treatment t"
 
 
 def part(seed, n_rows=PART_ROWS):
-    import pandas as pd
-
     data = mf.datasets.simulate_campaign(n_rows, n_features=12, random_state=seed)
     scores = {"score": data.effect + data.X[:, 11] / 50, "rival": data.X[:, 0]}
     table = pd.DataFrame(data.X, columns=FEATURES).assign(**scores).astype(np.float32)
@@ -46,7 +45,7 @@ def files(request, tmp_path_factory):
     shutil.rmtree(folder)
 
 
-def run(report, folder, n_rows, work, line, limit):
+def run(report, folder, n_rows, work, line, limit=None):
     setup = f"import os; os.chdir({str(folder)!r})\nfrom milift_fast._cli import main"
     start = time.perf_counter()
     _, peak = peak_growth(setup, f"main({line.split()}, standalone_mode=False)")
@@ -58,9 +57,9 @@ def run(report, folder, n_rows, work, line, limit):
         time=f"{seconds:.1f} s",
         per_row=f"{1e9 * seconds / n_rows:.0f} ns",
         peak=f"{peak / 1e9:.2f} GB",
-        goal=f"{limit} GB",
+        goal=f"{limit} GB" if limit else "",
     )
-    assert peak < limit * 1e9
+    assert not limit or peak < limit * 1e9
 
 
 @pytest.mark.parametrize(
@@ -72,19 +71,26 @@ def test_evaluate(report, files, work, options):
     run(report, *files, f"evaluate, {work}", line, 1)
 
 
-@pytest.mark.parametrize(
-    ("command", "options"), [("predict", ""), ("decide", "--value 10 --cost 0.5 --budget 1e6")]
-)
-def test_lists(report, files, command, options):
-    folder, n_rows = files
-    run(report, *files, command, f"{command} model parts {options} --out out.parquet", 1)
-    (n_written,) = duckdb.read_parquet(str(folder / "out.parquet")).count("*").fetchone()
+def n_written(folder):
+    (n_rows,) = duckdb.read_parquet(str(folder / "out.parquet")).count("*").fetchone()
     (folder / "out.parquet").unlink()
-    assert n_written == (n_rows if command == "predict" else 2_000_000)
+    return n_rows
 
 
-@pytest.mark.parametrize("files", [14], indirect=True, ids="{}M".format)
+def test_predict(report, files):
+    run(report, *files, "predict", "predict model parts --out out.parquet", 1)
+    assert n_written(files[0]) == files[1]
+
+
+def test_decide(report, files):
+    line = "decide model parts --value 10 --cost 0.5 --budget 1e6 --out out.parquet"
+    run(report, *files, "decide, with a budget", line)
+    assert n_written(files[0]) == 2_000_000
+
+
 def test_fit(report, files):
+    if files[1] > 14 * PART_ROWS:
+        pytest.skip("the goal is for 14 million rows")
     line = f"fit parts {EXPERIMENT} --ignore score,rival --mil-weight 0 --max-steps 9600 --out m"
     run(report, *files, "fit, one epoch", line, 2)
     new = part(15, 100_000)

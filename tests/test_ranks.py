@@ -53,7 +53,10 @@ def on_each_rank(rank, folder):
     model = estimator(mil_weight="auto", max_steps=None, patience=1, random_state=0)
     found["default"] = model.fit(*ours, distributed=True)
     some = [column[: 3_000 * rank] for column in ROWS]
-    found["ganite"] = estimator("ganite", mil_weight=1e-3).fit(*some, distributed=True)
+    found["ganite"] = estimator("ganite", mil_weight=1e-3).fit(
+        *some, validation=ours, distributed=True
+    )
+    found["unlike"] = message_of(lambda: estimator(patience=1 + rank).fit(*ours, distributed=True))
     bad = ours[0], ours[1], ours[2] + 2 * rank
     found["bad row"] = message_of(lambda: estimator().fit(*bad, distributed=True))
 
@@ -71,7 +74,7 @@ def on_each_rank(rank, folder):
     checkpoint.SECONDS_BETWEEN_SAVES, stepper.Stepper._step = 0, interrupted
     found["stopped"] = message_of(lambda: fit(checkpoint=folder / "checkpoint"))
     stepper.Stepper._step = step
-    return found | {"resumed": fit(checkpoint=folder / "checkpoint")}
+    return found | {"resumed": fit(checkpoint=None if rank else folder / "checkpoint")}
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +118,7 @@ def test_two_ranks_stop_early_and_learn_as_much_as_one(found):
 def test_one_rank_s_bad_row_stops_both(found):
     assert "on rank 1, in batch 1, treatment must be" in found[0]["bad row"]
     assert "treatment must be" in found[1]["bad row"]
+    assert all("same parameters" in own["unlike"] for own in found)
 
 
 def test_ranks_resume(found):

@@ -19,7 +19,7 @@ TABLE = pd.DataFrame(
 
 @pytest.fixture(scope="module")
 def frame():
-    sql = pytest.importorskip("pyspark.sql", reason="pip install 'milift_fast[spark]'")
+    sql = pytest.importorskip("pyspark.sql", reason="the extra 'spark' is absent")
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         pytest.skip("Spark needs Java 17 or later")
     with pytest.MonkeyPatch.context() as patch:

@@ -142,8 +142,8 @@ def _merged(left: _Partial, right: _Partial) -> _Partial:
 
 
 def _require_columns(frame: Any, names: Iterable[str]) -> None:
-    if not all(map(importlib.util.find_spec, ("pyspark", "pyarrow"))):
-        raise ImportError("milift_fast.spark needs its extra; pip install 'milift_fast[spark]'")
+    if not importlib.util.find_spec("pyspark"):
+        raise ImportError("milift_fast.spark needs the extra 'spark'; run pip install pyspark")
     from pyspark.sql import DataFrame
 
     if not isinstance(frame, DataFrame):

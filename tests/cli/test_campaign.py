@@ -195,7 +195,28 @@ def test_broken_randomisation_repeats_and_few_responders_warn(milift):
     for warning in ("--propensity", "1,000 rows repeat a value of 'user_id'", "little to learn"):
         assert warning in printed
     assert "'joined' is read as text" in printed
-    assert "randomisation" not in milift(f"{line} --propensity chance").stderr
+    weighted = milift(f"{line} --propensity chance")
+    assert "randomisation" not in weighted.stderr
+    again = milift(f"evaluate biased.csv {ARMS} --model biased.model").stdout
+    assert again.splitlines()[-1] == weighted.stdout.splitlines()[-1]
+
+
+def test_other_ways_to_flatter_a_model_are_named(milift, scored):
+    assert "would flatter" in milift("predict m.model past.csv --out seen.csv").stderr
+    pd.concat([campaign(1_000)] * 2).drop(columns="customer").to_csv("twice.csv", index=False)
+    assert (
+        "1,000 rows repeat another" in milift(f"fit twice.csv {ARMS} {QUICK} --out x.model").stderr
+    )
+    line = "evaluate scored.parquet --outcome y --treatment t --score good --value y --cost t"
+    assert milift(line).stderr.count("recorded after the campaign") == 2
+
+
+def test_rows_of_other_arms_may_hold_anything(milift):
+    Path("arms.csv").write_text("y,t,s,w\n1,a,1,1\n0,b,2,1\npending,c,x,\n0,a,3,2\n")
+    line = (
+        "evaluate arms.csv --outcome y --treatment t --treated a --control b --score s --weight w"
+    )
+    assert "Scored on 3 rows" in milift(line).stdout
 
 
 def test_mail(milift):

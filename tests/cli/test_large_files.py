@@ -134,3 +134,11 @@ def test_a_bad_cell_is_found_by_its_row_in_the_whole_table(milift):
     )
     assert "data row 12,346" in milift(f"{SCORES} {TIGHT}", fails=True).stderr
     assert "with its unit" in milift(f"{SCORES} --memory-limit 2000", fails=True).stderr
+
+
+def test_a_column_that_is_empty_in_one_stretch_is_no_cause_for_a_warning(milift, model):
+    for n_parts, is_warned in ((1, False), (4, True)):
+        for part in range(n_parts):
+            changed(lambda rows: rows.assign(poor=np.nan))(Path(f"parts/{part}.parquet"))
+        printed = milift("predict m.model parts --out scores.parquet").stderr
+        assert ("only missing values" in printed) == is_warned

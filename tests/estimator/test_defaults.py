@@ -135,4 +135,4 @@ def test_a_small_validation_set_does_not_set_the_average():
         0.05, abs=0.02
     )
     with pytest.raises(ValueError, match="validation has no propensity"):
-        fitted(data, validation=misleading, propensity=np.full(8_000, 0.5))
+        fitted(data, validation=misleading, propensity=np.resize([0.4, 0.6], 8_000))

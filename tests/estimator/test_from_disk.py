@@ -1,9 +1,13 @@
 """Fits on batches and files, with a sample and shards small enough that the rows overflow both."""
 
 import io
+import itertools
+import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import torch
 
@@ -78,6 +82,30 @@ def test_the_encoder_learns_from_the_whole_file(tmp_path):
         model.fit_file(tmp_path / "test.csv", "spend", "t", features=["t"])
 
 
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_batches_may_differ_in_their_types(library):
+    def rows():
+        for at, part in enumerate(np.split(np.arange(20_000), 4)):
+            x = DATA.X[part, 0].round().astype([int, float][at % 2])
+            table = pd.DataFrame({"x": x, "word": [None, "a", "b", None][at]})
+            if library is pd.DataFrame:
+                table["code"] = pd.Categorical(part // 2_500)
+            yield library(table), DATA.y[part], DATA.treatment[part]
+
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        codings = estimator(max_steps=1).fit_batches(rows)._model.encoder.codings
+    assert (codings[0].kind, codings[1].categories) == ("numbers", ["a", "b"])
+    assert all(len(code.categories) == 8 for code in codings[2:])
+
+
+SEEDS = itertools.count()
+
+
+def reshuffled():
+    rows = np.random.default_rng(next(SEEDS)).permutation(20_000)
+    yield DATA.X[rows], np.arange(20_000) % 3 == 0, np.arange(20_000) % 2
+
+
 def once(function):
     rows = function()
     return lambda: rows
@@ -88,8 +116,9 @@ def once(function):
     [
         (in_batches(2)(), "pass a function"),
         (once(in_batches(2)), "20,000 rows and then 0"),
+        (reshuffled, "in the same order"),
         (list, "no rows"),
-        (lambda: [DATA.X], "in batch 1, there is no tuple"),
+        (lambda: [DATA.X], "in batch 1, the rows must be a tuple"),
         (lambda: [next(in_batches(4)())], "no treated rows"),
         (lambda: [*in_batches(1)(), *in_batches(1, 1 + DATA.y)()], "differ in their columns"),
         (in_batches(4, np.where(DATA.treatment & DATA.y, -1, 1)), "in batch 4, sample_weight"),

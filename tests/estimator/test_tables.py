@@ -89,7 +89,7 @@ def test_labels_of_any_type_follow_their_columns(labels):
 
 
 def test_text_that_cannot_be_learnt_from_warns():
-    with pytest.warns(UserWarning, match=r"'price' is text, such as '\?'.*to_numeric"):
+    with pytest.warns(UserWarning, match=r"'price' is text, such as '\?'.*convert it"):
         quick().fit(
             X.assign(price=[*map(str, range(599)), "?"]),
             Y,

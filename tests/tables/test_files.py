@@ -52,6 +52,7 @@ def test_each_column_s_kind(opened):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\n\n") + ",,,,\n",
         lambda text: "Export, March\n\n" + text,
+        lambda text: '"An export, March 3, 2024",,,,\n' + text,
         lambda text: "An export,,,,\n,,,,\n" + text,
         lambda text: text.replace("id,arm", " ID , Arm"),
         lambda text: text.replace("\n", ",,\n"),
@@ -136,6 +137,7 @@ def test_folders_and_globs(tmp_path):
         [0, 1.5, 2.5],
         [0, 1, 2],
     )
+    assert "arm" in FileTable(tmp_path / "parts" / "*" / "*.parquet")
     assert numbers(FileTable(tmp_path / "*.csv.gz"), "x").tolist() == [0, 1, 2]
     (tmp_path / "3.csv.gz").write_bytes(gzip.compress(b"y,x\n1,3\n"))
     with pytest.raises(ValueError, match=r"3\.csv\.gz has other columns"):
@@ -172,3 +174,16 @@ def test_many_rows_keep_their_order(opened, tmp_path, name, reverse):
     written = FileTable(tmp_path / name)
     for column in ("a", "new"):
         np.testing.assert_array_equal(numbers(written, column), rows[::-1] if reverse else rows)
+
+
+def test_rows_between_two_stray_quotes_are_reported(opened):
+    with pytest.warns(UserWarning, match="look like rows"):
+        assert opened('a,b,c\n1,2,"\n3,4,x\n5,6,"\n7,8,y\n').n_rows == 2
+
+
+def test_numbers_that_may_mean_something_else(opened):
+    assert kind_of(opened("a,b\n1_2,x\n12,x\n"), "a") == "text"
+    assert kind_of(opened("a,b\n1.5,x\n2.5,x\n05,x\n"), "a") == "numbers"
+    assert columns.stray_word(opened("a,b\n" + "1,x\n" * 99 + "unknown,x\n"), "a") == "unknown"
+    with pytest.warns(UserWarning, match="separates thousands"):
+        numbers(opened("a;b\n950;x\n1.200;x\n"), "a")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from .._tables import FileTable, columns
-from .experiment import EXPERIMENT_OPTIONS, Split, read_experiment
+from .experiment import Split, read_experiment
 from .files import Notes, open_table, require_no_table, require_safe_outputs
 from .judging import Fitted, present
 from .options import Options
@@ -26,6 +26,8 @@ def run(given: Options) -> None:
     notes = Notes()
     model = _load_model(given) if given.model else None
     table = open_table(given.file, given, notes)
+    if model:
+        _inherit_options(model, table, given, notes)
     experiment = read_experiment(table, given, notes)
     needed = f"{experiment.roles[' arm']} >= 0"
     scores = {table.find(name): columns.numbers(table, name, needed) for name in given.score}
@@ -40,26 +42,42 @@ def run(given: Options) -> None:
                 f"{given.file.name} is the model's training file, so only its "
                 f"{experiment.n_rows:,} held-out rows are scored."
             )
+    if given.report:
+        notes.append(
+            "Features are checked for leaks and a broken randomisation only by milift fit."
+        )
     present(experiment, scores, fitted, scope, notes, given)
 
 
 def _load_model(given: Options) -> "UpliftEstimator":
-    """Also fills in the options that the model knows."""
     from .._estimator.estimator import UpliftEstimator
 
-    model = UpliftEstimator.load(given.model)
+    return UpliftEstimator.load(given.model)
+
+
+def _inherit_options(
+    model: "UpliftEstimator", table: FileTable, given: Options, notes: Notes
+) -> None:
     known = (model._model.provenance or {}).get("options", {})
     if given.lower_is_better and not known.get("lower_is_better"):
         raise ValueError(
             f"{given.model} was fitted to raise its outcome; fit it with --lower-is-better"
         )
     given.lower_is_better = known.get("lower_is_better", False)
-    # Labels and weights belong with the columns that they were given with.
-    names = EXPERIMENT_OPTIONS if given.treatment is None else ["outcome"]
-    for name in names:
-        if getattr(given, name) is None:
-            setattr(given, name, known.get(name))
-    return model
+    # Labels belong with the column that they were given with.
+    for name in ["outcome", *(("treatment", "treated", "control") if not given.treatment else ())]:
+        setattr(given, name, getattr(given, name) or known.get(name))
+    for name in ("weight", "propensity"):
+        if getattr(given, name) or not (column := known.get(name)):
+            continue
+        arms = known["treatment"], given.treatment
+        if all(own in table for own in (column, *arms)) and len(set(map(table.find, arms))) == 1:
+            setattr(given, name, column)
+        else:
+            notes.warn(
+                f"the model was fitted with --{name} {column!r}, which is not used here. If this "
+                f"experiment has one too, the result is biased; name it in --{name}"
+            )
 
 
 def _held_out_rows(fitted: Fitted, table: FileTable, notes: Notes) -> Split | None:

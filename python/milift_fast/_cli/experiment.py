@@ -1,5 +1,6 @@
 """An experiment's arms, outcomes and money, as the options name them, read in batches."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 EXPERIMENT_OPTIONS = ("outcome", "treatment", "treated", "control", "propensity", "weight")
 
+# For each target: which rows are on its true side, and the words for false and for true.
+Sides = list[tuple[Array, tuple[str, str]]]
+
+_CHECKED_MONEY_ROWS = 200_000
 # Padded, so that no feature has one of these names.
 _ROLES = (" outcome", " arm", " weight", " propensity")
 
@@ -83,6 +88,15 @@ class Experiment:
             frames.append(frame[is_kept])
         return joined(parts).outcomes, pd.concat(frames)
 
+    def sides(self, rows: Outcomes) -> Sides:
+        """What no column known beforehand should settle."""
+        zero = f"have {self.outcome!r} 0", f"have {self.outcome!r} other than 0"
+        sides = [
+            (rows.recorded != 0, zero),
+            (rows.treatment == 1, ("are in the control arm", "are treated")),
+        ]
+        return sides if rows.propensity is None else sides[:1]
+
     def _frames(self, wanted: Mapping[str, str]) -> Iterator["pd.DataFrame"]:
         for frame in self.table.frames(wanted):
             is_in = frame[" arm"].to_numpy() >= 0
@@ -102,13 +116,9 @@ def read_experiment(table: FileTable, given: Options, notes: Notes) -> Experimen
     arm = read_arms(table, given, notes)
     roles, needed = {" arm": arm}, f"{arm} >= 0"
     if given.weight:
-        roles[" weight"] = read_weight(table, given)
+        roles[" weight"] = columns.checked(table, given.weight, "weights", needed)
     if given.propensity:
-        roles[" propensity"] = chance = columns.numbers(table, given.propensity, needed)
-        is_wrong = f"{needed} AND ({chance} <= 0 OR {chance} >= 1)"
-        columns.require(
-            table, given.propensity, chance, is_wrong, "chances strictly between 0 and 1"
-        )
+        roles[" propensity"] = columns.checked(table, given.propensity, "chances", needed)
     y = columns.numbers(table, outcome, needed, flags=True)
     control, treated = table.fetch(
         "SELECT count(*), count_if(y <> 0), min(y), max(y), bool_and(y = 0 OR y = 1) FROM "
@@ -123,10 +133,19 @@ def read_experiment(table: FileTable, given: Options, notes: Notes) -> Experimen
         raise ValueError("--value is negative; give a positive one, with --lower-is-better")
     arms = {"treated": Arm(*treated[:2]), "control": Arm(*control[:2])}
     turned, n_rows = given.lower_is_better, treated[0] + control[0]
-    return Experiment(table, outcome, roles, money, turned, is_binary, arms, n_rows)
+    experiment = Experiment(table, outcome, roles, money, turned, is_binary, arms, n_rows)
+    if money and money.columns:
+        _warn_of_leaking_money(experiment, money, notes)
+    return experiment
 
 
-def read_weight(table: FileTable, given: Options) -> str:
-    weight = columns.numbers(table, given.weight)
-    columns.require(table, given.weight, weight, f"{weight} < 0", "weights of 0 or more")
-    return weight
+def _warn_of_leaking_money(experiment: Experiment, money: Money, notes: Notes) -> None:
+    from .._checks import leak_evidence
+
+    rows, frame = experiment.sample(money.columns, _CHECKED_MONEY_ROWS)
+    for name, side in itertools.product(frame, experiment.sides(rows)):
+        if evidence := leak_evidence(frame[name], *side):
+            notes.warn(
+                f"--{name.strip()} looks as if it was recorded after the campaign: {evidence}. If "
+                "so, the profits are wrong; use what was known of each customer beforehand"
+            )

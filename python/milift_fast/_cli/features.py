@@ -8,17 +8,18 @@ from typing import Any
 import pandas as pd
 
 from .._checks import leak_evidence, unusable_reason
-from .._checks.columns import IDENTIFIER
+from .._checks.columns import CONSTANT, copied_rows
 from .._encoding import Encoder
 from .._encoding.encoder import NumberCoding
-from .._inputs import Array
 from .._tables import FileTable, Kind, columns
+from .experiment import Sides
 from .files import Notes
 from .options import Options
 
-# For each target: which rows are on its true side, and the words for false and for true.
-Sides = Sequence[tuple[Array, tuple[str, str]]]
-
+_REPEATS = (
+    "at least {:,} rows repeat {}. If they are the same customers, the result looks better and "
+    "surer than it is; keep one row for each"
+)
 _YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
 
 
@@ -43,7 +44,14 @@ def candidate_features(
     ]
     if not names:
         raise ValueError(f"{table.source} has no columns left to learn from; add some features")
-    return columns.as_kinds(table, {name: columns.kind_of(table, name) for name in names})
+    kinds = {name: columns.kind_of(table, name) for name in names}
+    for name in (name for name in names if kinds[name] == "text"):
+        if stray := columns.stray_word(table, name):
+            notes.warn(
+                f"{name!r} is read as text, because of a few cells such as {stray[:60]!r}. If it "
+                "holds amounts or dates, leave those cells empty"
+            )
+    return columns.as_kinds(table, kinds)
 
 
 def usable_features(
@@ -64,13 +72,12 @@ def usable_features(
         if reason := unusable_reason(name, column, table.n_rows):
             usable.remove(name)
             notes.note(f"left out {name!r}, which is {reason}; --keep overrides this")
-            if reason == IDENTIFIER and (n_repeats := int(column.dropna().duplicated().sum())):
-                notes.warn(
-                    f"at least {n_repeats:,} rows repeat a value of {name!r}. If they are the same "
-                    "customers, the result looks surer than it is; keep one row for each"
-                )
+            if reason != CONSTANT and (n_repeats := int(column.dropna().duplicated().sum())):
+                notes.warn(_REPEATS.format(n_repeats, f"a value of {name!r}"))
         elif found := next(filter(None, (leak_evidence(column, *side) for side in sides)), None):
             leaks[name] = found
+    if n_copies := copied_rows(frame):
+        notes.warn(_REPEATS.format(n_copies, "another row's features"))
     if leaks:
         evidence = "".join(f"\n  {name!r}: {found}" for name, found in leaks.items())
         flags = " ".join(f"--ignore {shlex.quote(name)}" for name in leaks)

@@ -5,6 +5,7 @@ import itertools
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
@@ -13,6 +14,8 @@ from .._tables import CsvOptions, FileTable
 from .._tables.paths import files_of, has_table_extension
 from . import memory
 from .options import Options
+
+_Batch = TypeVar("_Batch")
 
 
 class Notes(list[str]):
@@ -31,6 +34,23 @@ class Notes(list[str]):
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: self.warn(str(message))
             yield
+
+    def by_majority(self, batches: Iterator[_Batch]) -> Iterator[_Batch]:
+        """Keeps a column's warning only if most batches give it, since a file may be sorted."""
+        seen: dict[str, list[str]] = {}
+        for n_batches in itertools.count():  # noqa: B007
+            with warnings.catch_warnings(
+                record=True, action="always", category=UserWarning
+            ) as caught:
+                batch = next(batches, None)
+            if batch is None:
+                break
+            for text in {str(own.message) for own in caught}:
+                seen.setdefault(text.partition(" holds ")[0], []).append(text)
+            yield batch
+        for texts in seen.values():
+            if len(texts) > n_batches / 2:
+                self.warn(texts[0])
 
 
 def open_table(source: Path, given: Options, notes: Notes) -> FileTable:

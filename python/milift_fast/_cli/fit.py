@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .._checks import predictability_of_arm
+from .._inputs import require_share
 from ..metrics._source import MIN_RESPONDERS
 from . import memory, provenance
 from .experiment import EXPERIMENT_OPTIONS, Experiment, Split, read_experiment
@@ -31,12 +32,15 @@ def run(given: Options) -> None:
     outputs = given.out, given.report, given.checkpoint
     require_safe_outputs(outputs, [given.file])
     require_no_table(*outputs)
+    require_share("--holdout", given.holdout)
     rank, n_ranks = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
     notes, split = Notes(), Split(given.seed, given.holdout)
     with contextlib.redirect_stderr(io.StringIO()) if rank else contextlib.nullcontext():
         experiment = read_experiment(open_table(given.file, given, notes), given, notes)
         _check_arms(experiment, notes)
         training = experiment.side(split._replace(is_held_out=False))
+        if training.n_rows == experiment.n_rows:
+            raise ValueError("no rows would be held out; raise --holdout")
         with notes.catching_warnings():
             features, bytes_per_row = _checked_features(experiment, given, notes)
             model = _fitted(training, features, bytes_per_row, given, rank, n_ranks)
@@ -81,15 +85,12 @@ def _checked_features(
     experiment: Experiment, given: Options, notes: Notes
 ) -> tuple[dict[str, str], float]:
     """SQL for the usable columns, and the memory that a row of them needs in a fit."""
-    table, outcome = experiment.table, experiment.outcome
-    roles = outcome, given.treatment, given.propensity, given.weight
+    table = experiment.table
+    roles = experiment.outcome, given.treatment, given.propensity, given.weight
     candidates = candidate_features(table, given, roles, notes)
     n_rows = max(_CHECKED_CELLS // len(candidates), _MIN_CHECKED_ROWS)
     rows, X = experiment.sample(candidates, n_rows)
-    sides = [(rows.recorded != 0, (f"have {outcome!r} 0", f"have {outcome!r} other than 0"))]
-    if not given.propensity:
-        sides.append((rows.treatment == 1, ("are in the control arm", "are treated")))
-    X = X[usable_features(table, given, X, sides, notes)]
+    X = X[usable_features(table, given, X, experiment.sides(rows), notes)]
     if not given.propensity and (auc := predictability_of_arm(X, rows.treatment, rows.weight)):
         notes.warn(
             f"the features predict {table.find(given.treatment)!r} (AUC {auc:.2f}, where "

@@ -57,9 +57,9 @@ def present(
     table, n_bytes = experiment.table, experiment.n_rows * _bytes_per_row(experiment, question)
     with notes.catching_warnings(), table.reading(table.source), tempfile.TemporaryFile() as spool:
         if memory.holds(given.memory_limit, n_bytes, with_torch=bool(fitted)):
-            rows: Part | _Passes = joined(read())
+            rows: Part | _Passes = joined(notes.by_majority(read()))
         else:  # a model's predictions cost too much to make again
-            rows = _Passes(_spooled(read(), spool) if fitted else read)
+            rows = _Passes(_spooled(notes.by_majority(read()), spool) if fitted else read)
         result = Assessment.of(question, rows, table.workspace.ranked)
     for caution in words.cautions(result):
         notes.warn(caution)

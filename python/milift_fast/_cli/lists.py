@@ -1,7 +1,7 @@
 """`milift predict` and `milift decide`, and the writing of a contact list."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 import numpy as np
@@ -20,6 +20,10 @@ from .features import features_for
 from .files import Notes, open_table, require_safe_outputs
 from .money import Money, read_money
 from .options import Options
+from .provenance import recognise
+
+if TYPE_CHECKING:
+    from .._estimator.model import Model
 
 
 class Scorer(NamedTuple):
@@ -29,22 +33,34 @@ class Scorer(NamedTuple):
 
 
 def predict(given: Options) -> None:
-    notes = Notes()
+    notes, model = Notes(), _load_model(given)
     table = open_customers(given, ["uplift"], notes)
-    features, score = _scorer(table, given)
-    with notes.catching_warnings(), table.reading(table.source):
-        table.workspace.store("added", (score(frame)[1] for frame in _frames(table, features)))
+    features, score = _scorer(model, table)
+    if model.provenance and recognise(model.provenance, table.frames(features))[1] == 1:
+        notes.note(
+            "the model was trained on these rows, so their scores would flatter it; judge it with "
+            "milift evaluate --model, and not --score"
+        )
+    with table.reading(table.source):
+        scored = (score(frame)[1] for frame in _frames(table, features))
+        table.workspace.store("added", notes.by_majority(scored))
     write_rows(table, {f"{given.prefix}uplift": "uplift"}, given.out)
     click.echo(f"Wrote {table.n_rows:,} rows to {given.out}.")
 
 
 def decide(given: Options) -> None:
     notes, new_columns = Notes(), ["uplift", "expected_profit"]
-    table = open_customers(given, new_columns, notes)
+    model, table = _load_model(given), open_customers(given, new_columns, notes)
     money = read_money(table, given)
     assert money  # both options are required
-    with notes.catching_warnings():
-        write_list(table, _scorer(table, given, money), money, new_columns, given)
+    if money.is_value_negative and (model.provenance or {}).get("options", {}).get(
+        "lower_is_better"
+    ):
+        raise ValueError(
+            f"{given.model} was fitted with --lower-is-better, so its uplift is the outcome "
+            "avoided; give a positive --value"
+        )
+    write_list(table, _scorer(model, table), money, new_columns, given, notes)
 
 
 def open_customers(given: Options, new_columns: Iterable[str], notes: Notes) -> FileTable:
@@ -62,7 +78,12 @@ def open_customers(given: Options, new_columns: Iterable[str], notes: Notes) -> 
 
 
 def write_list(
-    table: FileTable, scorer: Scorer, money: Money, new_columns: list[str], given: Options
+    table: FileTable,
+    scorer: Scorer,
+    money: Money,
+    new_columns: list[str],
+    given: Options,
+    notes: Notes,
 ) -> None:
     """Writes the rows that `policy.choose` would, with the limit spent over the whole file."""
 
@@ -83,7 +104,7 @@ def write_list(
 
     workspace, chosen = table.workspace, "WHERE pays"
     with table.reading(table.source):
-        workspace.store("added", scored())
+        workspace.store("added", notes.by_majority(scored()))
         workspace.make_room_for(len(table.headings), sorting=True)
         (any_pays,) = table.fetch("SELECT bool_or(pays) FROM added")[0]
         if any_pays and money.limit.total is not None:
@@ -121,17 +142,13 @@ def _frames(table: FileTable, columns: dict[str, str]) -> Iterator[pd.DataFrame]
             bar.update(len(frame))
 
 
-def _scorer(table: FileTable, given: Options, money: Money | None = None) -> Scorer:
+def _load_model(given: Options) -> "Model":
     from .._estimator import storage
 
-    model, _ = storage.from_bytes(given.model.read_bytes(), str(given.model))
-    is_turned = (model.provenance or {}).get("options", {}).get("lower_is_better")
-    if is_turned and money and money.is_value_negative:
-        raise ValueError(
-            f"{given.model} was fitted with --lower-is-better, so its uplift is the outcome "
-            "avoided; give a positive --value"
-        )
+    return storage.from_bytes(given.model.read_bytes(), str(given.model))[0]
 
+
+def _scorer(model: "Model", table: FileTable) -> Scorer:
     def score(features: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
         uplift = np.subtract(*model.outcomes(Table(features)))
         return uplift, {"uplift": uplift}

@@ -8,7 +8,6 @@ from .._encoding import Encoder
 from .._inputs import Array
 from .._tables import columns
 from ..cost import DirectDecision
-from .experiment import read_weight
 from .features import candidate_features, features_for, usable_features
 from .files import Notes, open_table
 from .lists import Scorer, open_customers, write_list
@@ -22,10 +21,10 @@ def run(given: Options) -> None:
     money = read_money(table, Options(**vars(given), value="1"))
     assert money  # the cost is required
     past = open_table(given.train, given, notes)
-    flag = columns.numbers(past, given.responded, flags=True)
-    columns.require(past, given.responded, flag, f"{flag} NOT IN (0, 1)", "0 and 1, or no and yes")
+    flag = columns.checked(past, given.responded, "flags")
     wanted = {"responded": flag, "amount": columns.numbers(past, given.amount, f"{flag} = 1")}
-    results = past.frame(wanted | ({"weight": read_weight(past, given)} if given.weight else {}))
+    weighting = {"weight": columns.checked(past, given.weight, "weights")} if given.weight else {}
+    results = past.frame(wanted | weighting)
     responded, amount = (np.asarray(results[name]) for name in wanted)
     weight = results.get("weight")
     roles = given.responded, given.amount, given.weight
@@ -43,4 +42,4 @@ def run(given: Options) -> None:
         return chance * gift, {"chance": chance, "expected_amount": gift}
 
     scorer = Scorer(features_for(Encoder.from_data(decider._encoder), table), score)
-    write_list(table, scorer, money, new_columns, given)
+    write_list(table, scorer, money, new_columns, given, notes)

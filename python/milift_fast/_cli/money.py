@@ -46,9 +46,7 @@ def read_money(table: FileTable, given: Options, needed: str = "true") -> Money 
     if given.value is None or given.cost is None:
         raise click.UsageError("profit needs both --value and --cost")
     value, cost = (_number_or_column(table, given, name, needed) for name in ("value", "cost"))
-    if isinstance(cost, str):
-        columns.require(table, given.cost, cost, f"{cost} < 0", "costs of 0 or more")
-    else:
+    if not isinstance(cost, str):
         _values.costs(cost, 1)
     highest = (
         table.fetch(f"SELECT max({value}) FROM cells")[0][0] if isinstance(value, str) else value
@@ -65,4 +63,6 @@ def _number_or_column(table: FileTable, given: Options, name: str, needed: str) 
         return float(_values.money(f"--{name}", number, 1))
     if text not in table and not any(letter.isalpha() for letter in text):
         raise ValueError(f"--{name} is {text!r}; write a number as 1234.5, or name a column")
+    if name == "cost":
+        return columns.checked(table, text, "costs", needed)
     return columns.numbers(table, text, needed)

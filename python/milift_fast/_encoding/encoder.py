@@ -98,6 +98,11 @@ class LabelCoding:
         if self.coverage > 0.5 and len(out) >= _MIN_ROWS_TO_WARN and max(places, default=-1) < 0:
             found = f"values such as {labels.labels[0]!r}" if places else "only missing values"
             _warn_of_strange_values(self.name, f"{found}, and none like {self.categories[0]!r}")
+        elif self.coverage > 0.95 and len(out) >= _MIN_ROWS_TO_WARN:
+            counts = np.bincount(labels.codes + 1, minlength=len(places) + 1)[1:]
+            if (unseen := counts * (np.array(places) < 0)).sum() > len(out) / 4:
+                example = labels.labels[unseen.argmax()]
+                _warn_of_strange_values(self.name, f"many new values, such as {example!r}")
         missing_place = len(self.categories) if self.flags_missing else -1
         row_places = np.array([*places, missing_place])[labels.codes]
         rows = np.flatnonzero(row_places >= 0)
@@ -178,14 +183,14 @@ def _warn_of_rare_labels(name: str, labels: list[str]) -> None:
     example = next((label for label in labels if not _is_number(label)), labels[0])
     warn(
         f"column {name!r} is text, such as {example!r}, and most of its values are too rare to "
-        "learn from. If it holds amounts or dates, convert it (pandas.to_numeric, "
-        "pandas.to_datetime); otherwise group its values or drop it"
+        "learn from. If it holds amounts or dates, convert it to those; "
+        "otherwise group its values or drop it"
     )
 
 
 def _warn_of_strange_values(name: str, found: str) -> None:
     warn(
-        f"column {name!r} holds {found}, unlike in training, so the model cannot use it; "
+        f"column {name!r} holds {found}, unlike in training, so the model cannot use them; "
         "check that both tables were read the same way"
     )
 

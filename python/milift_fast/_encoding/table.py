@@ -1,5 +1,6 @@
 """One view of pandas, polars, Arrow and NumPy features, read a column at a time."""
 
+import copy
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ class Numbers:
     values: Array  # float64, NaN where missing; times are in seconds
     kind: NumberKind = "numbers"
 
+    def take(self, rows: slice | Array) -> "Numbers":
+        return Numbers(self.values[rows], self.kind)
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -32,6 +36,10 @@ class Labels:
         # 1, 1.0 and "1" are one label, whichever type a library happened to give the column.
         merged, labels = pd.factorize(np.array([_label(value) for value in distinct], object))
         return cls(np.append(merged, -1)[codes], list(labels))
+
+    def take(self, rows: slice | Array) -> "Labels":
+        used, codes = np.unique(np.r_[-1, self.codes[rows]], return_inverse=True)
+        return Labels(codes[1:] - 1, [self.labels[code] for code in used[1:]])
 
 
 Column = Numbers | Labels
@@ -46,7 +54,7 @@ class Table:
             features = features.rename(columns=str if self.has_names else "x{}".format)
         elif isinstance(features, dict):
             features = pd.DataFrame(features).rename(columns=str)
-        self._data = nw.from_native(features, eager_only=True, pass_through=True)
+        self._data: Any = nw.from_native(features, eager_only=True, pass_through=True)
         if isinstance(self._data, nw.DataFrame):
             self.names = list(self._data.columns)
         else:
@@ -58,31 +66,40 @@ class Table:
         self._positions = {name: position for position, name in enumerate(self.names)}
 
     def take(self, rows: Array) -> "Table":
-        return self._holding(self._data[rows], len(rows))
+        """A copy of these rows, which keeps none of the source's memory alive."""
+        return self._holding({name: self.column(name, rows) for name in self.names}, len(rows))
 
     @classmethod
     def joined(cls, tables: Sequence["Table"]) -> "Table":
-        """Of tables with the same columns."""
-        parts = [table._data for table in tables if table.n_rows] or [tables[0]._data]
-        data = nw.concat(parts) if isinstance(parts[0], nw.DataFrame) else np.concatenate(parts)
-        return tables[0]._holding(data, len(data))
-
-    def _holding(self, data: Any, n_rows: int) -> "Table":
-        table = object.__new__(Table)
-        vars(table).update(vars(self), _data=data, n_rows=n_rows)
-        return table
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_data": nw.to_native(self._data, pass_through=True)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        data = nw.from_native(state["_data"], eager_only=True, pass_through=True)
-        vars(self).update(state, _data=data)
+        """Of tables with the same names, whose types may differ."""
+        columns = {name: _joined([own.column(name) for own in tables]) for name in tables[0].names}
+        return tables[0]._holding(columns, sum(own.n_rows for own in tables))
 
     def column(self, name: str, rows: slice | Array = slice(None)) -> Column:
         if isinstance(self._data, nw.DataFrame):
             return _from_series(name, self._data.get_column(name)[rows])
+        if isinstance(self._data, dict):
+            column: Column = self._data[name]
+            return column.take(rows)
         return _from_array(name, self._data[rows, self._positions[name]])
+
+    def _holding(self, columns: dict[str, Column], n_rows: int) -> "Table":
+        table = copy.copy(self)
+        table._data, table.n_rows = columns, n_rows
+        return table
+
+
+def _joined(parts: list[Column]) -> Column:
+    numeric = [part for part in parts if isinstance(part, Numbers)]
+    if any(isinstance(part, Labels) and part.labels for part in parts) or not numeric:
+        texts = (part if isinstance(part, Labels) else Labels.of(part.values) for part in parts)
+        return Labels.of(
+            np.concatenate([np.array([*own.labels, None], object)[own.codes] for own in texts])
+        )
+    # A part with no values has no type of its own.
+    kind = max(numeric, key=lambda part: np.count_nonzero(~np.isnan(part.values))).kind
+    values = [own.values if isinstance(own, Numbers) else own.codes * np.nan for own in parts]
+    return Numbers(np.concatenate(values), kind)
 
 
 def _matrix(features: Any) -> Array:

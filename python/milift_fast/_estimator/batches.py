@@ -5,6 +5,7 @@ encodes the other rows, and deals them into shards on disk along with the sample
 """
 
 import warnings
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import IO, Any
@@ -14,6 +15,7 @@ import torch
 
 from .. import _inputs
 from .._encoding import Encoder
+from .._encoding.table import Numbers
 from .._inputs import Array
 from .._splits import row_draws
 from .._training.ranks import Ranks
@@ -28,6 +30,7 @@ SAMPLE_ROWS = 1_000_000
 _SAMPLE_CELLS = 2**24
 _MIN_SAMPLE_ROWS = 20_000
 _ENCODED_CELLS = 2**22
+_CHECKED_FEATURES = 3
 _FOR_SAMPLE, _FOR_SHARD, _FOR_FOLD, _FOR_SAMPLE_S_SHARD = range(4)
 
 
@@ -47,6 +50,7 @@ class Source:
             )
         self._batches, self._seed, self._ranks = batches, seed, ranks
         self._n_own, self._is_binary, self._cut = 0, True, 1.0
+        self._first_pass: tuple[int, list[int]] | None = None
         kept = ranks.each(self._lowest_draws)
         counts, flags, cuts = zip(
             *ranks.gather((self._n_own, self._is_binary, self._cut)), strict=True
@@ -74,15 +78,22 @@ class Source:
 
     def _checked(self) -> Iterator[tuple[Sample, Array, Array]]:
         """Each batch, with the places in it of the rows that count, and their numbers."""
-        start = 0
+        start, checksums = 0, [0] * (2 + _CHECKED_FEATURES)
         for number, batch in enumerate(self._batches(), 1):
             with _inputs.located(f"in batch {number}"):
-                if not isinstance(batch, tuple | list) or not 3 <= len(batch) <= 5:
-                    raise TypeError("there is no tuple; yield (X, y, treatment)")
-                part = Sample.of_part(*batch)
+                part = Sample.of_tuple(batch)
             if len(rows := part.counted_rows()):
                 yield part, rows, start + np.arange(len(rows))
                 start += len(rows)
+                checksums = list(map(zlib.crc32, _telling_columns(part, rows), checksums))
+        # Rows are known by their place, so another order would lose some and repeat others.
+        self._first_pass = self._first_pass or (start, checksums)
+        if self._first_pass != (start, checksums):
+            raise ValueError(
+                f"the batches held {self._first_pass[0]:,} rows and then {start:,}, which differ; "
+                "the function must yield the same rows in the same order each time, so turn off "
+                "any shuffling, and give a query an ORDER BY"
+            )
 
     def _draws(self, numbers: Array, purpose: int) -> Array:
         return row_draws(numbers, self._seed, self._ranks.rank, purpose)
@@ -117,23 +128,29 @@ class Source:
         if self.sample.table.n_rows == self.n_rows:
             return
         weight = self.sample.rows.weight
-        unit, n_seen = 1.0 if weight is None else float(weight.mean(dtype=np.float64)), 0
+        unit = 1.0 if weight is None else float(weight.mean(dtype=np.float64))
         for part, rows, numbers in self._checked():
-            n_seen += len(rows)
             part.require_columns_of(self.sample)
             others = np.flatnonzero(self._draws(numbers, _FOR_SAMPLE) >= self._cut)
             step = max(_ENCODED_CELLS // data.encoder.width, 1)
             for own in (others[start : start + step] for start in range(0, len(others), step)):
-                batch = part.encoded(rows[own], data.encoder, data.scaling, unit)
+                with warnings.catch_warnings(action="ignore"):  # one batch need not be typical
+                    batch = part.encoded(rows[own], data.encoder, data.scaling, unit)
                 if n_folds:
                     folds = (self._draws(numbers[own], _FOR_FOLD) * n_folds).astype(np.int64)
                     batch = batch._replace(fold=torch.from_numpy(folds))
                 yield batch, self._draws(numbers[own], _FOR_SHARD)
-        if n_seen != self._n_own:
-            raise ValueError(
-                f"the batches held {self._n_own:,} rows and then {n_seen:,}; the function must "
-                "yield the same rows each time that it is called"
-            )
+
+
+def _telling_columns(part: Sample, rows: Array) -> Iterator[bytes]:
+    """Enough of each row to show its order, in a form that does not depend on the batch."""
+    for own in part.rows[:2]:
+        yield own[rows].astype(np.float32).tobytes()
+    for name in part.table.names[:_CHECKED_FEATURES]:
+        if isinstance(column := part.table.column(name, rows), Numbers):
+            yield column.values.tobytes()
+        else:
+            yield np.array([*map(hash, column.labels), 0])[column.codes].tobytes()
 
 
 def _sample_rows(width: int) -> int:

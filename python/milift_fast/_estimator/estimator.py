@@ -134,8 +134,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
                 place of `validation_fraction` or the ensemble's folds.
             checkpoint: A file that is written every 30 seconds, and from which the same call
                 resumes. Delete it once the model is saved.
-            distributed: Train with every rank of `torch.distributed`. Each passes its own rows,
-                and all get the same model.
+            distributed: Train with every rank of `torch.distributed`. Each passes its own rows
+                and any validation rows, and all get the same model.
         """
         columns = X, y, treatment, sample_weight, propensity
 
@@ -152,12 +152,12 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         checkpoint: str | PathLike[str] | None = None,
         distributed: bool = False,
     ) -> Self:
-        """Fit on more rows than memory holds. They are shuffled on disk, so any order will do.
+        """Fit on more rows than memory holds. They are shuffled on disk, so they may be sorted.
 
         Args:
             batches: A function that yields `(X, y, treatment)`, optionally followed by
                 `sample_weight` and `propensity`. It may be called twice, and must yield the same
-                rows each time. The other arguments are `fit`'s.
+                rows in the same order each time. The other arguments are `fit`'s.
         """
         return self._fit(lambda _: batches, validation, checkpoint, distributed)
 

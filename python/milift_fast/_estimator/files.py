@@ -9,6 +9,7 @@ from .._tables import FileTable, columns
 from .batches import Batches
 
 _DUCKDB_BYTES = 250_000_000
+_RULES: list[columns.Rule] = ["flags", "weights", "chances"]
 
 
 def file_batches(
@@ -26,9 +27,10 @@ def file_batches(
     wanted: dict[Any, str] = columns.as_kinds(
         table, {own: columns.kind_of(table, own) for own in names}
     )
-    for role, name in enumerate(roles):
+    wanted[0] = columns.numbers(table, str(roles[0]), flags=True)
+    for role, (name, rule) in enumerate(zip(roles[1:], _RULES, strict=True), 1):
         if name is not None:
-            wanted[role] = columns.numbers(table, name, flags=role < 2)
+            wanted[role] = columns.checked(table, name, rule)
 
     def batches() -> Iterator[tuple[Any, ...]]:
         for frame in itertools.islice(table.frames(wanted), share.start, None, share.step):

@@ -34,15 +34,17 @@ def fitted_model(
     ranks: Ranks,
 ) -> Model:
     """`parameters` is the estimator, of which only the constructor's arguments are read."""
+    options = ranks.gather(_changed(parameters))
+    if any(own != options[0] for own in options):
+        raise ValueError(f"the ranks' estimators differ ({options}); give all the same parameters")
     _inputs.require_choice("outcome", parameters.outcome, ("auto", "binary", "real"))
-    device, checkpoint = checked_device(parameters.device), None
-    if checkpoint_path is not None:
-        checkpoint = Checkpoint(Path(checkpoint_path).expanduser(), ranks)
+    device, checkpoint = ranks.each(lambda: checked_device(parameters.device)), None
+    if (path := ranks.first(lambda: checkpoint_path)) is not None:
+        checkpoint = Checkpoint(Path(path).expanduser(), ranks)
     seed = ranks.first(lambda: _seed(parameters.random_state, checkpoint))
-    # Before any long pass over the rows.
-    held_out = ranks.first(
-        lambda: _held_out(parameters, validation, _recipe(parameters, 1, 1, seed))
-    )
+    # Checks the parameters before any long pass over the rows.
+    share_or_folds = _held_out(parameters, _recipe(parameters, 1, 1, seed))
+    held_out = _validation_rows(validation, ranks) or share_or_folds
     if isinstance(rows, Sample):
         source, sample, n_rows = None, rows, len(rows.counted_rows())
     else:
@@ -75,7 +77,8 @@ def _trained(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Model
         recipe = recipe.with_settings(bag_size=bag_size)
     if run.checkpoint:
         # What "auto" stands for may have changed, if the package was upgraded in between.
-        fingerprint = _fingerprint(parameters, recipe.seed, run.ranks.gather(_digest_of_rows(data)))
+        facts = _changed(parameters), recipe.seed, run.ranks.gather(_digest_of_rows(data))
+        fingerprint = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
         recipe = Recipe.from_data(
             run.checkpoint.belongs_to(fingerprint, dataclasses.asdict(recipe))
         )
@@ -83,7 +86,8 @@ def _trained(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Model
     return fit(data, recipe, run)
 
 
-def _fingerprint(parameters: Any, seed: int, rows: list[str]) -> str:
+def _changed(parameters: Any) -> dict[str, str]:
+    """The parameters that shape the model and are not at their defaults."""
     given, defaults = (
         {
             name: json.dumps(value, default=str, sort_keys=True)
@@ -92,8 +96,7 @@ def _fingerprint(parameters: Any, seed: int, rows: list[str]) -> str:
         for own in (parameters, type(parameters)())
     )
     names = sorted(given.keys() - {"device", "progress", "random_state"})
-    changed = {name: given[name] for name in names if given[name] != defaults[name]}
-    return hashlib.sha256(json.dumps([changed, seed, rows]).encode()).hexdigest()
+    return {name: given[name] for name in names if given[name] != defaults[name]}
 
 
 def _digest_of_rows(data: Prepared) -> str:
@@ -134,18 +137,28 @@ def _seed(random_state: Any, checkpoint: Checkpoint | None) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-def _held_out(
-    parameters: Any, validation: tuple[Any, ...] | None, recipe: Recipe
-) -> Sample | Folds | float:
-    if validation is None:
-        _inputs.require_share("validation_fraction", parameters.validation_fraction)
-        if recipe.architecture == "ensemble":
-            return Folds(_inputs.whole_number("n_members", recipe.network_options["n_members"], 2))
-        return float(parameters.validation_fraction)
-    if not isinstance(validation, tuple | list) or not 3 <= len(validation) <= 5:
-        raise TypeError("validation must be a tuple; pass (X, y, treatment)")
+def _held_out(parameters: Any, recipe: Recipe) -> Folds | float:
+    _inputs.require_share("validation_fraction", parameters.validation_fraction)
+    if recipe.architecture == "ensemble":
+        return Folds(_inputs.whole_number("n_members", recipe.network_options["n_members"], 2))
+    return float(parameters.validation_fraction)
+
+
+def _validation_rows(validation: tuple[Any, ...] | None, ranks: Ranks) -> Sample | None:
+    """Those of all ranks together."""
+
+    def own() -> Sample | None:
+        if validation is None:
+            return None
+        part = Sample.of_tuple(validation)
+        return part.take(np.arange(part.table.n_rows)) if ranks.size > 1 else part
+
     with _inputs.located("in validation"):
-        return Sample.of(*validation)
+        if not (parts := list(filter(None, ranks.gather(ranks.each(own))))):
+            return None
+        rows = Sample.joined(parts) if ranks.size > 1 else parts[0]
+        rows.require_both_arms()
+        return rows
 
 
 def _is_auto(value: object) -> bool:

@@ -44,7 +44,8 @@ def prepare(
     """Prepares `rows` of the sample. `validation` is other rows, or a share or folds of these."""
     rows = sample.counted_rows() if rows is None else rows
     if isinstance(validation, Sample):
-        if isinstance(sample.rows.propensity, np.ndarray) and validation.rows.propensity is None:
+        chances = sample.rows.propensity
+        if chances is not None and np.ptp(chances) and validation.rows.propensity is None:
             raise ValueError(
                 "validation has no propensity, though the training rows do; pass "
                 "(X, y, treatment, sample_weight or None, propensity)"

@@ -35,6 +35,12 @@ class Sample(NamedTuple):
         return sample
 
     @classmethod
+    def of_tuple(cls, columns: Any) -> "Sample":
+        if not isinstance(columns, tuple | list) or not 3 <= len(columns) <= 5:
+            raise TypeError("the rows must be a tuple; give (X, y, treatment)")
+        return cls.of_part(*columns)
+
+    @classmethod
     def of_part(
         cls, X: Any, y: Any, treatment: Any, sample_weight: Any = None, propensity: Any = None
     ) -> "Sample":

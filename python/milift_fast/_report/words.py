@@ -6,8 +6,8 @@ from .earnings import Earnings
 
 
 def with_interval(estimate: Estimate, scale: float = 1) -> tuple[str, str]:
-    ends = [scale * end for end in (estimate.value, estimate.low, estimate.high)]
-    value, low, high = _aligned(ends, scale * estimate.se)
+    ends = sorted(scale * end for end in (estimate.low, estimate.value, estimate.high))
+    low, value, high = _aligned(ends, abs(scale) * estimate.se)
     return value, f"{low} to {high}"
 
 
@@ -79,12 +79,11 @@ def profit_table(earnings: Earnings) -> list[list[str]]:
 
 def average_effect(result: Assessment) -> str:
     ate = next(iter(result.evaluations.values())).ate
-    value, interval = with_interval(ate, 1000)
-    if result.lower_is_better:
-        moves = f"lowers {result.outcome!r} by"
-    else:
-        moves = f"{'raises' if ate.value > 0 else 'changes'} {result.outcome!r} by"
-    return f"Contacting everyone {moves} {value} per 1,000 customers (95% interval {interval})."
+    value, interval = with_interval(ate, -1000 if result.lower_is_better else 1000)
+    return (
+        f"Contacting everyone changes {result.outcome!r} by {'+' * (value[0] != '-')}{value} per "
+        f"1,000 customers (95% interval {interval})."
+    )
 
 
 def precision(result: Assessment) -> str:
@@ -98,7 +97,8 @@ def precision(result: Assessment) -> str:
 
 
 def cautions(result: Assessment) -> list[str]:
-    results = [*result.evaluations.values(), *(own.chosen for own in result.earnings.values())]
+    profits = (lead for own in result.earnings.values() for lead in (own.chosen, own.over_everyone))
+    results = [*result.evaluations.values(), *profits]
     return list(dict.fromkeys(note for own in results for note in own.notes))
 
 

@@ -42,7 +42,8 @@ def flag(cell: str, decimal: str) -> str:
 
 def _number_or_word(cell: str, decimal: str, ones: str, zeros: str) -> str:
     # Beside a decimal comma, a point may separate thousands; this makes such a cell no number.
-    marks = f"',.{_MINUS}', '.!-'" if decimal == "," else f"'{_MINUS}', '-'"
+    # So does an underscore, which DuckDB would skip.
+    marks = f"',._{_MINUS}', '.!!-'" if decimal == "," else f"'_{_MINUS}', '!-'"
     word = f"lower({text(cell)})"
     from_word = f"CASE WHEN {word} IN {ones} THEN 1 WHEN {word} IN {zeros} THEN 0 END"
     return f"coalesce(try_cast(translate({text(cell)}, {marks}) AS DOUBLE), {from_word})"
@@ -63,6 +64,10 @@ def is_formatted_number(cell: str) -> str:
     digits = "(\\d+|\\d{1,3}([,.''\\pZ]\\d{3})+)?[.,]?\\d+([eE][-+]?\\d+)?"
     before, after = f"[-+{_MINUS}(\\p{{Sc}}\\pZ]*", "[%)\\p{Sc}\\pZ]*"
     return f"regexp_full_match({text(cell)}, '{before}{digits}{after}')"
+
+
+def may_group_by_points(cell: str) -> str:
+    return f"regexp_full_match({text(cell)}, '-?(0|[1-9]\\d{{0,2}}(\\.\\d{{3}})?)')"
 
 
 def is_zero_padded(cell: str) -> str:

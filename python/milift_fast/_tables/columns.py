@@ -5,12 +5,23 @@ from typing import Literal
 
 import duckdb
 
+from .._inputs import warn
 from . import cells
 from .table import FileTable
 
 Kind = Literal["numbers", "dates", "durations", "text"]
 
+Rule = Literal["flags", "weights", "costs", "chances"]
+
+# SQL for a wrong value, and what belongs there.
+_RULES = {
+    "flags": ("{0} NOT IN (0, 1)", "0 and 1, or no and yes"),
+    "weights": ("{0} < 0", "weights of 0 or more"),
+    "costs": ("{0} < 0", "costs of 0 or more"),
+    "chances": ("{0} <= 0 OR {0} >= 1", "chances strictly between 0 and 1"),
+}
 _MOST_CODES = 20
+_MOST_STRAYS = 0.05
 
 
 def kind_of(table: FileTable, name: str) -> Kind:
@@ -18,19 +29,36 @@ def kind_of(table: FileTable, name: str) -> Kind:
     cell, decimal = table.cell(name), table.options.decimal
     if native := cells.native_kind(table.type_of(name)):
         return native
-    n_values, n_numbers, n_dates, n_formatted, n_padded = table.fetch(
+    n_values, n_numbers, n_dates, n_formatted, is_padded = table.fetch(
         f"SELECT count(*), count({cells.number(cell, decimal)}), count({cells.date(cell)}), "
-        f"count_if({cells.is_formatted_number(cell)}), count_if({cells.is_zero_padded(cell)}) "
+        f"count_if({cells.is_formatted_number(cell)}), bool_or({cells.is_zero_padded(cell)}) "
+        f"AND count_if(contains({cell}::VARCHAR, '{decimal}')) < count(*) / 2 "
         f"FROM (SELECT DISTINCT {cell} FROM cells) WHERE {cells.is_present(cell)}"
     )[0]
     if not n_values:  # only empty cells, or only words such as NA
         return "numbers" if commonest(table, name, 2)[0] == (None, table.n_rows) else "text"
-    if n_padded:
+    if is_padded:
         return "text"
     # Stray words among numbers are a fault to report, unless they all look like codes.
     if n_values in (n_numbers, n_formatted) or n_formatted > max(n_values / 2, _MOST_CODES):
         return "numbers"
     return "dates" if n_dates == n_values else "text"
+
+
+def stray_word(table: FileTable, name: str) -> str | None:
+    """In a column of text, one of the few cells that are no number or date, if they are few."""
+    cell = table.cell(name)
+    parsed = (
+        f"{cells.number(cell, table.options.decimal)} IS NOT NULL OR {cells.date(cell)} IS NOT NULL"
+    )
+    formatted = cells.is_formatted_number(cell)
+    ((word, share),) = table.fetch(
+        "SELECT min(word) FILTER (is_stray), sum(n) FILTER (is_stray) / sum(n) FROM "
+        f"(SELECT {cells.text(cell)} AS word, n, NOT ({parsed} OR {formatted}) "
+        f"AS is_stray FROM (SELECT {cell}, count(*) AS n FROM cells GROUP BY ALL) "
+        f"WHERE {cells.is_present(cell)})"
+    )
+    return str(word) if word and share < _MOST_STRAYS else None
 
 
 def is_all_numbers(table: FileTable, name: str) -> bool:
@@ -65,7 +93,7 @@ def as_kinds(table: FileTable, kinds: Mapping[str, Kind]) -> dict[str, str]:
 
 def numbers(table: FileTable, name: str, needed: str = "true", *, flags: bool = False) -> str:
     """A column with a number wherever `needed` holds. With `flags`, yes and no are 1 and 0."""
-    value = _as_kind(table, name, "flags" if flags else "numbers")
+    value = _as_kind(table, name, "flags" if flags else "numbers", needed)
     if found := _first(table, value, f"{needed} AND isfinite({value}) IS NOT TRUE"):
         raise ValueError(
             f"column {table.find(name)!r} of {table.source} has no finite number in data row "
@@ -74,12 +102,16 @@ def numbers(table: FileTable, name: str, needed: str = "true", *, flags: bool = 
     return value
 
 
-def require(table: FileTable, name: str, value: str, is_wrong: str, expected: str) -> None:
-    if found := _first(table, value, is_wrong):
+def checked(table: FileTable, name: str, rule: Rule, needed: str = "true") -> str:
+    """Numbers that keep to the rule wherever `needed` holds."""
+    is_wrong, expected = _RULES[rule]
+    value = numbers(table, name, needed, flags=rule == "flags")
+    if found := _first(table, value, f"{needed} AND ({is_wrong.format(value)})"):
         raise ValueError(
             f"column {table.find(name)!r} of {table.source} is {found[1]:g} in data row "
             f"{found[0]:,}; it must hold {expected}"
         )
+    return value
 
 
 def _first(table: FileTable, value: str, condition: str) -> tuple[int, float] | None:
@@ -91,22 +123,26 @@ def _first(table: FileTable, value: str, condition: str) -> tuple[int, float] | 
     return tuple(table.fetch(f"SELECT n, v FROM ({numbered}) WHERE met LIMIT 1")[0])
 
 
-def _lost(table: FileTable, name: str, converted: str) -> str | None:
+def _lost(table: FileTable, name: str, converted: str, needed: str = "true") -> str | None:
     """A value that the conversion would make missing."""
     cell = table.cell(name)
-    where = f"{cells.is_present(cell)} AND {converted} IS NULL"
+    where = f"{needed} AND {cells.is_present(cell)} AND {converted} IS NULL"
     found = table.fetch(f"SELECT {cells.text(cell)} FROM cells WHERE {where} LIMIT 1")
     return str(found[0][0]) if found else None
 
 
-def _as_kind(table: FileTable, name: str, kind: Kind | Literal["flags"]) -> str:
+def _as_kind(
+    table: FileTable, name: str, kind: Kind | Literal["flags"], needed: str = "true"
+) -> str:
     cell, own_type, options = table.cell(name), table.type_of(name), table.options
     if kind == "text":
         return cells.text(cell)
     if cells.native_kind(own_type) == ("numbers" if kind == "flags" else kind):
         return cells.native(cell, own_type)
     converted = cells.CONVERTERS[kind](cell, options.decimal)
-    if (value := _lost(table, name, converted)) is None:
+    if (value := _lost(table, name, converted, needed)) is None:
+        if (table.separator, options.decimal) == (";", "."):
+            _warn_if_grouped(table, name)
         return converted
     advice = f"write numbers as 1234{options.decimal}5, with no units or grouping"
     if kind in ("dates", "durations"):
@@ -119,3 +155,17 @@ def _as_kind(table: FileTable, name: str, kind: Kind | Literal["flags"]) -> str:
         f"column {table.find(name)!r} of {table.source} holds {value[:60]!r}, where "
         f"{'numbers' if kind == 'flags' else kind} belong; {advice}"
     )
+
+
+def _warn_if_grouped(table: FileTable, name: str) -> None:
+    """Where semicolons separate cells, `950` beside `1.200` usually means twelve hundred."""
+    word = cells.text(table.cell(name))
+    ((example, is_mixed),) = table.fetch(
+        f"SELECT max({word}) FILTER (contains({word}, '.')), NOT bool_and(contains({word}, '.')) "
+        f"AND bool_and({cells.may_group_by_points(word)}) FROM cells WHERE {cells.is_present(word)}"
+    )
+    if example and is_mixed:
+        warn(
+            f"the point in {example!r}, in column {table.find(name)!r}, is read as a decimal mark. "
+            "If it separates thousands, remove it from such cells"
+        )

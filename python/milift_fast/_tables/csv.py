@@ -52,7 +52,8 @@ class CsvFile:
         lines = self._run(
             query, "read_csv", auto_detect=False, columns={"line": "VARCHAR"}, **whole
         )
-        head = [line or "" for (line,) in lines]
+        # Quoted text holds no separators that count.
+        head = [re.sub('"[^"]*"', "text", line or "") for (line,) in lines]
         if not any(line.strip() for line in head[n_skipped:]):
             raise ValueError(f"{self._path} is empty; check the export")
         return head
@@ -70,7 +71,8 @@ class CsvFile:
             raise
         if given.skip is None:
             # A spreadsheet pads its title and its empty rows to the table's width.
-            padded = re.compile(f"{f'[^{separator}]*' if width > 2 else ''}[{separator} ]*")
+            title = f"[^{separator}]*" if width > 2 else ""
+            padded = re.compile(f"{title}[{separator} ]*")
             while width > 1 and skip + 1 < len(head) and padded.fullmatch(head[skip]):
                 skip += 1
         skipped_rows = given.skip is None and (
@@ -155,8 +157,9 @@ def explained(error: duckdb.Error, options: CsvOptions) -> str:
         )
     if "sniffing" in text or "state machine" in text:
         return (
-            "its layout is unclear; give every row the same number of cells and the same line "
-            f"ending{options.or_pass('--separator, --skip or --encoding')}"
+            "its layout is unclear; remove any quotes above the header, and give every row the "
+            "same number of cells and the same line ending"
+            + options.or_pass("--separator, --skip or --encoding")
         )
     reason = " ".join(text.partition("Possible")[0].partition("LINE 1")[0].split())[:300]
     return f"{reason}; it must be a whole Parquet file, or CSV with a header"

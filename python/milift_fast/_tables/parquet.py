@@ -1,5 +1,7 @@
 """Opens Parquet parts as one table, and finds the part that is to blame for a failure."""
 
+import glob
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,9 @@ def one_part(connection: DuckDBPyConnection, path: Path) -> DuckDBPyRelation:
 
 def all_parts(connection: DuckDBPyConnection, source: Path, files: list[Path]) -> DuckDBPyRelation:
     # Folders such as arm=treated hold a column, but those above the source do not.
+    fixed = itertools.takewhile(lambda part: not glob.has_magic(part), source.absolute().parts)
     options: dict[str, Any] = {
-        "hive_partitioning": source.is_dir() and "=" not in str(source.absolute()),
+        "hive_partitioning": not source.is_file() and "=" not in "".join(fixed),
         "union_by_name": True,
     }
     return connection.read_parquet([for_duckdb(path) for path in files], **options)

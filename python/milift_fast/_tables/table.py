@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from .._inputs import warn
 from . import parquet
 from .csv import CsvFile, CsvOptions, explained, require_few_columns
 from .paths import files_of, is_parquet
@@ -18,7 +19,7 @@ from .workspace import Workspace
 if TYPE_CHECKING:
     import pandas as pd
 
-_NAMELESS = re.compile(r"(Unnamed: \d+)?")
+_NAMELESS = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")  # pandas' names for none
 
 
 class FileTable:
@@ -132,7 +133,20 @@ class FileTable:
             self.separator = file.separator
         every_cell = ", ".join(f"c{at}" for at in range(len(self.headings)))
         filled = f"trim(concat({every_cell})) <> ''"
-        (self.n_empty_rows,) = self.fetch(f"SELECT count(*) FROM lines WHERE NOT {filled}")[0]
+        # Two stray quotes make one cell of all the lines between them, which is still valid CSV.
+        n_separators = f"len(string_split(line, {duckdb.ConstantExpression(self.separator)})) - 1"
+        holds_rows = (
+            f"contains(line, chr(10)) AND {n_separators} >= {max(len(self.headings) - 1, 1)}"
+        )
+        ((self.n_empty_rows, merged),) = self.fetch(
+            f"SELECT count_if(trim(line) = ''), min(line[:60]) FILTER ({holds_rows}) "
+            f"FROM (SELECT concat({every_cell}) AS line FROM lines)"
+        )
+        if merged:
+            warn(
+                f"a quoted cell of {self.source} spans lines that look like rows, near {merged!r}. "
+                "If they are rows, they were not read; remove the stray quotes around them"
+            )
         where = f"WHERE {filled}" if self.n_empty_rows else ""
         self.connection.execute(f"CREATE VIEW cells AS FROM lines {where}")
 

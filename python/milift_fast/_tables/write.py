@@ -55,7 +55,7 @@ def _write_text(
     partial: Path,
     path: Path,
 ) -> None:
-    mark = "," if table.options.decimal == "," else "."
+    mark = "." if is_parquet(table.files[0]) else table.options.decimal
     columns = [
         f"{cell}::VARCHAR" if cells.native_kind(kind) else _as_text(f"{cell}::VARCHAR")
         for cell, kind in zip(old, table.types, strict=True)

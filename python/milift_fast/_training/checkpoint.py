@@ -44,8 +44,8 @@ class Checkpoint:
         self._description = {"fingerprint": fingerprint, "recipe": recipe} | self._description
         if self._description["fingerprint"] != fingerprint:
             raise ValueError(
-                f"{self._path} is the checkpoint of a fit with other rows, options or processes; "
-                "repeat that fit as it was, or delete the file to start again"
+                f"{self._path} is the checkpoint of a fit with other rows, options, processes "
+                "or memory limit; repeat that fit as it was, or delete the file to start again"
             )
         return dict(self._description["recipe"])
 

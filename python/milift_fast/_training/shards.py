@@ -16,6 +16,7 @@ from ..nn._batch import Batch
 from .ranks import Ranks
 
 SHARD_BYTES = 2**25
+_MAX_SHARDS = 2_000  # past this they grow instead, since the index has their number squared
 
 
 class Shards:
@@ -26,7 +27,9 @@ class Shards:
         self._file, self._like, self._ranks = file, like, ranks
         # A record is the inputs, the other columns, and the shard's number.
         self._width = like.x.shape[1] + sum(column is not None for column in like)
-        self._n_shards = math.ceil(4 * self._width * n_rows / ranks.size / SHARD_BYTES)
+        n_bytes = 4 * self._width * n_rows / ranks.size
+        self._shard_bytes = max(SHARD_BYTES, math.ceil(n_bytes / _MAX_SHARDS))
+        self._n_shards = math.ceil(n_bytes / self._shard_bytes)
         # For each write: the record at which each shard's rows start, and where the last ones end.
         self._bounds: list[Array] = []
 
@@ -35,9 +38,8 @@ class Shards:
         addressed, waiting = (self._addressed(*own) for own in batches), list[Array]()
         for records in self._ranks.dealt(addressed, self._width):
             waiting.append(records)
-            if sum(own.nbytes for own in waiting) >= SHARD_BYTES:
-                self._write(waiting)
-        self._write(waiting)
+            self._ranks.each(lambda: self._write(waiting, self._shard_bytes))
+        self._ranks.each(lambda: self._write(waiting, 0))
         if not all(self._ranks.gather(bool(np.diff(self._bounds).sum(0).all()))):
             raise ValueError(f"there are too few rows for {self._ranks.size} processes; use fewer")
 
@@ -69,7 +71,9 @@ class Shards:
         np.concatenate([np.c_[own] for own in (*columns, shard)], 1, records, casting="unsafe")
         return records, owner
 
-    def _write(self, waiting: list[Array]) -> None:
+    def _write(self, waiting: list[Array], least_bytes: int) -> None:
+        if sum(own.nbytes for own in waiting) < least_bytes:
+            return
         records = np.concatenate([np.empty((0, self._width), np.float32), *waiting])
         waiting.clear()
         shards = records[:, -1].astype(np.min_scalar_type(len(self)))

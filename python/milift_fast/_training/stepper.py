@@ -52,7 +52,7 @@ class Stepper:
         if ranks.size > 1:
             has_phases = len(list(network.phase_parameters("predict"))) < len(self._weights)
             self._objective = DistributedDataParallel(
-                self._objective, broadcast_buffers=False, find_unused_parameters=has_phases
+                self._objective, find_unused_parameters=has_phases
             )
         self.averaged = copy.deepcopy(network) if settings.averaged_steps > 1 else network
         self._averages: list[Tensor] = list(self.averaged.parameters())

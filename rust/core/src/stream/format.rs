@@ -1,4 +1,4 @@
-//! A stream's state as bytes. `docs/architecture.md` gives the layout.
+//! A stream's state as bytes. `docs/scale.md` gives the layout.
 
 use super::Stream;
 use super::bins::{Bins, Layout, Page};
