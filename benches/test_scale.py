@@ -72,7 +72,7 @@ def test_evaluate(report, files, work, options):
 
 
 def n_written(folder):
-    (n_rows,) = duckdb.read_parquet(str(folder / "out.parquet")).count("*").fetchone()
+    ((n_rows,),) = duckdb.read_parquet(str(folder / "out.parquet")).count("*").fetchall()
     (folder / "out.parquet").unlink()
     return n_rows
 

@@ -1,14 +1,17 @@
 """A private DuckDB database that keeps to a memory limit by spilling to a temporary folder."""
 
+import itertools
 import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from .._inputs import Array
+from .parquet import one_part
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +32,8 @@ class Workspace:
         self._n_columns = 1
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
+            "allocator_flush_threshold": "8MB",
+            "allocator_bulk_deallocation_flush_threshold": "8MB",
             "temp_directory": self._spill.name,
         }
         self.connection = duckdb.connect(config=settings)
@@ -70,17 +75,21 @@ class Workspace:
                     str(error)
                 ) from error
 
-    def store(self, table: str, batches: Iterable[Columns]) -> bool:
-        """Makes a table of the batches, whose columns have plain names. Says if there were any."""
-        import pandas as pd
+    def store(self, view: str, batches: Iterable[Columns]) -> bool:
+        """Makes a view of the batches, whose columns have plain names. Says if there were any."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
 
-        statement = f"CREATE OR REPLACE TABLE {table} AS"
-        for batch in batches:
-            self.connection.register("batch", pd.DataFrame(batch, copy=False))
-            self.connection.execute(f"{statement} FROM batch")
-            self.connection.unregister("batch")
-            statement = f"INSERT INTO {table}"
-        return statement.startswith("INSERT")
+        # A file, since DuckDB would fill its whole limit with a table before it spilled.
+        tables, path = map(pa.table, batches), Path(self._spill.name) / f"{view}.parquet"
+        if (first := next(tables, None)) is None:
+            return False
+        plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+        with pq.ParquetWriter(path, first.schema, **plain) as file:
+            for table in itertools.chain([first], tables):
+                file.write_table(table)
+        one_part(self.connection, path).create_view(view)
+        return True
 
     def ranked(self, batches: Iterable[Columns]) -> Iterator[Columns]:
         """The rows by their column `priority`, highest first, and then by `turn`."""
@@ -88,4 +97,3 @@ class Workspace:
             self.make_room_for(self._n_columns, sorting=True)
             for frame in self.frames("FROM unranked ORDER BY priority DESC, turn"):
                 yield {name: frame[name].to_numpy() for name in frame}
-            self.connection.execute("DROP TABLE unranked")
