@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -268,7 +269,9 @@ def test_mistakes_get_a_message_and_write_nothing(milift, line, message):
 
 def test_ctrl_c_leaves_no_traceback(milift, monkeypatch):
     def interrupted(_):
-        raise RuntimeError("Query interrupted") from KeyboardInterrupt()
+        with contextlib.suppress(KeyboardInterrupt):  # as DuckDB does
+            signal.raise_signal(signal.SIGINT)
+        raise RuntimeError("Query interrupted")
 
     monkeypatch.setattr(fit, "run", interrupted)
     assert milift(f"fit past.csv {ARMS} --out x", fails=True).stderr.strip() == "Aborted!"

@@ -1,6 +1,9 @@
 """The `milift` command. Heavy imports wait inside the commands, so that `--help` is instant."""
 
+import contextlib
+import signal
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -14,10 +17,30 @@ _OUT_OF_MEMORY = (
 )
 
 
+@contextlib.contextmanager
+def _honouring_ctrl_c() -> Iterator[None]:
+    """DuckDB, Arrow and some imports turn a Ctrl-C into an error of their own."""
+    presses = []
+
+    def interrupt(*_: object) -> None:
+        presses.append(True)
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Exception:
+        if presses:
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings():
+            with _honouring_ctrl_c(), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_: click.echo(
                     f"Warning: {message}", err=True
                 )
@@ -28,11 +51,6 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from error
         except MemoryError as error:
             raise click.ClickException(_OUT_OF_MEMORY) from error
-        except Exception as error:
-            # DuckDB and some imports wrap a Ctrl-C in an error of their own.
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
-                raise click.Abort from None
-            raise
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
