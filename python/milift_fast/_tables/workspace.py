@@ -4,7 +4,8 @@ import itertools
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -74,6 +75,16 @@ class Workspace:
                 raise (duckdb.OutOfMemoryException if is_full else duckdb.Error)(
                     str(error)
                 ) from error
+
+    def interruptibly(self, work: Callable[[], None]) -> None:
+        """DuckDB sees no Ctrl-C during one long task, unless another thread tells it."""
+        with ThreadPoolExecutor(1) as thread:
+            done = thread.submit(work)
+            try:
+                done.result()
+            finally:
+                while not wait([done], 0.1).done:
+                    self.connection.interrupt()
 
     def store(self, view: str, batches: Iterable[Columns]) -> bool:
         """Makes a view of the batches, whose columns have plain names. Says if there were any."""

@@ -21,12 +21,16 @@ def write_rows(table: FileTable, added: Mapping[str, str], path: Path, which: st
     """
     source, new = f"cells POSITIONAL JOIN added {which}", list(added.values())
     old, headings = [f"c{at}" for at in range(len(table.headings))], [*table.headings, *added]
+
+    def write(partial: Path) -> None:
+        if is_parquet(path):
+            _write_parquet(table, [*old, *new], source, headings, partial)
+        else:
+            _write_text(table, old, new, source, headings, partial, path)
+
     with replacing(path) as partial:
         try:
-            if is_parquet(path):
-                _write_parquet(table, [*old, *new], source, headings, partial)
-            else:
-                _write_text(table, old, new, source, headings, partial, path)
+            table.workspace.interruptibly(lambda: write(partial))
         except duckdb.Error as error:
             is_halted = isinstance(error, duckdb.InterruptException | duckdb.OutOfMemoryException)
             if is_halted or table.damaged_part():
