@@ -96,30 +96,19 @@ def write_list(
             yield added | {
                 "expected_profit": returns - costs,
                 "cost": costs,
-                "pays": pays(returns, costs),
+                "is_chosen": pays(returns, costs),
                 "priority": priority,
                 "price": price,
                 "turn": frame.index.to_numpy(),
             }
 
-    workspace, chosen = table.workspace, "WHERE pays"
+    workspace, chosen = table.workspace, "WHERE is_chosen"
     with table.reading(table.source):
         workspace.store("added", notes.by_majority(scored()))
         workspace.make_room_for(len(table.headings), sorting=True)
-        (any_pays,) = table.fetch("SELECT bool_or(pays) FROM added")[0]
-        if any_pays and money.limit.total is not None:
-            budget = _core.Budget(money.limit.total)
-            ranked = workspace.frames(
-                f"SELECT turn, price FROM added {chosen} ORDER BY priority DESC, turn"
-            )
-            workspace.store(
-                "taken",
-                (
-                    {"turn": own["turn"].to_numpy()[budget.spend(own["price"].to_numpy())]}
-                    for own in ranked
-                ),
-            )
-            chosen = "WHERE turn IN (FROM taken)"
+        (any_pays,) = table.fetch("SELECT bool_or(is_chosen) FROM added")[0]
+        if money.limit.total is not None:
+            workspace.store("added", _within_limit(table, money.limit.total, new_columns))
     headings = {given.prefix + name: name for name in new_columns}
     write_rows(table, headings, given.out, f"{chosen} ORDER BY expected_profit DESC, turn")
     totals = f"SELECT count(*), fsum(cost), fsum(expected_profit) FROM added {chosen}"
@@ -133,6 +122,20 @@ def write_list(
         f"Forecast profit: {profit:,.2f} in total, {profit / n_rows:,.3f} per contact. This is "
         "the model's forecast, not a measurement."
     )
+
+
+def _within_limit(table: FileTable, limit: float, new_columns: list[str]) -> Iterator[Columns]:
+    """The rows of `added` again, with only those chosen that the limit allows."""
+    workspace, budget = table.workspace, _core.Budget(limit)
+    # A bit for each row. A join in its place runs DuckDB out of memory.
+    bits = np.zeros(table.n_rows // 8 + 1, np.uint8)
+    ranked = "SELECT turn, price FROM added WHERE is_chosen ORDER BY priority DESC, turn"
+    for rows in workspace.frames(ranked):
+        taken = rows["turn"].to_numpy()[budget.spend(rows["price"].to_numpy())]
+        np.bitwise_or.at(bits, taken // 8, (1 << taken % 8).astype(np.uint8))
+    for rows in workspace.frames(f"SELECT turn, cost, {', '.join(new_columns)} FROM added"):
+        turn = rows["turn"].to_numpy()
+        yield dict(rows) | {"is_chosen": bits[turn // 8] >> turn % 8 & 1 == 1}
 
 
 def _frames(table: FileTable, columns: dict[str, str]) -> Iterator[pd.DataFrame]:

@@ -3,6 +3,7 @@
 import itertools
 import os
 import tempfile
+import uuid
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -92,7 +93,7 @@ class Workspace:
         import pyarrow.parquet as pq
 
         # A file, since DuckDB would fill its whole limit with a table before it spilled.
-        tables, path = map(pa.table, batches), Path(self._spill.name) / f"{view}.parquet"
+        tables, path = map(pa.table, batches), Path(self._spill.name) / f"{uuid.uuid4()}.parquet"
         if (first := next(tables, None)) is None:
             return False
         plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
