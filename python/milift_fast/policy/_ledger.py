@@ -11,7 +11,7 @@ from .._results import Floats
 from ._results import Profit
 from ._tally import Tally
 
-_CHUNK_ROWS = 2**16
+_CHUNK_ROWS = 2**12
 
 
 class Ledger(NamedTuple):
@@ -98,13 +98,15 @@ class Ledger(NamedTuple):
         """`cells` numbers each row's cell."""
         tally = Tally.empty(n_cells)
         order = np.argsort(cells.astype(np.min_scalar_type(n_cells)), kind="stable")
-        ends = np.bincount(cells, minlength=n_cells).cumsum()
-        for cell, own in enumerate(np.split(order, ends[:-1])):
-            for start in range(0, len(own), _CHUNK_ROWS):
-                self.take(own[start : start + _CHUNK_ROWS])._add_to(tally, cell)
+        for start in range(0, len(order), _CHUNK_ROWS):
+            rows = order[start : start + _CHUNK_ROWS]
+            present, firsts = np.unique(cells[rows].astype(int), return_index=True)
+            for total, terms in zip(vars(tally).values(), self.take(rows)._terms(), strict=True):
+                total[present] += np.moveaxis(np.add.reduceat(terms, firsts, -1), -1, 0)
         return tally
 
-    def _add_to(self, tally: Tally, cell: int) -> None:
+    def _terms(self) -> tuple[Floats, ...]:
+        """What each row, on the last axis, adds to each field of a tally."""
         weights, revenue = np.stack(self[:3]), self.value * self.outcome
         columns = np.vstack([weights, weights * [revenue, -revenue, -self.cost]])
         # The factor on a row's squared influence: `w` independent copies vary `w` times less.
@@ -112,7 +114,9 @@ class Ledger(NamedTuple):
         if self.frequency_weights:
             np.divide(1, self.weight, out=per_copy, where=self.weight > 0)
         responders = weights[:2] * (self.outcome != 0)
-        tally.sums[cell] += columns.sum(1)
-        tally.products[cell] += (columns * per_copy) @ columns.T
-        tally.responders[cell] += np.column_stack([responders.sum(1), responders**2 @ per_copy])
-        tally.n_amounts[cell] += np.count_nonzero((self.outcome != 0) & (self.outcome != 1))
+        return (
+            columns,
+            (columns * per_copy)[:, None] * columns,
+            np.stack([responders, responders**2 * per_copy], 1),
+            1.0 * ((self.outcome != 0) & (self.outcome != 1)),
+        )
