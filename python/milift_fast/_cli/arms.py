@@ -1,5 +1,7 @@
 """Finds the treated and the control rows."""
 
+from collections import Counter
+
 from .._tables import FileTable, columns
 from .files import Notes
 from .options import Options
@@ -8,12 +10,14 @@ _MOST_ARMS = 100
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 
-def read_arms(table: FileTable, given: Options, notes: Notes) -> str:
-    """SQL that gives 1 for treated rows, 0 for control rows, and -1 for the rest."""
+def read_arms(table: FileTable, given: Options, notes: Notes) -> tuple[str, list[int]]:
+    """SQL: 0 for control rows, 1 for treated rows and -1 for the rest, and their sizes."""
     name = table.find(given.treatment)
-    counts = dict(columns.commonest(table, name, _MOST_ARMS + 1))
+    values, counts = columns.commonest(table, name, _MOST_ARMS + 1), Counter[str | None]()
+    for value in values:
+        counts[value.label] += value.n_rows
     holds = f"column {name!r} holds {_listed(counts)}"
-    if len(counts) > _MOST_ARMS:
+    if len(values) > _MOST_ARMS:
         raise ValueError(f"{holds}, too many to be arms; check --treatment")
     if len(counts) == 1:
         raise ValueError(f"{holds}, so one arm is missing. With no control group, use milift mail")
@@ -32,7 +36,8 @@ def read_arms(table: FileTable, given: Options, notes: Notes) -> str:
             raise ValueError(f"{flag} is {label!r}, but {holds}; use one of those")
     if others := {own: n for own, n in counts.items() if own not in groups[0] + groups[1]}:
         notes.note(f"left out {sum(others.values()):,} rows of other arms: {_listed(others)}")
-    return columns.which_of(table, name, groups)
+    arms = [[value for value in values if value.label in group] for group in groups]
+    return columns.which_of(table, name, arms), [sum(own.n_rows for own in arm) for arm in arms]
 
 
 def _meaning(label: str | None) -> float | str | None:

@@ -113,26 +113,26 @@ def read_experiment(table: FileTable, given: Options, notes: Notes) -> Experimen
     outcome = table.find(given.outcome)
     if outcome == table.find(given.treatment):
         raise ValueError(f"--outcome and --treatment are both {outcome!r}; name two columns")
-    arm = read_arms(table, given, notes)
+    arm, sizes = read_arms(table, given, notes)
     roles, needed = {" arm": arm}, f"{arm} >= 0"
     if given.weight:
         roles[" weight"] = columns.checked(table, given.weight, "weights", needed)
     if given.propensity:
         roles[" propensity"] = columns.checked(table, given.propensity, "chances", needed)
     y = columns.numbers(table, outcome, needed, flags=True)
-    control, treated = table.fetch(
-        "SELECT count(*), count_if(y <> 0), min(y), max(y), bool_and(y = 0 OR y = 1) FROM "
-        f"(SELECT {y} AS y, {arm} AS arm FROM cells) WHERE arm >= 0 GROUP BY arm ORDER BY arm"
-    )
-    if len({*control[2:4], *treated[2:4]}) == 1:
+    n_control, n_treated, lowest, highest = table.fetch(
+        "SELECT count_if(arm = 0), count_if(arm = 1), min(y), max(y) FROM "
+        f"(SELECT {y} AS y, {arm} AS arm FROM cells WHERE {y} <> 0) WHERE arm >= 0"
+    )[0]
+    if lowest is None or (lowest == highest and [n_control, n_treated] == sizes):
         raise ValueError(f"column {outcome!r} is the same in every row; check --outcome")
-    is_binary = control[4] and treated[4]
+    is_binary = lowest == highest == 1
     roles[" outcome"] = f"try_cast({y} AS TINYINT)" if is_binary else y
     money = read_money(table, given, needed)
     if money and money.is_value_negative:
         raise ValueError("--value is negative; give a positive one, with --lower-is-better")
-    arms = {"treated": Arm(*treated[:2]), "control": Arm(*control[:2])}
-    turned, n_rows = given.lower_is_better, treated[0] + control[0]
+    arms = {"treated": Arm(sizes[1], n_treated), "control": Arm(sizes[0], n_control)}
+    turned, n_rows = given.lower_is_better, sum(sizes)
     experiment = Experiment(table, outcome, roles, money, turned, is_binary, arms, n_rows)
     if money and money.columns:
         _warn_of_leaking_money(experiment, money, notes)

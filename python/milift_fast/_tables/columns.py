@@ -1,7 +1,7 @@
 """Checked SQL for a table's columns, so that a bad cell is found before any long work starts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import duckdb
 
@@ -36,7 +36,7 @@ def kind_of(table: FileTable, name: str) -> Kind:
         f"FROM (SELECT DISTINCT {cell} FROM cells) WHERE {cells.is_present(cell)}"
     )[0]
     if not n_values:  # only empty cells, or only words such as NA
-        return "numbers" if commonest(table, name, 2)[0] == (None, table.n_rows) else "text"
+        return "text" if any(own.label for own in commonest(table, name, 10)) else "numbers"
     if is_padded:
         return "text"
     # Stray words among numbers are a fault to report, unless they all look like codes.
@@ -66,23 +66,27 @@ def is_all_numbers(table: FileTable, name: str) -> bool:
     return kind_of(table, name) == "numbers" and lost is None
 
 
-def commonest(table: FileTable, name: str, limit: int) -> list[tuple[str | None, int]]:
-    """Values as trimmed text, each with its count."""
+class Value(NamedTuple):
+    stored: Any
+    label: str | None  # as trimmed text
+    n_rows: int
+
+
+def commonest(table: FileTable, name: str, limit: int) -> list[Value]:
+    # Counted first, since turning every cell into text is slow.
     counted = f"SELECT {(cell := table.cell(name))}, count(*) AS n FROM cells GROUP BY ALL"
-    query = f"SELECT {cells.text(cell)}, sum(n) FROM ({counted}) GROUP BY 1"
-    return table.fetch(f"{query} ORDER BY 2 DESC, 1 LIMIT {limit}")
+    query = (
+        f"SELECT {cell}, {cells.text(cell)}, n FROM ({counted}) ORDER BY 3 DESC, 2 LIMIT {limit}"
+    )
+    return list(map(Value._make, table.fetch(query)))
 
 
-def which_of(table: FileTable, name: str, groups: Sequence[Sequence[str]]) -> str:
+def which_of(table: FileTable, name: str, groups: Sequence[Sequence[Value]]) -> str:
     """The number of the group that holds a row's value, or -1."""
-    cell = table.cell(name)
-    # Looked up once per distinct value, since turning every cell into text is slow.
-    distinct = table.fetch(f"SELECT {cell}, {cells.text(cell)} FROM cells GROUP BY {cell}")
     branches = (
-        f"WHEN {cell} = {duckdb.ConstantExpression(raw)} THEN {at}"
-        for raw, label in distinct
-        for at, own in enumerate(groups)
-        if label in own
+        f"WHEN {table.cell(name)} = {duckdb.ConstantExpression(value.stored)} THEN {at}"
+        for at, group in enumerate(groups)
+        for value in group
     )
     return f"(CASE {' '.join(branches)} ELSE -1 END)::TINYINT"
 

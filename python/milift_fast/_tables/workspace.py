@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 Columns = Mapping[str, Array]
 
-_BATCH_CELLS = 2**19
-_MIN_BATCH_ROWS, _MAX_BATCH_ROWS = 2**11, 2**17
+_BATCH_CELLS = 2**20
+_MIN_BATCH_ROWS, _MAX_BATCH_ROWS = 2**11, 2**18
 _BYTES_PER_THREAD = 48_000_000
 _SORTING_FACTOR = 3
 _BYTES_PER_COLUMN = 1_000_000  # for each thread, which holds a block or two of every column
