@@ -1,5 +1,6 @@
 """Finds the treated and the control rows."""
 
+import unicodedata
 from collections import Counter
 
 from .._tables import FileTable, columns
@@ -44,7 +45,7 @@ def _meaning(label: str | None) -> float | str | None:
     """`1`, `1.0` and `True` are one label, and so are `Yes` and `yes`."""
     if label is None:
         return None
-    word = " ".join(label.split()).casefold()
+    word = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
     is_number = word.removeprefix("-").replace(".", "", 1).isdecimal()
     return float(word) if is_number else _FLAGS.get(word, word)
 
