@@ -21,9 +21,9 @@ def _trees(y):
     kind = lightgbm.LGBMClassifier if _is_binary(y) else lightgbm.LGBMRegressor
     # 200 rows a leaf would leave the smallest sets with no split at all.
     leaf = min(200, len(y) // 10)
-    return kind(
-        num_leaves=8, min_child_samples=leaf, n_estimators=150, learning_rate=0.04, verbose=-1
-    )
+    # LightGBM ignores OMP_NUM_THREADS, and its threads crawl beside any other job.
+    quiet = {"verbose": -1, "n_jobs": 1}
+    return kind(num_leaves=8, min_child_samples=leaf, n_estimators=150, learning_rate=0.04, **quiet)
 
 
 def _linear(y):
