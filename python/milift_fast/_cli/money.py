@@ -24,18 +24,16 @@ class Money(NamedTuple):
     @property
     def columns(self) -> dict[str, str]:
         """Under padded names, which no column of a table has."""
-        named = {f" {name}": own for name, own in zip(self._fields[:2], self, strict=False)}
+        named = {" value": self.value, " cost": self.cost}
         return {key: own for key, own in named.items() if isinstance(own, str)}
 
     def in_rows(self, frame: "pd.DataFrame") -> tuple[Any, Any]:
         """Value and cost, from a frame that holds `columns`."""
-        value, cost = (
-            _values.money(name, np.asarray(frame[f" {name}"]), len(frame))
-            if isinstance(own, str)
-            else own
-            for name, own in zip(self._fields[:2], self, strict=False)
-        )
-        return value, cost
+        read = {
+            key: _values.money(key.strip(), np.asarray(frame[key]), len(frame))
+            for key in self.columns
+        }
+        return read.get(" value", self.value), read.get(" cost", self.cost)
 
 
 def read_money(table: FileTable, given: Options, needed: str = "true") -> Money | None:

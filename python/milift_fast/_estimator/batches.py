@@ -49,12 +49,11 @@ class Source:
                 "they are read twice"
             )
         self._batches, self._seed, self._ranks = batches, seed, ranks
-        self._n_own, self._is_binary, self._cut = 0, True, 1.0
+        self._is_binary, self._cut = True, 1.0
         self._first_pass: tuple[int, list[int]] | None = None
         kept = ranks.each(self._lowest_draws)
-        counts, flags, cuts = zip(
-            *ranks.gather((self._n_own, self._is_binary, self._cut)), strict=True
-        )
+        n_own, _ = self._first_pass or (0, [])
+        counts, flags, cuts = zip(*ranks.gather((n_own, self._is_binary, self._cut)), strict=True)
         self.n_rows, self._cut = sum(counts), min(cuts)
         if not self.n_rows:
             raise ValueError("the batches hold no rows (with a weight above 0); check their source")
@@ -101,7 +100,6 @@ class Source:
     def _lowest_draws(self) -> list[tuple[Sample, Array]]:
         kept: list[tuple[Sample, Array]] = []
         for part, rows, numbers in self._checked():
-            self._n_own += len(rows)
             self._is_binary &= part.binary
             draws, n_columns = self._draws(numbers, _FOR_SAMPLE), len(part.table.names)
             kept.append((part.take(rows[draws < self._cut]), draws[draws < self._cut]))

@@ -13,10 +13,9 @@ from .._results import Curve, Estimate, Evaluation, QuantileTable
 from ..metrics import _intervals
 from ..metrics._source import Source, scored_rows
 from ..policy import ProfitCurve
-from .earnings import Earnings, Ranker, profit_curve
+from .earnings import LEVEL, Earnings, Ranker, profit_curve
 from .rows import Limit, Part
 
-_LEVEL = 0.95
 _N_POINTS = 201
 _N_SLICES = 10
 
@@ -58,7 +57,7 @@ class Assessment:
         names, limit = question.names, question.limit
         parts = [rows] if isinstance(rows, Part) else rows
         sources = _sources(rows, names)
-        evaluations = {name: _intervals.evaluation(own, _LEVEL) for name, own in sources.items()}
+        evaluations = {name: _intervals.evaluation(own, LEVEL) for name, own in sources.items()}
         streams = {name: own for name, own in sources.items() if isinstance(own, _core.Stream)}
         bounds = {name: stream.error_bound() for name, stream in streams.items()}
         if isinstance(rows, Part):
@@ -71,10 +70,10 @@ class Assessment:
 
         def details(name: str) -> Details:
             scores = _sources(rows, [name], of_scores=True)[name]
-            predicted = _intervals.quantile_table(scores, _N_SLICES, _LEVEL)
+            predicted = _intervals.quantile_table(scores, _N_SLICES, LEVEL)
             return Details(
-                _intervals.curve(sources[name], None, _N_POINTS, _LEVEL),
-                _intervals.quantile_table(sources[name], _N_SLICES, _LEVEL),
+                _intervals.curve(sources[name], None, _N_POINTS, LEVEL),
+                _intervals.quantile_table(sources[name], _N_SLICES, LEVEL),
                 (predicted.rate_treated + predicted.rate_control) / 2,
                 limit and profit_curve(parts, name, question.n_rows),
             )
@@ -140,6 +139,6 @@ def _streamed_differences(
             variances[a, b] += float(np.square(phi[a] - phi[b]).sum())
     gains = {name: own.over_random for name, own in evaluations.items()}
     return {
-        (a, b): Estimate._of(gains[a].value - gains[b].value, own**0.5, _LEVEL, gains[a].notes)
+        (a, b): Estimate._of(gains[a].value - gains[b].value, own**0.5, LEVEL, gains[a].notes)
         for (a, b), own in variances.items()
     }

@@ -1,6 +1,6 @@
 """What a score's list would have earned."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core, _values, policy
 from .._inputs import Array
 from .._splits import row_draws
+from .._tables.workspace import Columns
 from ..policy import Profit, ProfitCurve
 from ..policy._choose import pays, priorities_and_prices
 from ..policy._curve import curve_of, tally_in_folds
@@ -15,11 +16,10 @@ from ..policy._ledger import Ledger
 from ..policy._tally import Tally
 from .rows import Limit, Part
 
-Columns = Mapping[str, Array]
 # Puts rows in order of `priority`, highest first, and then of `turn`, however many there are.
 Ranker = Callable[[Iterable[Columns]], Iterator[Columns]]
 
-_LEVEL = 0.95
+LEVEL = 0.95
 _N_POINTS = 101
 _N_BLOCKS = 500
 _EDGE_ROWS = 200_000
@@ -42,9 +42,9 @@ class Earnings:
         spend = tally.sums[:, 5] if tally.sums[:, 5].any() else tally.sums[:, 2]
         contact, everyone = np.array([0.0, 1.0]), np.ones(2)
         random = everyone * spend[1] / spend.sum()
-        profits = [tally.profit(own, _LEVEL) for own in (contact, everyone, random)]
+        profits = [tally.profit(own, LEVEL) for own in (contact, everyone, random)]
         leads = [
-            tally.profit(contact - own, _LEVEL, is_difference=True) for own in (everyone, random)
+            tally.profit(contact - own, LEVEL, is_difference=True) for own in (everyone, random)
         ]
         return cls(*profits, *leads)
 
@@ -68,7 +68,7 @@ def profit_curve(parts: Iterable[Part], name: str, n_rows: int) -> ProfitCurve:
         )
         for part in parts
     )
-    return curve_of(sum(tallies, next(tallies)), "depth", _N_POINTS, _LEVEL)
+    return curve_of(sum(tallies, next(tallies)), "depth", _N_POINTS, LEVEL)
 
 
 def _off_and_on_the_list(parts: Iterable[Part], name: str, limit: Limit, ranked: Ranker) -> Tally:
