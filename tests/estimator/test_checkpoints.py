@@ -140,3 +140,11 @@ def test_format_1_still_resumes(monkeypatch, path):
     taken = interrupt(monkeypatch, 1_000)
     assert fit_of_the_fixture(path).history_.step == [25, 50]
     assert len(taken) == 25
+
+
+def test_a_subclass_with_a_required_argument_fits():
+    class Quick(mf.UpliftEstimator):
+        def __init__(self, max_steps):
+            super().__init__("tm", 0, max_steps=max_steps)
+
+    assert Quick(2).fit(*COLUMNS).history_.step == [2]

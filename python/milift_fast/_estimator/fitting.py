@@ -1,7 +1,9 @@
 """From an estimator's parameters and some rows to a model."""
 
 import dataclasses
+import functools
 import hashlib
+import inspect
 import itertools
 import json
 import tempfile
@@ -88,15 +90,13 @@ def _trained(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Model
 
 def _changed(parameters: Any) -> dict[str, str]:
     """The parameters that shape the model and are not at their defaults."""
-    given, defaults = (
-        {
-            name: json.dumps(value, default=str, sort_keys=True)
-            for name, value in own.get_params().items()
-        }
-        for own in (parameters, type(parameters)())
-    )
-    names = sorted(given.keys() - {"device", "progress", "random_state"})
-    return {name: given[name] for name in names if given[name] != defaults[name]}
+    as_text = functools.partial(json.dumps, default=str, sort_keys=True)
+    return {
+        name: text
+        for name, own in sorted(inspect.signature(type(parameters)).parameters.items())
+        if name not in ("device", "progress", "random_state")
+        and (text := as_text(getattr(parameters, name, None))) != as_text(own.default)
+    }
 
 
 def _digest_of_rows(data: Prepared) -> str:
