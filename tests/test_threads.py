@@ -31,7 +31,13 @@ def fingerprint():
 
 
 @pytest.mark.parametrize(
-    "setting", [{"RAYON_NUM_THREADS": "1"}, {"RAYON_NUM_THREADS": "7"}, {"MILIFT_PORTABLE": "1"}]
+    "setting",
+    [
+        {"RAYON_NUM_THREADS": "1"},
+        {"RAYON_NUM_THREADS": "7"},
+        {"MILIFT_PORTABLE": "1"},
+        {"MILIFT_NO_AVX512": "1"},
+    ],
 )
 def test_every_bit_is_the_same(setting):
     code = "from tests.test_threads import fingerprint; print(fingerprint())"

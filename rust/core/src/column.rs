@@ -50,11 +50,16 @@ impl Column<'_> {
     }
 
     pub(crate) fn read(&self, rows: Range<usize>, out: &mut [f64]) {
-        with_slice!(self, |values| {
-            for (out, &value) in out.iter_mut().zip(&values[rows]) {
-                *out = value as f64;
-            }
-        });
+        cpu::vectorised(
+            #[inline(always)]
+            || {
+                with_slice!(self, |values| {
+                    for (out, &value) in out.iter_mut().zip(&values[rows]) {
+                        *out = value as f64;
+                    }
+                })
+            },
+        );
     }
 
     pub(crate) fn gather(&self, rows: impl Iterator<Item = usize>, out: &mut [f64]) {
@@ -133,4 +138,10 @@ pub(crate) fn first_invalid<T: Copy>(values: &[T], valid: impl Fn(T) -> bool) ->
         return None;
     }
     values.iter().position(|&value| !valid(value))
+}
+
+/// Steps of the golden ratio cover the rows evenly and lock onto no period in them.
+pub(crate) fn sample_rows(rows: usize, count: usize) -> impl Iterator<Item = usize> {
+    (0..count as u32)
+        .map(move |step| ((u64::from(step.wrapping_mul(0x9E37_79B9)) * rows as u64) >> 32) as usize)
 }

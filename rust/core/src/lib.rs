@@ -9,6 +9,7 @@ mod census;
 mod column;
 mod cpu;
 mod error;
+mod flags;
 mod keys;
 pub mod loss;
 mod memory;

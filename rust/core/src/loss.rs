@@ -1,8 +1,10 @@
-//! The bag loss and its gradient, from one sort.
+//! The bag loss and its gradient, from one partition.
 
 use crate::bags::{Bags, Batch};
-use crate::column::first_invalid;
+use crate::column::{BLOCK, first_invalid};
+use crate::memory::{Aligned, Clamped};
 use crate::parallel::{self, CHUNK};
+use crate::rows::arm_of;
 use crate::{CONTROL, Float, Result, TREATED, memory};
 
 pub struct Options<'a, T> {
@@ -43,28 +45,63 @@ pub fn bag_loss<T: Float>(batch: &Batch<T>, options: &Options<T>) -> Result<Loss
     let converts = batch.census.binary && batch.census.highest_outcome == 1.0;
     loss.looks_like_logits = converts && !probabilities && options.logits.is_none();
 
-    let bags = match options.order {
+    let bags = &match options.order {
         Some(order) => Bags::in_order(order, |row| row as usize, options.bag_size)?,
-        None => batch.bags_by_uplift(options.bag_size)?,
+        None => batch.bags_by_uplift(options.bag_size, &mut loss.grad_treated)?,
     };
     let mut residuals: Vec<f64> = memory::zeroed(bags.count)?;
-    batch.for_each_term(0..rows, |term| {
-        residuals[bags.of(term.row)] += term.factor * (term.outcome - term.prediction);
-    });
+    batch.for_each_block(
+        0..rows,
+        #[inline(always)]
+        |terms| {
+            let parts = &mut Aligned([0.0; BLOCK]).0;
+            for (at, part) in parts.iter_mut().enumerate() {
+                *part = terms.factor[at] * (terms.outcome[at] - terms.prediction[at]);
+            }
+            let residuals = residuals.as_mut_slice();
+            for (&bag, part) in bags.of_row[terms.rows].iter().zip(&*parts) {
+                residuals[bag as usize] += part;
+            }
+        },
+    );
     loss.value = options.scale * residuals.iter().map(|sum| sum * sum).sum::<f64>();
 
     let (slope, by_logit) = (-2.0 * options.scale, options.logits.is_some());
     let tasks =
         parallel::chunks_mut(&mut loss.grad_treated).zip(loss.grad_control.chunks_mut(CHUNK));
     parallel::map(rows, tasks, |((chunk, treated), control)| {
-        let mut gradients = [control, treated];
-        batch.for_each_term(chunk.clone(), |term| {
-            let mut gradient = slope * term.factor * residuals[bags.of(term.row)];
-            if by_logit {
-                gradient *= term.prediction * (1.0 - term.prediction);
-            }
-            gradients[term.arm][term.row - chunk.start] = T::from_f64(gradient);
-        });
+        let residuals = Clamped::new(&residuals);
+        let mut outputs = treated.chunks_mut(BLOCK).zip(control.chunks_mut(BLOCK));
+        batch.for_each_block(
+            chunk,
+            #[inline(always)]
+            move |terms| {
+                let gradients = &mut Aligned([0.0; BLOCK]).0;
+                for (gradient, &bag) in gradients.iter_mut().zip(&bags.of_row[terms.rows]) {
+                    *gradient = residuals.get(bag as usize);
+                }
+                for (at, gradient) in gradients.iter_mut().enumerate() {
+                    let chance = terms.prediction[at];
+                    *gradient *= slope * terms.factor[at];
+                    *gradient *= if by_logit {
+                        chance * (1.0 - chance)
+                    } else {
+                        1.0
+                    };
+                }
+                let Some((treated, control)) = outputs.next() else {
+                    return;
+                };
+                let inputs = gradients.iter().zip(terms.tags);
+                for ((treated, control), (&gradient, &tag)) in
+                    treated.iter_mut().zip(control).zip(inputs)
+                {
+                    let only_if =
+                        |arm| T::from_f64(if arm_of(tag) == arm { gradient } else { 0.0 });
+                    (*treated, *control) = (only_if(TREATED), only_if(CONTROL));
+                }
+            },
+        );
     });
     Ok(loss)
 }

@@ -1,5 +1,7 @@
 //! Large buffers.
 
+use std::ops::{Deref, DerefMut, Range};
+
 use bytemuck::Zeroable;
 
 use crate::{Error, Result};
@@ -12,18 +14,95 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     Ok(buffer)
 }
 
-/// A zeroed buffer of bounded size. The system backs only the part that gets written.
-pub fn state<T: Zeroable>(len: usize) -> Vec<T> {
-    let mut buffer = bytemuck::zeroed_vec(len);
-    prefer_huge_pages(&mut buffer);
-    buffer
+const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A zeroed table for random access. A large one lies wholly on huge pages, since scattered small
+/// pages miss the TLB and fill the cache unevenly.
+pub struct Table<T> {
+    buffer: Vec<T>,
+    used: Range<usize>,
+}
+
+impl<T: Zeroable> Table<T> {
+    /// An error where `vec!` would abort the process.
+    pub fn zeroed(len: usize) -> Result<Self> {
+        zeroed(Self::room_for(len)).map(|buffer| Self::within(buffer, len))
+    }
+
+    /// For a length with a small fixed limit. The system backs only the part that gets written.
+    pub fn bounded(len: usize) -> Self {
+        let mut buffer = bytemuck::zeroed_vec(Self::room_for(len));
+        prefer_huge_pages(&mut buffer);
+        Self::within(buffer, len)
+    }
+
+    fn alignment(len: usize) -> usize {
+        if len * size_of::<T>() >= HUGE_PAGE / 8 {
+            HUGE_PAGE
+        } else {
+            CACHE_LINE
+        }
+    }
+
+    fn room_for(len: usize) -> usize {
+        let unit = Self::alignment(len) / size_of::<T>();
+        len.next_multiple_of(unit) + unit
+    }
+
+    fn within(buffer: Vec<T>, len: usize) -> Self {
+        let skipped =
+            (buffer.as_ptr() as usize).wrapping_neg() % Self::alignment(len) / size_of::<T>();
+        let used = skipped..skipped + len;
+        Self { buffer, used }
+    }
+}
+
+impl<T> Deref for Table<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.buffer[self.used.clone()]
+    }
+}
+
+impl<T> DerefMut for Table<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.buffer[self.used.clone()]
+    }
+}
+
+/// Starts a cache line, so that no vector of it spans two.
+#[repr(align(64))]
+pub struct Aligned<T>(pub T);
+
+/// Reads a table with a clamp in place of a bounds check, so that loops become vector gathers.
+#[derive(Clone, Copy)]
+pub struct Clamped<'a, T> {
+    values: &'a [T],
+    last: usize,
+}
+
+impl<'a, T: Copy> Clamped<'a, T> {
+    #[inline(always)]
+    pub fn new(values: &'a [T]) -> Self {
+        assert!(!values.is_empty());
+        let last = values.len() - 1;
+        Self { values, last }
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn get(self, at: usize) -> T {
+        // SAFETY: `new` made `last` a valid index.
+        unsafe { *self.values.get_unchecked(at.min(self.last)) }
+    }
 }
 
 /// With 4 KB pages, faults and TLB misses cost a large sort more than the sorting does.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn prefer_huge_pages<T>(buffer: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
     let start = buffer.as_mut_ptr().cast::<u8>();
     let skipped = start.align_offset(HUGE_PAGE);
     let length = size_of_val(buffer).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;

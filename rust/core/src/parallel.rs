@@ -80,6 +80,13 @@ pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<us
         .map(move |start| start..end.min(start + size))
 }
 
+/// Splits the first `size` values off `rest`.
+pub fn take_front<'a, T>(rest: &mut &'a mut [T], size: usize) -> &'a mut [T] {
+    let (front, back) = std::mem::take(rest).split_at_mut(size);
+    *rest = back;
+    front
+}
+
 /// The chunks of `values`, each with the rows that it covers.
 pub fn chunks_mut<T>(values: &mut [T]) -> impl Iterator<Item = (Range<usize>, &mut [T])> {
     pieces(0..values.len(), CHUNK).zip(values.chunks_mut(CHUNK))

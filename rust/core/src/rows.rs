@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::column::BLOCK;
 use crate::error::describe;
-use crate::{Census, Column, Error, Result, memory, parallel};
+use crate::{Census, Column, Error, Float, Result, Scores, memory, parallel};
 
 pub const CONTROL: usize = 0;
 pub const TREATED: usize = 1;
@@ -43,6 +43,7 @@ pub struct Rows<'a> {
 }
 
 /// Up to [`BLOCK`] rows as float64.
+#[repr(align(64))]
 pub(crate) struct Block {
     pub outcome: [f64; BLOCK],
     /// `w v`.
@@ -73,6 +74,35 @@ impl Rows<'_> {
 
     /// Validates every value, and returns each row's tag with the census of them all.
     pub(crate) fn check(&self) -> Result<(Vec<u8>, Census)> {
+        self.check_with(|_| Ok(()))
+    }
+
+    /// The same, and in the same pass that no score is NaN.
+    pub(crate) fn check_scored<T: Float>(&self, scores: Scores<T>) -> Result<(Vec<u8>, Census)> {
+        scores.column().require_length_of(&self.outcome)?;
+        self.check_with(|rows| scores.refuse_nan_in(rows))
+    }
+
+    fn check_with(
+        &self,
+        also: impl Fn(Range<usize>) -> Result<()> + Sync,
+    ) -> Result<(Vec<u8>, Census)> {
+        self.check_shapes()?;
+        let mut tags = memory::zeroed(self.len())?;
+        let chunks = parallel::chunks_mut(&mut tags);
+        let parts = parallel::map(self.len(), chunks, |(rows, tags)| {
+            let census = self.check_chunk(rows.clone(), tags)?;
+            also(rows).map(|()| census)
+        });
+        let mut census = Census::default();
+        for part in parts {
+            census = census.merged(&part?);
+        }
+        Ok((tags, census))
+    }
+
+    /// What must hold before [`Self::check_chunk`].
+    pub(crate) fn check_shapes(&self) -> Result<()> {
         self.treatment.require_length_of(&self.outcome)?;
         if let Some(weight) = &self.weight {
             weight.require_length_of(&self.outcome)?;
@@ -84,19 +114,11 @@ impl Rows<'_> {
             }
             _ => {}
         }
-        let mut tags = memory::zeroed(self.len())?;
-        let chunks = parallel::chunks_mut(&mut tags);
-        let parts = parallel::map(self.len(), chunks, |(rows, tags)| {
-            self.check_chunk(rows, tags)
-        });
-        let mut census = Census::default();
-        for part in parts {
-            census = census.merged(&part?);
-        }
-        Ok((tags, census))
+        Ok(())
     }
 
-    fn check_chunk(&self, rows: Range<usize>, tags: &mut [u8]) -> Result<Census> {
+    /// Validates some rows, and writes their tags over zeros.
+    pub(crate) fn check_chunk(&self, rows: Range<usize>, tags: &mut [u8]) -> Result<Census> {
         if !self.treatment.flag_nonzero(rows.clone(), TREATED_BIT, tags) {
             return Err(self.bad_treatment(rows));
         }

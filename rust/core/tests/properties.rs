@@ -1,5 +1,6 @@
 //! The kernels against obvious versions of them, with overflow checks on.
 
+use milift_core::bags::partition;
 use milift_core::metrics::{CheckedRows, auuc, auuc_of_rows};
 use milift_core::stream::Stream;
 use milift_core::{Column, Rows, Scores, Values, WeightKind, uplift_order};
@@ -87,9 +88,26 @@ proptest! {
         let uplift: Vec<f64> = data.iter().map(|row| row.1).collect();
         let mut treatment: Vec<u8> = data.iter().map(|row| row.2).collect();
         treatment[..2].copy_from_slice(&[0, 1]);
-        let checked = CheckedRows::new(scores(&uplift), rows(&outcome, &treatment))?;
-        let expected = pairwise_auuc(&outcome, &uplift, &treatment);
-        prop_assert!((auuc_of_rows(&checked)? - expected).abs() < 1e-14);
+        let (found, _) = auuc_of_rows(scores(&uplift), rows(&outcome, &treatment))?;
+        prop_assert!((found - pairwise_auuc(&outcome, &uplift, &treatment)).abs() < 1e-14);
+    }
+
+    #[test]
+    fn bags_are_slices_of_the_stable_order(
+        pattern in prop::collection::vec(any_score(), 1..300),
+        len in prop_oneof![1..20_000usize, 130_000..150_000usize],
+        nudges in prop_oneof![Just(1), Just(1 << 8), Just(1 << 50)],
+        bag_size in prop_oneof![1..200usize, 1..200_000usize, Just(1 << 40)],
+    ) {
+        let wide = stretched(&pattern, len, nudges);
+        let narrow: Vec<f32> = wide.iter().map(|&score| score as f32).collect();
+        let expected = |order: Vec<i64>| {
+            let mut bags = vec![0; len];
+            (order.iter().enumerate()).for_each(|(rank, &row)| bags[row as usize] = (rank / bag_size) as i64);
+            bags
+        };
+        prop_assert!(partition(scores(&wide), bag_size)? == expected(stable_order(&wide)));
+        prop_assert!(partition(scores(&narrow), bag_size)? == expected(stable_order(&narrow)));
     }
 
     #[test]
@@ -103,7 +121,7 @@ proptest! {
         let (outcome, treatment) = (flags(11), flags(3));
         let checked = CheckedRows::new(scores(&uplift), rows(&outcome, &treatment))?;
         let exact = auuc(&checked.rank()?);
-        prop_assert_eq!(auuc_of_rows(&checked)?, exact);
+        prop_assert_eq!(auuc_of_rows(scores(&uplift), rows(&outcome, &treatment))?.0, exact);
 
         let fed = |part: std::ops::Range<usize>| {
             let mut stream = Stream::new(WeightKind::Sampling);

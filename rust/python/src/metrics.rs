@@ -30,11 +30,10 @@ pub fn auuc(py: Python, source: Source) -> Measured<f64> {
         return measure!(py, source, |ranked| metrics::auuc(ranked));
     };
     let rows = rows.rows("y_true")?;
-    let measured = with_scores!(scores as "uplift" => py.detach(|| {
-        let rows = CheckedRows::new(scores, rows)?;
-        Ok((metrics::auuc_of_rows(&rows)?, Support::of(&rows.census)))
-    }));
-    measured.map_err(raise)
+    let measured =
+        with_scores!(scores as "uplift" => py.detach(|| metrics::auuc_of_rows(scores, rows)));
+    let (auuc, census) = measured.map_err(raise)?;
+    Ok((auuc, Support::of(&census)))
 }
 
 #[pyfunction]

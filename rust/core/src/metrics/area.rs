@@ -3,7 +3,7 @@
 use super::groups::{Group, Outline, Ranked, Stretch, map_parts};
 use super::{CheckedRows, responders};
 use crate::column::BLOCK;
-use crate::{CONTROL, Float, Result, TREATED, cpu};
+use crate::{CONTROL, Census, Float, Result, Rows, Scores, TREATED, cpu};
 
 /// AUUC with each arm ranked alone.
 pub fn auuc(ranked: &impl Ranked) -> f64 {
@@ -11,15 +11,12 @@ pub fn auuc(ranked: &impl Ranked) -> f64 {
 }
 
 /// The same, without sorting every row where that is faster.
-pub fn auuc_of_rows<T: Float>(rows: &CheckedRows<T>) -> Result<f64> {
-    if responders::is_faster(&rows.census) {
-        return Ok(auuc_of(&responders::stretch(
-            rows.scores,
-            &rows.tags,
-            &rows.census,
-        )?));
+pub fn auuc_of_rows<T: Float>(scores: Scores<T>, rows: Rows) -> Result<(f64, Census)> {
+    if let Some((whole, census)) = responders::stretch(scores, &rows)? {
+        return Ok((auuc_of(&whole), census));
     }
-    Ok(auuc(&rows.rank()?))
+    let rows = CheckedRows::new(scores, rows)?;
+    Ok((auuc(&rows.rank()?), rows.census))
 }
 
 pub(crate) fn auuc_of(whole: &Stretch) -> f64 {

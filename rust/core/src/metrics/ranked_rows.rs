@@ -30,8 +30,7 @@ impl<'a, T: Float> CheckedRows<'a, T> {
     pub fn new(scores: Scores<'a, T>, rows: Rows<'a>) -> Result<Self> {
         scores.column().require_length_of(&rows.outcome)?;
         sort::require_sortable(rows.outcome.name, rows.len())?;
-        let (tags, census) = rows.check()?;
-        scores.refuse_nan()?;
+        let (tags, census) = rows.check_scored(scores)?;
         census.require_measurable()?;
         Ok(Self {
             scores: scores.values,

@@ -12,6 +12,7 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use crate::column::BLOCK;
+use crate::parallel::take_front;
 use crate::{Error, Float, Result, Scores, cpu, memory, parallel};
 pub use record::MAX_ROWS;
 use record::Record;
@@ -94,12 +95,6 @@ fn sort_then<T: Float>(
 /// The tags of up to [`BLOCK`] rows; zeros if there are none.
 fn tags_of(tags: Option<&[u8]>, rows: Range<usize>) -> &[u8] {
     tags.map_or(&[0; BLOCK], |tags| &tags[rows])
-}
-
-fn take_front<'a>(rest: &mut &'a mut [Record], size: usize) -> &'a mut [Record] {
-    let (front, back) = std::mem::take(rest).split_at_mut(size);
-    *rest = back;
-    front
 }
 
 /// Writes the records bucket by bucket, each in row order, and returns the buckets' sizes.

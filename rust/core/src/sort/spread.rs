@@ -1,38 +1,28 @@
 //! An estimate of the keys' distribution, so that buckets come out even however skewed they are.
 
-use crate::column::BLOCK;
+use crate::column::{BLOCK, sample_rows};
+use crate::keys::KeyRange;
 use crate::{Float, cpu};
 
 const CELL_BITS: u32 = 12;
 const CELLS: usize = 1 << CELL_BITS;
-const SAMPLE: usize = 1 << 13;
 
 /// A piecewise-linear map from keys to positions in `0..2^32` that never reverses their order.
 /// A poor sample costs time, never correctness.
 pub struct Spread {
-    lowest: u64,
-    highest: u64,
-    /// Moves the top bit of `highest - lowest` to the top of a key.
-    scale: u32,
+    range: KeyRange,
     /// Each cell's width in the low half, and its start in the high half.
     cells: Box<[u64; CELLS]>,
 }
 
 impl Spread {
     pub fn estimate<T: Float>(scores: &[T]) -> Self {
-        // Steps of the golden ratio cover the rows evenly and lock onto no period in them.
-        let mut sample: Vec<u64> = (0..SAMPLE as u32)
-            .map(|step| (u64::from(step.wrapping_mul(0x9E37_79B9)) * scores.len() as u64) >> 32)
-            .map(|row| scores[row as usize].key())
+        let sampled = (scores.len() / 32).clamp(1 << 10, 1 << 13);
+        let mut sample: Vec<u64> = sample_rows(scores.len(), sampled)
+            .map(|row| scores[row].key())
             .collect();
-        // A few outliers must not stretch the cells.
-        let trimmed = SAMPLE / 2048;
-        let lowest = *sample.select_nth_unstable(trimmed).1;
-        let highest = *sample.select_nth_unstable(SAMPLE - 1 - trimmed).1;
         let mut spread = Self {
-            lowest,
-            highest,
-            scale: (highest - lowest).max(1).leading_zeros() - if T::NARROW { 32 } else { 0 },
+            range: KeyRange::of_sample::<T>(&mut sample),
             cells: Box::new([0; CELLS]),
         };
         for key in sample {
@@ -40,7 +30,7 @@ impl Spread {
         }
         // A cell that the sample missed still gets a little room.
         const ROOM_PER_HIT: u64 = 64;
-        let unit = u64::from(u32::MAX) / (SAMPLE as u64 * ROOM_PER_HIT + CELLS as u64);
+        let unit = u64::from(u32::MAX) / (sampled as u64 * ROOM_PER_HIT + CELLS as u64);
         let mut start = 0;
         for cell in spread.cells.iter_mut() {
             let width = (*cell * ROOM_PER_HIT + 1) * unit;
@@ -53,15 +43,11 @@ impl Spread {
     /// The key's cell, and how far into it the key lies, out of 2^32.
     #[inline(always)]
     fn locate<T: Float>(&self, key: u64) -> (u32, u32) {
-        if T::NARROW {
-            let (lowest, highest) = (self.lowest as u32, self.highest as u32);
-            let offset = ((key as u32).max(lowest).min(highest) - lowest) << self.scale;
-            (offset >> (32 - CELL_BITS), offset << CELL_BITS)
-        } else {
-            let offset = (key.max(self.lowest).min(self.highest) - self.lowest) << self.scale;
-            let cell = offset >> (64 - CELL_BITS);
-            (cell as u32, (offset << CELL_BITS >> 32) as u32)
-        }
+        let offset = self.range.offset::<T>(key);
+        (
+            (offset >> (64 - CELL_BITS)) as u32,
+            (offset << CELL_BITS >> 32) as u32,
+        )
     }
 
     /// The positions of up to [`BLOCK`] scores.

@@ -2,15 +2,15 @@
 
 use super::counters::Counters;
 use super::directory::{Directory, PAGE_BINS};
+use crate::memory::Table;
 use crate::metrics::{Group, Sums};
-use crate::{Census, memory};
+use crate::{Census, cpu};
 
 /// The most that a stream holds, in memory or stored.
 pub const MAX_STATE_BYTES: usize = 31_500_000;
 
 const COUNT_FIELDS: usize = 4;
 const SUM_FIELDS: usize = 10;
-pub const COUNT_PAGE_CELLS: usize = COUNT_FIELDS * PAGE_BINS;
 
 /// What a bin stores.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -75,10 +75,11 @@ impl Layout {
     }
 }
 
-/// Indexed by page, field and bin, so that the commonest tag's counts share cache lines.
+/// Counts lie by field, page and bin, so that the commonest tag's fill whole cache lines. Sums lie
+/// by page, field and bin.
 pub enum Cells {
     Counts(Counters),
-    Sums(Vec<f64>),
+    Sums(Table<f64>),
 }
 
 pub struct Bins {
@@ -92,7 +93,7 @@ impl Bins {
         let len = directory.max_pages * layout.fields() * PAGE_BINS;
         let cells = match layout {
             Layout::Counts => Cells::Counts(Counters::new(len)),
-            Layout::Sums { .. } => Cells::Sums(memory::state(len)),
+            Layout::Sums { .. } => Cells::Sums(Table::bounded(len)),
         };
         Self {
             layout,
@@ -116,10 +117,16 @@ impl Bins {
             layout,
             Directory::fitting(dropped_bits, layout.max_pages(), keys),
         );
-        sources.iter().for_each(|source| bins.absorb(source));
+        for source in sources {
+            cpu::vectorised(
+                #[inline(always)]
+                || bins.absorb(source),
+            );
+        }
         bins
     }
 
+    #[inline(always)]
     fn absorb(&mut self, source: &Bins) {
         let shift = source.layout.origin() - self.layout.origin();
         let widening = self.directory.dropped_bits - source.directory.dropped_bits;
@@ -129,9 +136,29 @@ impl Bins {
             let Some(first_place) = self.place(first_key) else {
                 unreachable!("the directory was fitted to the source's keys");
             };
+            let mut fields = 0..self.layout.fields();
+            // Counts that lose one bit are the usual case, and need no float64.
+            let strides = (self.field_stride(), source.field_stride());
+            if let (1, Cells::Counts(to), Cells::Counts(from)) =
+                (widening, &mut self.cells, &source.cells)
+            {
+                let first = source.first_place(number);
+                while !fields.is_empty()
+                    && to.add_halved(
+                        first_place + fields.start * strides.0,
+                        from,
+                        first + fields.start * strides.1,
+                    )
+                {
+                    fields.start += 1;
+                }
+                if fields.is_empty() {
+                    continue;
+                }
+            }
             source.read_page(number, &mut page);
             if source.layout == self.layout {
-                let page = &mut page[..self.layout.fields()];
+                let page = &mut page[fields.clone()];
                 let mut width = PAGE_BINS;
                 while width * bins_per_bin > PAGE_BINS {
                     for cells in &mut *page {
@@ -141,7 +168,7 @@ impl Bins {
                     }
                     width /= 2;
                 }
-                for (field, cells) in page.iter().enumerate() {
+                for (field, cells) in fields.zip(&*page) {
                     self.add(first_place, field, &cells[..width]);
                 }
             } else {
@@ -158,13 +185,30 @@ impl Bins {
     #[inline]
     pub fn place(&mut self, key: u64) -> Option<usize> {
         let page = self.directory.admit(key)?;
-        Some(page * self.layout.fields() * PAGE_BINS + self.directory.bin_in_page(key))
+        Some(self.first_place(page) + self.directory.bin_in_page(key))
+    }
+
+    #[inline(always)]
+    pub fn first_place(&self, page: usize) -> usize {
+        match self.cells {
+            Cells::Counts(_) => page * PAGE_BINS,
+            Cells::Sums(_) => page * SUM_FIELDS * PAGE_BINS,
+        }
+    }
+
+    /// How far apart a bin's fields lie.
+    #[inline(always)]
+    pub fn field_stride(&self) -> usize {
+        match self.cells {
+            Cells::Counts(_) => self.directory.max_pages * PAGE_BINS,
+            Cells::Sums(_) => PAGE_BINS,
+        }
     }
 
     /// Adds to one field of the neighbouring bins that start at `place`.
     #[inline(always)]
     pub fn add(&mut self, place: usize, field: usize, values: &[f64]) {
-        let first = place + field * PAGE_BINS;
+        let first = place + field * self.field_stride();
         match &mut self.cells {
             Cells::Counts(counters) => counters.add(first, values),
             Cells::Sums(cells) => {
@@ -183,13 +227,19 @@ impl Bins {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read_page(&self, number: usize, page: &mut Page) {
-        let page = page[..self.layout.fields()].as_flattened_mut();
-        let first = number * page.len();
+        let first = self.first_place(number);
         match &self.cells {
-            Cells::Counts(counters) => counters.read(first, page),
-            Cells::Sums(cells) => page.copy_from_slice(&cells[first..][..page.len()]),
+            Cells::Counts(counters) => {
+                for (field, counts) in page[..COUNT_FIELDS].iter_mut().enumerate() {
+                    counters.read(first + field * self.field_stride(), counts);
+                }
+            }
+            Cells::Sums(cells) => {
+                let page = page.as_flattened_mut();
+                page.copy_from_slice(&cells[first..][..page.len()]);
+            }
         }
     }
 

@@ -1,23 +1,17 @@
 //! Row counts that are small enough for the cache while they are being counted.
 
-use crate::memory;
+use super::directory::PAGE_BINS;
+use crate::memory::Table;
 
 /// Threads that can count at once. Each one more costs a tenth of the bins.
 pub const TALLIES: usize = 2;
 
 /// A count is the sum of a one-byte tally per thread and of what overflowed them.
 pub struct Counters {
-    len: usize,
-    /// Each has spare room at its start, so that a page fills exactly one cache line.
-    tallies: [Vec<u8>; TALLIES],
+    /// One tally after the other.
+    tallies: Table<u8>,
     /// Empty until a tally overflows.
     carried: Vec<f64>,
-}
-
-const CACHE_LINE: usize = 64;
-
-fn lead(tally: &[u8]) -> usize {
-    (tally.as_ptr() as usize).wrapping_neg() % CACHE_LINE
 }
 
 impl Counters {
@@ -26,51 +20,80 @@ impl Counters {
 
     pub fn new(len: usize) -> Self {
         Self {
-            len,
-            tallies: std::array::from_fn(|_| memory::state(len + CACHE_LINE)),
+            tallies: Table::bounded(TALLIES * len),
             carried: Vec::new(),
         }
     }
 
-    pub fn tallies(&mut self) -> [&mut [u8]; TALLIES] {
-        self.tallies.each_mut().map(|tally| {
-            let lead = lead(tally);
-            &mut tally[lead..]
-        })
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.tallies.len() / TALLIES
+    }
+
+    pub fn tallies(&mut self) -> impl Iterator<Item = &mut [u8]> {
+        let len = self.len();
+        self.tallies.chunks_mut(len)
     }
 
     /// Adds whole numbers to the counts from `first` on. Counts are exact up to 2^53.
     #[inline(always)]
     pub fn add(&mut self, first: usize, counts: &[f64]) {
-        let lead = lead(&self.tallies[0]);
-        let tallies = self.tallies[0][lead + first..].iter_mut();
-        for (place, (tally, &count)) in (first..).zip(tallies.zip(counts)) {
+        let len = self.len();
+        for (place, &count) in (first..).zip(counts) {
+            let tally = &mut self.tallies[place];
             if let Ok(sum) = u8::try_from((count as i64).saturating_add((*tally).into())) {
                 *tally = sum;
                 continue;
             }
             if self.carried.is_empty() {
                 // Ordinary pages, since the few busy bins may be all that ever overflow.
-                self.carried = vec![0.0; self.len];
+                self.carried = vec![0.0; len];
             }
             self.carried[place] += count;
         }
     }
 
-    #[inline]
-    pub fn read(&self, first: usize, counts: &mut [f64]) {
-        let [left, right] = self
-            .tallies
-            .each_ref()
-            .map(|tally| &tally[lead(tally) + first..]);
-        for ((count, &left), &right) in counts.iter_mut().zip(left).zip(right) {
-            *count = f64::from(i32::from(left) + i32::from(right));
+    /// Adds a page's counts from `source`, two bins to each one from `first` on. Returns false, with
+    /// nothing done, unless the tallies alone can do that.
+    #[inline(always)]
+    pub fn add_halved(&mut self, first: usize, source: &Self, from: usize) -> bool {
+        const HALF: usize = PAGE_BINS / 2;
+        let [left, right] = source.tallies_at(from);
+        let tallies = &mut self.tallies[first..first + HALF];
+        let mut sums = [0; HALF];
+        for (bin, sum) in sums.iter_mut().enumerate() {
+            let [left, right] = [&left[2 * bin..], &right[2 * bin..]];
+            *sum = u16::from(tallies[bin])
+                + u16::from(left[0])
+                + u16::from(left[1])
+                + u16::from(right[0])
+                + u16::from(right[1]);
         }
-        for (count, carried) in counts
-            .iter_mut()
-            .zip(self.carried.get(first..).unwrap_or(&[]))
-        {
-            *count += carried;
+        let carried = source.carried.get(from..from + PAGE_BINS).unwrap_or(&[]);
+        let fits = sums.iter().fold(0, |all, sum| all | sum) <= u8::MAX.into()
+            && carried.iter().all(|&count| count == 0.0);
+        if fits {
+            (tallies.iter_mut().zip(sums)).for_each(|(tally, sum)| *tally = sum as u8);
+        }
+        fits
+    }
+
+    #[inline(always)]
+    fn tallies_at(&self, first: usize) -> [&[u8]; TALLIES] {
+        let page = |first: usize| &self.tallies[first..first + PAGE_BINS];
+        [page(first), page(self.len() + first)]
+    }
+
+    #[inline(always)]
+    pub fn read(&self, first: usize, counts: &mut [f64; PAGE_BINS]) {
+        let [left, right] = self.tallies_at(first);
+        for bin in 0..PAGE_BINS {
+            counts[bin] = f64::from(i32::from(left[bin]) + i32::from(right[bin]));
+        }
+        if let Some(carried) = self.carried.get(first..first + PAGE_BINS) {
+            for (count, carried) in counts.iter_mut().zip(carried) {
+                *count += carried;
+            }
         }
     }
 }

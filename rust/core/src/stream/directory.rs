@@ -79,20 +79,20 @@ impl Directory {
     /// Neighbouring pages get neighbouring slots, in one half of the table for each sign of
     /// score. They rarely collide, and the busy ones share cache lines.
     #[inline(always)]
-    pub fn first_slot(&self, key: u64) -> usize {
+    fn first_slot(&self, key: u64) -> usize {
         (self.id_of(key) & 0xFFFF | key >> 63 << 16) as usize
     }
 
     /// The bits of the key's page id that its first slot does not imply.
     #[inline(always)]
-    pub fn mark(&self, key: u64) -> Slot {
+    fn mark(&self, key: u64) -> Slot {
         self.id_of(key) & !0xFFFF | 1 << 63
     }
 
-    /// The page with this mark, if it sits in this first slot.
+    /// The key's page, if that sits in its first slot.
     #[inline(always)]
-    pub fn page_in_first_slot(&self, slot: usize, mark: Slot) -> Option<usize> {
-        let page = (self.slots[slot % SLOTS] ^ mark).wrapping_sub(1);
+    pub fn page_in_first_slot(&self, key: u64) -> Option<usize> {
+        let page = (self.slots[self.first_slot(key) % SLOTS] ^ self.mark(key)).wrapping_sub(1);
         (page < 1 << 16).then_some(page as usize)
     }
 
@@ -113,10 +113,10 @@ impl Directory {
     /// The key's page, made if need be; `None` if there is no room for it.
     #[inline]
     pub fn admit(&mut self, key: u64) -> Option<usize> {
-        let (first_slot, mark) = (self.first_slot(key), self.mark(key));
-        if let Some(page) = self.page_in_first_slot(first_slot, mark) {
+        if let Some(page) = self.page_in_first_slot(key) {
             return Some(page);
         }
+        let (first_slot, mark) = (self.first_slot(key), self.mark(key));
         match self.probe(key) {
             Ok(page) => Some(page),
             Err(_) if self.ids.len() == self.max_pages => None,

@@ -71,7 +71,7 @@ impl Stream {
         );
         let mut weights = [0.0; 2];
         while !reader.0.is_empty() {
-            let first_place = bins.directory.pages() * layout.fields() * PAGE_BINS;
+            let first_place = bins.first_place(bins.directory.pages());
             if bins.place(reader.word()?) != Some(first_place) {
                 return Err(Error::DamagedState("its pages repeat or are too many"));
             }

@@ -4,6 +4,7 @@
 //! of bins exist, and the fewest bits are dropped that keep them within [`MAX_STATE_BYTES`].
 
 mod bins;
+mod count;
 mod counters;
 mod directory;
 mod format;
@@ -28,21 +29,19 @@ pub struct Stream {
 
 /// Validates a chunk exactly as [`Stream::update`] does, for callers that keep the rows themselves.
 pub fn check_chunk<T: Float>(scores: Scores<T>, rows: &Rows) -> Result<(Vec<u8>, Census)> {
-    scores.column().require_length_of(&rows.outcome)?;
-    let (tags, census) = rows.check()?;
-    scores.refuse_nan()?;
+    let (tags, census) = rows.check_scored(scores)?;
     census.refuse_overflow()?;
     Ok((tags, census))
 }
 
 impl Stream {
     pub fn new(weight_kind: WeightKind) -> Self {
-        let layout = Layout::Counts;
         Self {
             weight_kind,
             census: Census::default(),
             key_bits: 0,
-            bins: Bins::new(layout, Directory::new(0, layout.max_pages())),
+            // The first rows decide what room is needed.
+            bins: Bins::new(Layout::Counts, Directory::new(0, 0)),
         }
     }
 

@@ -1,0 +1,136 @@
+//! The second pass. A row whose cell's bit is clear has its rank from one load and a count of
+//! bits. Only the others, about one in twelve, are compared with any score.
+
+use bytemuck::Zeroable;
+
+use super::cells::CELLS_PER_WORD;
+use super::index::{Index, WINDOW, start_of};
+use super::scan::{GROUP, PackedTags};
+use crate::column::BLOCK;
+use crate::flags::Flagged;
+use crate::memory::Clamped;
+use crate::rows::arm_of;
+use crate::{Float, TREATED, cpu};
+
+/// Per arm, the sum over non-responders of the first and the last place among the sorted
+/// responders at which the row's score could be inserted.
+pub fn doubled_ranks<T: Float>(index: &Index<T>, scores: &[T], tags: &[PackedTags]) -> [u64; 2] {
+    let (whole, rest) = scores.as_chunks();
+    let mut padded = [T::zeroed(); BLOCK];
+    padded[..rest.len()].copy_from_slice(rest);
+    cpu::vectorised(
+        #[inline(always)]
+        || {
+            let (mut block, mut sums) = (Block::zeroed(), [0; 2]);
+            for (number, tags) in tags.iter().enumerate() {
+                let scores = whole.get(number).unwrap_or(&padded);
+                tags.unpack(&mut block.tags);
+                block.rank_by_bitmap(index, scores, &mut sums);
+                block.rank_within_words(index, scores, &mut sums);
+            }
+            sums
+        },
+    )
+}
+
+#[derive(Zeroable)]
+#[repr(align(64))]
+struct Block {
+    tags: [u8; BLOCK],
+    cells: [u32; BLOCK],
+    taken: [u32; BLOCK],
+    starts: [u32; BLOCK],
+    unsure: [u8; BLOCK],
+    flagged: Flagged,
+}
+
+impl Block {
+    /// Ranks the unsure rows only as far as their word's start.
+    #[inline(always)]
+    fn rank_by_bitmap<T: Float>(
+        &mut self,
+        index: &Index<T>,
+        scores: &[T; BLOCK],
+        sums: &mut [u64; 2],
+    ) {
+        let groups = scores
+            .as_chunks::<GROUP>()
+            .0
+            .iter()
+            .zip(self.tags.as_chunks().0);
+        for (cells, (scores, tags)) in self.cells.as_chunks_mut().0.iter_mut().zip(groups) {
+            cpu::read_ahead(scores);
+            *cells = index.cells.of_group(scores, tags);
+        }
+        let words = Clamped::new(&index.words);
+        let mut found = [0; BLOCK];
+        for (word, &cell) in found.iter_mut().zip(&self.cells) {
+            *word = words.get(cell as usize / CELLS_PER_WORD);
+        }
+        for (row, &word) in found.iter().enumerate() {
+            (self.taken[row], self.starts[row]) = (word as u32, start_of(word));
+        }
+        let (mut both_arms, mut treated) = (0u32, 0u32);
+        for row in 0..BLOCK {
+            let up_to_own = self.taken[row] << (31 - self.cells[row] % 32);
+            let (sure, counted) = (up_to_own >> 31 == 0, self.tags[row] & 1 == 0);
+            self.unsure[row] = u8::from(!sure & counted);
+            let rank = self.starts[row] + if sure { up_to_own.count_ones() } else { 0 };
+            let rank = if counted { rank } else { 0 };
+            both_arms += rank;
+            treated += if arm_of(self.tags[row]) == TREATED {
+                rank
+            } else {
+                0
+            };
+        }
+        sums[0] += 2 * u64::from(both_arms - treated);
+        sums[1] += 2 * u64::from(treated);
+    }
+
+    #[inline(always)]
+    fn rank_within_words<T: Float>(
+        &mut self,
+        index: &Index<T>,
+        scores: &[T; BLOCK],
+        sums: &mut [u64; 2],
+    ) {
+        const _: () = assert!(2 * WINDOW * BLOCK < 1 << 16);
+        let (rows, responders) = (self.flagged.among(&self.unsure), &*index.scores);
+        for row in rows.clone() {
+            let window = responders.as_ptr().wrapping_add(self.starts[row] as usize);
+            cpu::prefetch(window);
+            cpu::prefetch(window.wrapping_add(WINDOW - 1));
+        }
+        // Each lane counts for control rows in its low half, and for treated in its high.
+        let mut lanes = [0u32; WINDOW];
+        for row in rows {
+            let (score, arm) = (scores[row], arm_of(self.tags[row]));
+            let window = &responders[self.starts[row] as usize..][..WINDOW];
+            if window[WINDOW - 1] >= score {
+                sums[arm] += search(index, self.cells[row] as usize / CELLS_PER_WORD, score);
+                continue;
+            }
+            let one_if = |condition: bool| u32::from(condition).wrapping_neg() & 1 << (16 * arm);
+            for (lane, &other) in lanes.iter_mut().zip(window) {
+                *lane += one_if(other > score) + one_if(other >= score);
+            }
+        }
+        let in_windows = u64::from(lanes.iter().sum::<u32>());
+        sums[0] += in_windows & 0xFFFF;
+        sums[1] += in_windows >> 16;
+    }
+}
+
+/// The doubled rank within its word of a score whose place lies past the window.
+#[inline(never)]
+fn search<T: Float>(index: &Index<T>, word: usize, score: T) -> u64 {
+    let [start, end] = [word, word + 1].map(|word| start_of(index.words[word]) as usize);
+    let members = &index.scores[start..end];
+    if members.first() == Some(&score) && members.last() == Some(&score) {
+        return members.len() as u64;
+    }
+    let above = members.partition_point(|&other| other > score);
+    let not_below = members.partition_point(|&other| other >= score);
+    (above + not_below) as u64
+}

@@ -1,0 +1,88 @@
+//! Counts unweighted 0/1 rows into bins, on two threads.
+
+use super::bins::{Bins, Cells};
+use super::counters::{Counters, TALLIES};
+use super::directory::{Directory, PAGE_BINS};
+use super::insert::{key_of, place_or_widen};
+use crate::column::BLOCK;
+use crate::{Float, cpu, parallel};
+
+/// Threads count the rows whose pages exist, and the few others follow one by one. Returns the
+/// rows' keys, or-ed.
+pub fn count<T: Float>(bins: &mut Bins, scores: &[T], tags: &[u8]) -> u64 {
+    let field_stride = bins.field_stride();
+    let Cells::Counts(counters) = &mut bins.cells else {
+        unreachable!("the layout is that of counts");
+    };
+    let share = scores.len().div_ceil(TALLIES);
+    let tasks = (scores.chunks(share).zip(tags.chunks(share))).zip(counters.tallies());
+    let leftovers = parallel::map(scores.len(), tasks, |((scores, tags), tally)| {
+        cpu::vectorised(
+            #[inline(always)]
+            || count_share(&bins.directory, field_stride, tally, scores, tags),
+        )
+    });
+    for &place in leftovers.iter().flat_map(|leftover| &leftover.overflowed) {
+        counters.add(place, &[Counters::TALLY_OVERFLOW]);
+    }
+    let mut pageless = leftovers.iter().flat_map(|leftover| &leftover.pageless);
+    while let Some(&(key, tag)) = pageless.next() {
+        let place = place_or_widen(bins, key, || pageless.clone().map(|&(key, _)| key));
+        bins.add(place, tag.into(), &[1.0]);
+    }
+    (leftovers.iter()).fold(0, |all, leftover| all | leftover.key_bits)
+}
+
+#[derive(Default)]
+struct Leftover {
+    key_bits: u64,
+    overflowed: Vec<usize>,
+    /// Keys and tags.
+    pageless: Vec<(u64, u8)>,
+}
+
+#[inline(always)]
+fn count_share<T: Float>(
+    directory: &Directory,
+    field_stride: usize,
+    tally: &mut [u8],
+    scores: &[T],
+    tags: &[u8],
+) -> Leftover {
+    const UNPLACED: u32 = u32::MAX;
+    let (mut leftover, mut places) = (Leftover::default(), [0; BLOCK]);
+    let place_of = |page: usize, key: u64, tag: u8| {
+        u32::from(tag) * field_stride as u32
+            + (page * PAGE_BINS + directory.bin_in_page(key)) as u32
+    };
+    for (scores, tags) in scores.chunks(BLOCK).zip(tags.chunks(BLOCK)) {
+        cpu::read_ahead(scores);
+        // The lookups vectorise and the increments cannot, so each has a loop to itself.
+        let mut key_bits = 0;
+        for (place, (&score, &tag)) in places.iter_mut().zip(scores.iter().zip(tags)) {
+            let key = key_of(score);
+            key_bits |= key;
+            *place = (directory.page_in_first_slot(key))
+                .map_or(UNPLACED, |page| place_of(page, key, tag));
+        }
+        leftover.key_bits |= key_bits;
+        for (row, &place) in places[..scores.len()].iter().enumerate() {
+            let upcoming = places[(row + 32) % BLOCK];
+            cpu::prefetch(tally.as_ptr().wrapping_add(upcoming as usize));
+            let mut place = place as usize;
+            if place >= tally.len() {
+                let (key, tag) = (key_of(scores[row]), tags[row]);
+                let Ok(page) = directory.probe(key) else {
+                    leftover.pageless.push((key, tag));
+                    continue;
+                };
+                place = place_of(page, key, tag) as usize;
+            }
+            tally[place] = tally[place].wrapping_add(1);
+            if tally[place] == 0 {
+                leftover.overflowed.push(place);
+            }
+        }
+    }
+    leftover
+}
