@@ -8,7 +8,11 @@ import pytest
 
 import milift_fast as mf
 
-MODULES = [module.name for module in pkgutil.walk_packages(mf.__path__, "milift_fast.")]
+MODULES = [
+    module.name
+    for module in pkgutil.walk_packages(mf.__path__, "milift_fast.")
+    if "triton" not in module.name or sys.platform == "linux"
+]
 
 PUBLIC = {
     "": """BagMILLoss Curve Estimate Evaluation Importance QuantileTable StreamingAUUC

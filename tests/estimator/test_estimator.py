@@ -202,6 +202,8 @@ def test_the_history_plot():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
-def test_training_on_cuda_follows_the_cpu():
+@pytest.mark.parametrize("fused", ["0", "1"])
+def test_training_on_cuda_follows_the_cpu(fused, monkeypatch):
+    monkeypatch.setenv("MILIFT_FUSED_CUDA", fused)
     on_card, on_cpu = (quick(device=device).fit(X, Y, TREATMENT) for device in ("cuda", "cpu"))
     np.testing.assert_allclose(on_card.predict(X), on_cpu.predict(X), atol=1e-3)

@@ -104,6 +104,17 @@ def test_second_derivative_when_one_head_feeds_the_other():
     assert gradgradcheck(total, p_control)
 
 
+def test_a_kept_graph_can_be_differentiated_again():
+    *predictions, y, treatment = batch()
+    loss = mf.BagMILLoss(8)(*predictions, y, treatment)
+    (3 * loss).backward(retain_graph=True)
+    once = predictions[0].grad / 3
+    (2 * loss).backward()
+    assert_close(predictions[0].grad, 5 * once)
+    with pytest.raises(RuntimeError, match="a second time"):
+        loss.backward()
+
+
 def test_strided_logits_give_the_bags_of_contiguous_ones():
     logits = torch.randn(200_000, 2, generator=torch.Generator().manual_seed(7)) / 100
     module, targets = mf.BagMILLoss(from_logits=True), batch(200_000)[2:]
@@ -242,7 +253,9 @@ def test_other_devices_are_never_read():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
-def test_cuda_equals_the_cpu():
+@pytest.mark.parametrize("fused", ["0", "1"])
+def test_cuda_equals_the_cpu(fused, monkeypatch):
+    monkeypatch.setenv("MILIFT_FUSED_CUDA", fused)
     data = batch(1000)
     on_card = with_gradients(mf.BagMILLoss(), *(column.cuda() for column in data))
     assert_close(on_card, with_gradients(mf.BagMILLoss(), *data), check_device=False)

@@ -5,7 +5,7 @@ import torch
 import milift_fast as mf
 from milift_fast._splits import stratified_split
 from milift_fast._training.feed import Feed
-from milift_fast._training.predictions import validate
+from milift_fast._training.predictions import auuc_on_device, validate
 from milift_fast._training.settings import Settings
 from milift_fast._training.trainer import Run, seeded, train
 from milift_fast.nn._batch import Batch
@@ -66,3 +66,14 @@ def test_splits_are_stratified_even_on_sorted_rows():
     kept, held_out = stratified_split(y, treatment, 0.3, seed=0)
     assert sorted([*kept, *held_out]) == list(range(1000))
     assert np.bincount((2 * treatment + y)[held_out]).tolist() == [42, 3, 240, 15]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_auuc_in_torch_operators_equals_the_core(weighted):
+    random = np.random.default_rng(0)
+    y, weight, propensity = random.uniform(0.1, 0.9, (3, 3_000)).astype(np.float32)
+    options = {"sample_weight": weight, "propensity": propensity} if weighted else {}
+    uplift, rows = DATA.X[:, 0].round(1), Batch.of(DATA.X, y, DATA.treatment, *options.values())
+    expected = mf.auuc(y, uplift, DATA.treatment, **options)
+    found = auuc_on_device(torch.from_numpy(uplift).double(), rows)
+    assert found.item() == pytest.approx(expected, abs=1e-8)

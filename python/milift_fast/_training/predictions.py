@@ -40,9 +40,25 @@ def validate(network: Network, rows: Batch) -> tuple[float, float]:
     """The loss of each row's own arm, which means the same for every network, and AUUC."""
     raw = held_out_predictions(network, rows)
     loss = float(network._factual_loss(raw, rows.y, rows.treatment, rows.weight))
-    treated, control = as_outcomes(network, raw)
+    if rows.y.is_cuda:
+        treated, control = (network._expected(arm.double()) for arm in raw)
+    else:
+        treated, control = as_outcomes(network, raw)
     uplift = treated - control
     if not uplift.isfinite().all():
         return math.nan, math.nan
+    if uplift.is_cuda:
+        return loss, float(auuc_on_device(uplift, rows))
     columns = (None if column is None else column.cpu().numpy() for column in rows[1:5])
     return loss, _core.auuc((uplift.numpy(), Rows._make([*columns, False])))[0]
+
+
+def auuc_on_device(uplift: Tensor, rows: Batch) -> Tensor:
+    """AUUC in torch operators: per arm, the mean of outcome times the share of lower scores."""
+    ranked, order = uplift.sort()
+    weights = rows.arm_weights().double()[:, order]  # (2, n)
+    shares = weights / weights.sum(1, keepdim=True)
+    below = torch.nn.functional.pad(shares.cumsum(1), (1, 0))
+    first, last = (torch.searchsorted(ranked, ranked, right=right) for right in (False, True))
+    treated, control = (shares * rows.y[order] * (below[:, first] + below[:, last])).sum(1) / 2
+    return treated - control  # type: ignore[no-any-return]

@@ -1,42 +1,20 @@
 """One optimiser step after another, on one process or several."""
 
 import copy
+from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
-from torch.nn.parallel import DistributedDataParallel
+from torch import Tensor
 
-from ..nn import BagMILLoss
+from ..nn import _fused_cuda
 from ..nn._batch import Batch
 from ..nn._network import Network
+from .captured import CapturedUpdates, Card
 from .checkpoint import State, nested, within
 from .feed import Feed, Parts
 from .ranks import ALONE, Ranks
 from .settings import Settings
-
-
-class _Objective(nn.Module):
-    """A module, because DistributedDataParallel shares the gradients of a `forward` only."""
-
-    def __init__(self, network: Network, settings: Settings) -> None:
-        super().__init__()
-        self.network, self.settings = network, settings
-        self.bag_loss = BagMILLoss(
-            settings.bag_size, bagging=settings.bagging, from_logits=network.outcome == "binary"
-        )
-
-    def forward(self, batch: Batch, phase: str) -> tuple[Tensor, Tensor]:
-        """The loss to minimise, and its base loss."""
-        settings = self.settings
-        loss, bagged = self.network._step_loss(batch, phase)
-        base_loss = loss.detach()
-        if bagged and settings.base_weight != 1:
-            loss = settings.base_weight * loss
-        for treated, control, weight in bagged if settings.mil_weight else ():
-            weighting = {"sample_weight": weight, "propensity": batch.propensity}
-            bag_loss = self.bag_loss(treated, control, batch.y, batch.treatment, **weighting)
-            loss = loss.add(bag_loss, alpha=settings.mil_weight / len(bagged))
-        return loss, base_loss
+from .update import Update
 
 
 class Stepper:
@@ -48,17 +26,19 @@ class Stepper:
         self.network, self.settings, self._ranks = network, settings, ranks
         self.steps_done, self.phase = 0, "predict"
         self._weights: list[Tensor] = list(network.parameters())
-        self._objective: nn.Module = _Objective(network, settings)
-        if ranks.size > 1:
-            has_phases = len(list(network.phase_parameters("predict"))) < len(self._weights)
-            self._objective = DistributedDataParallel(
-                self._objective, find_unused_parameters=has_phases
-            )
         self.averaged = copy.deepcopy(network) if settings.averaged_steps > 1 else network
         self._averages: list[Tensor] = list(self.averaged.parameters())
         # A bag's square counts a weight twice, which skews predictions if weights follow outcomes.
         self._feed = Feed(parts, settings.batch_size, as_copies=settings.mil_weight > 0)
-        self._optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
+        captures = ranks.size == 1 and _fused_cuda.is_on_for(self._weights[0])
+        self._optimiser = torch.optim.Adam(
+            self._weights, settings.learning_rate, fused=True, capturable=captures
+        )
+        self._update: Callable[[Batch, str], Tensor] = Update(
+            network, settings, self._optimiser, ranks.size
+        )
+        if captures:
+            self._update = CapturedUpdates(self._update, Card(self._weights[0].device))
 
     def run(self, n_steps: int) -> Tensor:
         """Takes steps. Returns their base losses, from the last phase only."""
@@ -95,15 +75,7 @@ class Stepper:
     def _step(self, batch: Batch) -> tuple[str, Tensor]:
         network, settings = self.network, self.settings
         self.phase = network.phase_at(self.steps_done, settings.max_steps)
-        loss, base_loss = self._objective(batch, self.phase)
-        self._optimiser.zero_grad()
-        trained = list(network.phase_parameters(self.phase))
-        # DistributedDataParallel waits for the gradient of every parameter that the loss used.
-        loss.backward(inputs=trained if self._ranks.size == 1 else None)
-        if len(trained) < len(self._weights):
-            for frozen in set(self._weights) - set(trained):
-                frozen.grad = None
-        self._optimiser.step()
+        base_loss = self._update(batch, self.phase)
         self.steps_done += 1
         if settings.sparsity:
             pull = settings.sparsity * settings.learning_rate

@@ -11,6 +11,7 @@ import torch
 from tqdm.auto import tqdm
 
 from ..nn._batch import Batch
+from ..nn._fused_layers import release_buffers
 from ..nn._network import Network
 from .checkpoint import Checkpoint, State, nested, within
 from .feed import Parts
@@ -70,6 +71,7 @@ def train(
     if watch.best_weights:
         network.load_state_dict(watch.best_weights)
     network.zero_grad()
+    release_buffers(network)
     network.eval()
     return watch.history
 

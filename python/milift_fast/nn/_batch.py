@@ -32,13 +32,16 @@ class Batch(NamedTuple):
     def n_rows(self) -> int:
         return self.y.shape[0]
 
-    def arm_means(self) -> Tensor:
-        """The mean outcome if treated, and if not."""
+    def arm_weights(self) -> Tensor:  # (2, n)
+        """What each row counts for in the treated arm, and in the control arm."""
         arms = torch.stack([self.treatment, 1 - self.treatment])
         if self.propensity is not None:
             arms = arms / torch.stack([self.propensity, 1 - self.propensity])
-        if self.weight is not None:
-            arms = arms * self.weight
+        return arms if self.weight is None else arms * self.weight
+
+    def arm_means(self) -> Tensor:
+        """The mean outcome if treated, and if not."""
+        arms = self.arm_weights()
         return (arms * self.y).sum(1) / arms.sum(1)
 
     def bag_noise(self) -> float:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from .. import _inputs
-from . import _loss_inputs, _loss_rust, _loss_torch
+from . import _fused_cuda, _loss_inputs, _loss_rust, _loss_torch
 from ._loss_inputs import Targets
 
 
@@ -117,18 +117,24 @@ class BagMILLoss(torch.nn.Module):
     def _summed(self, treated: Tensor, control: Tensor, targets: Targets, scale: float) -> Tensor:
         arguments = targets, min(self.bag_size, treated.shape[0]), scale, self.from_logits
 
-        if not treated.is_cpu:
-            return _loss_torch.bag_loss(treated, control, *arguments)
+        loss: Tensor
         if torch.compiler.is_compiling():
-            return _loss_rust.compiled_bag_loss(treated, control, *arguments)
+            run = _loss_rust.compiled_bag_loss if treated.is_cpu else _loss_torch.bag_loss
+            return run(treated, control, *arguments)
         if torch._C._are_functorch_transforms_active():  # their tensors have no memory to read
-            return _loss_torch.bag_loss(treated, control, *arguments)
-        *result, looks_like_logits = _loss_rust.run_kernel(treated, control, *arguments)
-        if looks_like_logits and not self._warned:
+            loss = _loss_torch.bag_loss(treated, control, *arguments)
+        elif treated.is_cpu:
+            loss = _loss_rust.KernelLoss.apply(treated, control, (arguments, self._warn_once))
+        elif _fused_cuda.is_on_for(treated):
+            loss = _triton_loss().apply(treated, control, arguments)
+        else:
+            loss = _loss_torch.bag_loss(treated, control, *arguments)
+        return loss
+
+    def _warn_once(self) -> None:
+        if not self._warned:
             self._warned = True
             _inputs.warn(_loss_rust.LOGITS_WARNING)
-        loss: Tensor = _loss_rust.AttachGradient.apply(treated, control, (*result, arguments))
-        return loss
 
     def extra_repr(self) -> str:
         return (
@@ -142,3 +148,13 @@ class BagMILLoss(torch.nn.Module):
         device = self.generator.device
         order = torch.randperm(treated.shape[0], generator=self.generator, device=device)
         return order.to(treated.device, non_blocking=not treated.is_cpu)
+
+
+def _triton_loss() -> type[torch.autograd.Function]:
+    try:
+        from ._loss_triton import KernelLoss
+    except ImportError as error:
+        raise ImportError(
+            "MILIFT_FUSED_CUDA=1 needs Triton, which comes with torch on Linux only; unset it"
+        ) from error
+    return KernelLoss

@@ -20,6 +20,12 @@ class Targets(NamedTuple):
     propensity: Tensor | float | None
     order: Tensor | None  # replaces the order by uplift
 
+    def with_propensity_per_row(self) -> tuple[Tensor | None, ...]:
+        chance = self.propensity
+        if isinstance(chance, float):
+            chance = torch.full_like(self.y, chance, dtype=torch.float64)
+        return self.y, self.treatment, self.weight, chance, self.order
+
 
 def are_plain(p_treated: Any, p_control: Any, y: Any, treatment: Any) -> bool:
     """Whether the four need no conversion. This is the usual case, and the cheapest to check."""

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .. import _core, _inputs
 from .._inputs import Array
-from . import _loss_torch
+from ._loss_autograd import differentiable_gradients
 from ._loss_inputs import Targets
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -20,9 +20,12 @@ LOGITS_WARNING = (
     "use BagMILLoss(from_logits=True)"
 )
 
+_is_graph_kept = torch._C._autograd._get_current_graph_task_keep_graph
+_is_batched = torch._C._functorch.is_legacy_batchedtensor
+
 
 def _array(tensor: Tensor) -> Array:
-    array = (tensor.detach() if tensor.requires_grad else tensor).numpy()
+    array = tensor.numpy()
     return array if array.flags.carray else array.copy()
 
 
@@ -57,34 +60,29 @@ def run_kernel(
     return np.array(value, grad_treated.dtype), grad_treated, grad_control, looks_like_logits
 
 
-class AttachGradient(torch.autograd.Function):
-    """Joins a result of `run_kernel` to the graph."""
+class KernelLoss(torch.autograd.Function):
+    """`run_kernel`, in the graph."""
 
     @staticmethod
     def forward(ctx: Any, treated: Tensor, control: Tensor, call: tuple[Any, ...]) -> Tensor:
-        value, ctx.grad_treated, ctx.grad_control, ctx.arguments = call
+        ctx.arguments, warn = call
+        value, *ctx.gradients, looks_like_logits = run_kernel(treated, control, *ctx.arguments)
+        if looks_like_logits:
+            warn()
         ctx.save_for_backward(treated, control)
         return torch.from_numpy(value)
 
     @staticmethod
     def backward(ctx: Any, grad_loss: Tensor) -> tuple[Tensor | None, ...]:
-        if torch.is_grad_enabled():
-            return *_differentiable_gradients(ctx, grad_loss), None
-        grad_treated = torch.from_numpy(ctx.grad_treated)
-        grad_control = torch.from_numpy(ctx.grad_control)
-        return grad_treated.mul(grad_loss), grad_control.mul(grad_loss), None
-
-
-def _differentiable_gradients(ctx: Any, grad_loss: Tensor) -> tuple[Tensor, Tensor]:
-    """The stored gradients are constants, so under `create_graph` they are derived anew."""
-    # The views keep the two arms' gradients apart even if one was computed from the other.
-    treated, control = (
-        saved.view_as(saved) if saved.requires_grad else saved.detach().requires_grad_()
-        for saved in ctx.saved_tensors[:2]
-    )
-    loss = _loss_torch.bag_loss(treated, control, *ctx.arguments)
-    gradients = torch.autograd.grad(loss, (treated, control), grad_loss, create_graph=True)
-    return gradients[0], gradients[1]
+        if torch.is_grad_enabled() or ctx.gradients is None:
+            return *differentiable_gradients(ctx, grad_loss), None
+        grad_treated, grad_control = map(torch.from_numpy, ctx.gradients)
+        if _is_graph_kept() or _is_batched(grad_loss):
+            return grad_treated * grad_loss, grad_control * grad_loss, None
+        ctx.gradients = None  # nothing else will read them, so they are handed over
+        if (factor := grad_loss.item()) == 1:
+            return grad_treated, grad_control, None
+        return grad_treated.mul_(factor), grad_control.mul_(factor), None
 
 
 # torch.compile cannot trace into the core, so it calls this operator instead.
@@ -105,10 +103,8 @@ def compiled_bag_loss(
     scale: float,
     from_logits: bool,
 ) -> Tensor:
-    if isinstance(targets.propensity, float):
-        per_row = torch.full_like(treated, targets.propensity, dtype=torch.float64)
-        targets = targets._replace(propensity=per_row)
-    outputs = torch.ops.milift_fast.bag_loss(treated, control, *targets, bag_size, from_logits)
+    columns = targets.with_propensity_per_row()
+    outputs = torch.ops.milift_fast.bag_loss(treated, control, *columns, bag_size, from_logits)
     loss: Tensor = outputs[0]
     return loss * scale
 
@@ -141,7 +137,7 @@ def _save_for_operator(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, 
 
 def _operator_backward(ctx: Any, grad_loss: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
     if torch.is_grad_enabled():
-        gradients = _differentiable_gradients(ctx, grad_loss)
+        gradients = differentiable_gradients(ctx, grad_loss)
     else:
         gradients = ctx.saved_tensors[2] * grad_loss, ctx.saved_tensors[3] * grad_loss
     return *gradients, *[None] * 7

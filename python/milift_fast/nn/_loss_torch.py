@@ -32,7 +32,7 @@ def bag_loss(
     is_treated = targets.treatment == 1
     own_arm = torch.where(is_treated, treated, control).to(dtype)
     residuals = _row_factors(is_treated, targets, dtype) * (targets.y.to(dtype) - own_arm)
-    padded = torch.nn.functional.pad(residuals[order], (0, -order.shape[0] % bag_size))
+    padded = torch.nn.functional.pad(residuals.gather(0, order), (0, -order.shape[0] % bag_size))
     return (scale * padded.view(-1, bag_size).sum(1).square().sum()).to(treated.dtype)
 
 

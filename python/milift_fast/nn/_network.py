@@ -25,6 +25,9 @@ class Objective(NamedTuple):
     loss: Tensor
     predictions: tuple[Tensor, Tensor] | None
 
+    def _bagged(self, weight: Tensor | None) -> tuple[Tensor, list[Bagged]]:
+        return self.loss, [] if self.predictions is None else [(*self.predictions, weight)]
+
 
 class Network(nn.Module):
     """`forward(x)` gives `(treated, control)`: two (n,) tensors of logits, or of real values."""
@@ -58,10 +61,10 @@ class Network(nn.Module):
         return self.parameters()
 
     def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
-        loss, predictions = self.objective(
+        objective = self.objective(
             batch.x, batch.y, batch.treatment, sample_weight=batch.weight, phase=phase
         )
-        return loss, [] if predictions is None else [(*predictions, batch.weight)]
+        return objective._bagged(batch.weight)
 
     def _sparse_weights(self) -> list[Tensor]:
         """The weights that most inputs should leave at 0."""

@@ -1,12 +1,15 @@
 """TARNet (Shalit, Johansson and Sontag 2017)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from ._batch import Batch
+from ._fused_layers import run_layers
 from ._network import (
     PAPER_WIDTHS,
+    Bagged,
     Network,
     Objective,
     Outcome,
@@ -15,6 +18,12 @@ from ._network import (
     nonzero,
     trunk_and_head,
 )
+
+_Runner = Callable[[nn.Sequential, Tensor], Tensor]
+
+
+def _call(stack: nn.Sequential, x: Tensor) -> Tensor:
+    return stack(x)  # type: ignore[no-any-return]
 
 
 class TARNet(Network):
@@ -38,7 +47,7 @@ class TARNet(Network):
         self.control_head = layers(d_trunk[-1], d_head, 1)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return self._heads(self.trunk(x))
+        return self._heads(self.trunk(x), _call)
 
     def objective(
         self,
@@ -49,8 +58,15 @@ class TARNet(Network):
         sample_weight: Tensor | None = None,
         phase: str = "predict",
     ) -> Objective:
-        representation = self.trunk(x)
-        predictions = self._heads(representation)
+        return self._objective(Batch(x, y, treatment, sample_weight), _call)
+
+    def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
+        return self._objective(batch, run_layers)._bagged(batch.weight)
+
+    def _objective(self, batch: Batch, run: _Runner) -> Objective:
+        x, y, treatment, sample_weight = batch[:4]
+        representation = run(self.trunk, x)
+        predictions = self._heads(representation, run)
         is_treated = (treatment.view(-1) == 1).to(x.dtype)
         arms = torch.stack([is_treated, 1 - is_treated])  # (2, n)
         if sample_weight is not None:
@@ -63,8 +79,9 @@ class TARNet(Network):
     def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
         return [(last_bias(self.treated_head), last_bias(self.control_head))]
 
-    def _heads(self, representation: Tensor) -> tuple[Tensor, Tensor]:
-        treated, control = self.treated_head(representation), self.control_head(representation)
+    def _heads(self, representation: Tensor, run: _Runner) -> tuple[Tensor, Tensor]:
+        treated = run(self.treated_head, representation)
+        control = run(self.control_head, representation)
         return treated.squeeze(-1), control.squeeze(-1)
 
     def _penalised(self, loss: Tensor, representation: Tensor, shares: Tensor) -> Tensor:

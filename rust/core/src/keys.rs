@@ -1,6 +1,6 @@
 //! Scores as integer keys. A higher score has a lower key, and -0.0 has the key of 0.0.
 
-use std::ops::{Range, Sub};
+use std::ops::{Mul, Range, Sub};
 
 use bytemuck::Zeroable;
 
@@ -9,7 +9,7 @@ use crate::parallel::{self, CHUNK};
 use crate::{Column, Result, Values};
 
 pub trait Float:
-    Copy + Send + Sync + PartialOrd + Zeroable + Sub<Output = Self> + Into<f64>
+    Copy + Send + Sync + PartialOrd + Zeroable + Sub<Output = Self> + Mul<Output = Self> + Into<f64>
 {
     /// Whether keys fit 32 bits.
     const NARROW: bool;

@@ -1,11 +1,13 @@
 //! The bag loss and its gradient, from one partition.
 
+use std::hint::select_unpredictable;
+
 use crate::bags::{Bags, Batch};
 use crate::column::{BLOCK, first_invalid};
 use crate::memory::{Aligned, Clamped};
 use crate::parallel::{self, CHUNK};
 use crate::rows::arm_of;
-use crate::{CONTROL, Float, Result, TREATED, memory};
+use crate::{CONTROL, Float, Result, TREATED, cpu, memory};
 
 pub struct Options<'a, T> {
     pub bag_size: usize,
@@ -45,65 +47,85 @@ pub fn bag_loss<T: Float>(batch: &Batch<T>, options: &Options<T>) -> Result<Loss
     let converts = batch.census.binary && batch.census.highest_outcome == 1.0;
     loss.looks_like_logits = converts && !probabilities && options.logits.is_none();
 
-    let bags = &match options.order {
+    let bags = match options.order {
         Some(order) => Bags::in_order(order, |row| row as usize, options.bag_size)?,
         None => batch.bags_by_uplift(options.bag_size, &mut loss.grad_treated)?,
     };
-    let mut residuals: Vec<f64> = memory::zeroed(bags.count)?;
-    batch.for_each_block(
-        0..rows,
-        #[inline(always)]
-        |terms| {
-            let parts = &mut Aligned([0.0; BLOCK]).0;
-            for (at, part) in parts.iter_mut().enumerate() {
-                *part = terms.factor[at] * (terms.outcome[at] - terms.prediction[at]);
-            }
-            let residuals = residuals.as_mut_slice();
-            for (&bag, part) in bags.of_row[terms.rows].iter().zip(&*parts) {
-                residuals[bag as usize] += part;
-            }
-        },
-    );
+    let residuals = sum_residuals(batch, &bags, options, &mut loss.grad_treated)?;
     loss.value = options.scale * residuals.iter().map(|sum| sum * sum).sum::<f64>();
-
-    let (slope, by_logit) = (-2.0 * options.scale, options.logits.is_some());
+    let residuals: Vec<T> = residuals.into_iter().map(T::from_f64).collect();
     let tasks =
         parallel::chunks_mut(&mut loss.grad_treated).zip(loss.grad_control.chunks_mut(CHUNK));
     parallel::map(rows, tasks, |((chunk, treated), control)| {
-        let residuals = Clamped::new(&residuals);
-        let mut outputs = treated.chunks_mut(BLOCK).zip(control.chunks_mut(BLOCK));
-        batch.for_each_block(
-            chunk,
+        let (of_row, tags) = (&bags.of_row[chunk.clone()], &batch.tags[chunk]);
+        cpu::vectorised(
             #[inline(always)]
-            move |terms| {
-                let gradients = &mut Aligned([0.0; BLOCK]).0;
-                for (gradient, &bag) in gradients.iter_mut().zip(&bags.of_row[terms.rows]) {
-                    *gradient = residuals.get(bag as usize);
-                }
-                for (at, gradient) in gradients.iter_mut().enumerate() {
-                    let chance = terms.prediction[at];
-                    *gradient *= slope * terms.factor[at];
-                    *gradient *= if by_logit {
-                        chance * (1.0 - chance)
-                    } else {
-                        1.0
-                    };
-                }
-                let Some((treated, control)) = outputs.next() else {
-                    return;
-                };
-                let inputs = gradients.iter().zip(terms.tags);
-                for ((treated, control), (&gradient, &tag)) in
-                    treated.iter_mut().zip(control).zip(inputs)
-                {
-                    let only_if =
-                        |arm| T::from_f64(if arm_of(tag) == arm { gradient } else { 0.0 });
-                    (*treated, *control) = (only_if(TREATED), only_if(CONTROL));
-                }
-            },
+            || write_gradients(&residuals, of_row, tags, treated, control),
         );
     });
     Ok(loss)
+}
+
+/// Each bag's observed effect less its predicted one. A row's gradient is that times its slope.
+fn sum_residuals<T: Float>(
+    batch: &Batch<T>,
+    bags: &Bags,
+    options: &Options<T>,
+    slopes: &mut [T],
+) -> Result<Vec<f64>> {
+    let (scale, by_logit) = (-2.0 * options.scale, options.logits.is_some());
+    let share = parallel::share_of_two(batch.len());
+    let tasks = parallel::pieces(0..batch.len(), share).zip(slopes.chunks_mut(share));
+    parallel::summed(parallel::map(batch.len(), tasks, |(rows, slopes)| {
+        let (mut residuals, first) = (memory::zeroed(bags.count)?, rows.start);
+        let (sums, mut parts) = (residuals.as_mut_slice(), Aligned([0.0; BLOCK]));
+        batch.for_each_block(
+            rows,
+            #[inline(always)]
+            move |terms| {
+                let slopes = &mut slopes[terms.rows.start - first..terms.rows.end - first];
+                for (at, (part, slope)) in parts.0.iter_mut().zip(slopes).enumerate() {
+                    let (factor, prediction) = (terms.factor[at], terms.prediction[at]);
+                    *part = factor * (terms.outcome[at] - prediction);
+                    let link = if by_logit {
+                        prediction * (1.0 - prediction)
+                    } else {
+                        1.0
+                    };
+                    *slope = T::from_f64(scale * factor * link);
+                }
+                for (&bag, part) in bags.of_row[terms.rows].iter().zip(&parts.0) {
+                    sums[bag as usize] += part;
+                }
+            },
+        );
+        Ok(residuals)
+    }))
+}
+
+/// `treated` holds the slopes at first.
+#[inline(always)]
+fn write_gradients<T: Float>(
+    residuals: &[T],
+    bags: &[u32],
+    tags: &[u8],
+    treated: &mut [T],
+    control: &mut [T],
+) {
+    let (residuals, mut own) = (Clamped::new(residuals), [T::zeroed(); BLOCK]);
+    for rows in parallel::pieces(0..bags.len(), BLOCK) {
+        for (own, &bag) in own.iter_mut().zip(&bags[rows.clone()]) {
+            *own = residuals.get(bag as usize);
+        }
+        let outputs = treated[rows.clone()]
+            .iter_mut()
+            .zip(&mut control[rows.clone()]);
+        for ((treated, control), (&own, &tag)) in outputs.zip(own.iter().zip(&tags[rows])) {
+            let gradient = *treated * own;
+            let only_if = |arm| select_unpredictable(arm_of(tag) == arm, gradient, T::zeroed());
+            (*treated, *control) = (only_if(TREATED), only_if(CONTROL));
+        }
+    }
 }
 
 fn all_within<T: Float>(arms: [&[T]; 2], low: f64, high: f64) -> bool {

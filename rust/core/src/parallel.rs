@@ -1,10 +1,12 @@
 //! A private thread pool, made on first use in each process.
 
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::Result;
 
 /// Smaller inputs stay on the calling thread: torch's idle threads spin and slow a second pool.
 const MIN_PARALLEL_ROWS: usize = 1 << 17;
@@ -78,6 +80,26 @@ pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<us
     range
         .step_by(size)
         .map(move |start| start..end.min(start + size))
+}
+
+/// Rows per task, for a job in which each task fills a table of its own. More than two tables
+/// would cost more to clear and add than they save.
+pub fn share_of_two(rows: usize) -> usize {
+    if rows >= MIN_PARALLEL_ROWS {
+        rows.div_ceil(2)
+    } else {
+        rows.max(1)
+    }
+}
+
+/// Adds up those tables, in order.
+pub fn summed<T: Copy + AddAssign>(tables: Vec<Result<Vec<T>>>) -> Result<Vec<T>> {
+    let mut tables = tables.into_iter();
+    let mut total = tables.next().unwrap_or(Ok(Vec::new()))?;
+    for table in tables {
+        (total.iter_mut().zip(table?)).for_each(|(total, value)| *total += value);
+    }
+    Ok(total)
 }
 
 /// Splits the first `size` values off `rest`.

@@ -28,7 +28,7 @@ pub struct Batch<'a, T> {
     pub(crate) predictions: [Scores<'a, T>; 2],
     pub(crate) census: Census,
     rows: Rows<'a>,
-    tags: Vec<u8>,
+    pub(crate) tags: Vec<u8>,
     /// Times a row's weight, this gives `w / u` if treated and `-w / (1 - u)` if not.
     arm_factor: [f64; 2],
 }
@@ -36,7 +36,6 @@ pub struct Batch<'a, T> {
 /// The parts that up to [`BLOCK`] rows play in their bags' sums.
 pub(crate) struct Terms<'a> {
     pub rows: Range<usize>,
-    pub tags: &'a [u8],
     pub factor: &'a [f64; BLOCK],
     pub outcome: &'a [f64; BLOCK],
     /// The prediction of each row's own arm.
@@ -145,7 +144,6 @@ impl<'a, T: Float> Batch<'a, T> {
                     }
                     visit(Terms {
                         rows,
-                        tags,
                         factor,
                         outcome: &block.outcome,
                         prediction,

@@ -9,8 +9,8 @@ use bytemuck::Zeroable;
 
 use crate::column::BLOCK;
 use crate::flags::Flagged;
-use crate::memory::{self, Clamped, Table};
-use crate::parallel::{self, CHUNK};
+use crate::memory::{self, Clamped};
+use crate::parallel;
 use crate::sort::{self, Positions, Spread, record};
 use crate::{Error, Float, Result, cpu};
 
@@ -34,24 +34,19 @@ impl Bags {
             return Self::in_order(&records, record::row, bag_size);
         }
         let bag_size = bag_size.min(uplift.len()) as u32;
-        let (mut of_row, mut entries) = (
-            memory::zeroed(uplift.len())?,
-            Table::zeroed(uplift.len() / ROWS_PER_CELL)?,
-        );
-        find_cells(uplift, entries.len() as u32, &mut of_row);
-        count_cells(&of_row, bag_size, &mut entries);
-        let straddlers = parallel::map(
-            uplift.len(),
-            parallel::chunks_mut(&mut of_row),
-            |(rows, cells)| cells_to_bags(&entries, rows.start, cells),
-        )
-        .concat();
-        let their_uplift: Vec<T> = straddlers.iter().map(|&row| uplift[row as usize]).collect();
+        let mut of_row = memory::zeroed(uplift.len())?;
+        let mut entries = count_cells(uplift, &mut of_row)?;
+        number_cells(bag_size, &mut entries);
+        let chunks = parallel::chunks_mut(&mut of_row);
+        let found = parallel::map(uplift.len(), chunks, |(rows, cells)| {
+            cells_to_bags(&entries, uplift, rows.start, cells)
+        });
+        let (straddlers, their_uplift): (Vec<_>, Vec<T>) = found.concat().into_iter().unzip();
         // The sort is stable, so equal uplifts take their ranks in row order.
         for record in sort::sort(&their_uplift, None)?.records {
-            let own = &mut of_row[straddlers[record::row(record)] as usize];
-            let next_rank = &mut entries[*own as usize];
-            *own = (*next_rank - STRADDLES) / bag_size;
+            let [row, cell] = straddlers[record::row(record)];
+            let next_rank = &mut entries[cell as usize];
+            of_row[row as usize] = (*next_rank - STRADDLES) / bag_size;
             *next_rank += 1;
         }
         let count = uplift.len().div_ceil(bag_size as usize);
@@ -80,24 +75,26 @@ impl Bags {
     }
 }
 
-fn find_cells<T: Float>(uplift: &[T], count: u32, cells: &mut [u32]) {
-    let spread = Spread::estimate(uplift);
-    let tasks = uplift.chunks(CHUNK).zip(cells.chunks_mut(CHUNK));
-    parallel::map(uplift.len(), tasks, |(uplift, cells)| {
-        let mut buffer = Positions::zeroed();
+/// Writes each row's cell, and returns each cell's number of rows.
+fn count_cells<T: Float>(uplift: &[T], cells: &mut [u32]) -> Result<Vec<u32>> {
+    let (spread, count) = (Spread::estimate(uplift), uplift.len() / ROWS_PER_CELL);
+    let share = parallel::share_of_two(uplift.len());
+    let tasks = uplift.chunks(share).zip(cells.chunks_mut(share));
+    let tallies = parallel::map(uplift.len(), tasks, |(uplift, cells)| {
+        let (mut buffer, mut tally) = (Positions::zeroed(), memory::zeroed::<u32>(count)?);
         for (uplift, cells) in uplift.chunks(BLOCK).zip(cells.chunks_mut(BLOCK)) {
             for (cell, &position) in cells.iter_mut().zip(spread.positions(uplift, &mut buffer)) {
-                *cell = ((u64::from(position) * u64::from(count)) >> 32) as u32;
+                *cell = ((u64::from(position) * u64::from(count as u32)) >> 32) as u32;
             }
+            cells.iter().for_each(|&cell| tally[cell as usize] += 1);
         }
+        Ok(tally)
     });
+    parallel::summed(tallies)
 }
 
-/// Gives each cell its bag, or else its first rank, marked [`STRADDLES`].
-fn count_cells(cells: &[u32], bag_size: u32, entries: &mut [u32]) {
-    for &cell in cells {
-        entries[cell as usize] += 1;
-    }
+/// Replaces each cell's count by its bag, or else by its first rank, marked [`STRADDLES`].
+fn number_cells(bag_size: u32, entries: &mut [u32]) {
     let (mut rank, mut bag, mut bag_end) = (0, 0, bag_size);
     for entry in entries {
         let end = rank + *entry;
@@ -113,8 +110,13 @@ fn count_cells(cells: &[u32], bag_size: u32, entries: &mut [u32]) {
     }
 }
 
-/// Returns the rows whose cells straddle bags, and leaves those cells as they are.
-fn cells_to_bags(entries: &[u32], first_row: usize, cells: &mut [u32]) -> Vec<u32> {
+/// Leaves the cells that straddle bags, and returns their rows: number, cell and uplift.
+fn cells_to_bags<T: Float>(
+    entries: &[u32],
+    uplift: &[T],
+    first_row: usize,
+    cells: &mut [u32],
+) -> Vec<([u32; 2], T)> {
     cpu::vectorised(
         #[inline(always)]
         || {
@@ -131,7 +133,8 @@ fn cells_to_bags(entries: &[u32], first_row: usize, cells: &mut [u32]) -> Vec<u3
                     *cell = if entry >= STRADDLES { *cell } else { entry };
                 }
                 let rows = flagged.among(&straddles[..cells.len()]);
-                straddlers.extend(rows.map(|row| (first + row) as u32));
+                straddlers
+                    .extend(rows.map(|at| ([(first + at) as u32, cells[at]], uplift[first + at])));
             }
             straddlers
         },

@@ -1,0 +1,89 @@
+"""Captured steps on a simulated card, whose graphs replay fixed operators on fixed tensors."""
+
+import functools
+
+import pytest
+import torch
+from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from milift_fast import nn
+from milift_fast._training.captured import CapturedUpdates
+from milift_fast._training.settings import Settings
+from milift_fast._training.stepper import Stepper
+from milift_fast._training.trainer import seeded
+from milift_fast.nn import _loss_rust, _loss_torch
+from milift_fast.nn._batch import Batch
+from milift_fast.nn._ensemble import Ensemble
+
+# On a card, these wait for the host or copy from it.
+FORBIDDEN = {"_local_scalar_dense", "nonzero", "masked_select", "bincount", "equal", "lift_fresh"}
+
+
+class Recording(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls, self.n_replays = [], 0
+
+    def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+        assert operator.__name__.split(".")[0] not in FORBIDDEN, operator
+        result = operator(*arguments, **(options or {}))
+        is_view = operator.is_view or torch.Tag.inplace_view in operator.tags
+        if operator.namespace == "aten" and not is_view:
+            self.calls.append((functools.partial(operator, *arguments, **(options or {})), result))
+        return result
+
+    @torch.no_grad()
+    def replay(self):
+        # Recording did the work once, which a real capture does not.
+        for call, recorded in self.calls if self.n_replays else ():
+            for fixed, fresh in zip(tree_leaves(recorded), tree_leaves(call()), strict=True):
+                if isinstance(fixed, torch.Tensor):
+                    fixed.data.copy_(fresh.view_as(fixed))
+        self.n_replays += 1
+
+
+class SimulatedCard:
+    def __init__(self):
+        self.recordings = []
+
+    def warm_up(self, work):
+        return work()
+
+    def capture(self, work):
+        with Recording() as recording:
+            result = work()
+        self.recordings.append(recording)
+        return result, recording.replay
+
+
+NETWORKS = [nn.TM, nn.DDR, nn.SDR, nn.TARNet, nn.GANITE]
+NETWORKS += [functools.partial(nn.CFR, distance="wasserstein")]
+NETWORKS += [functools.partial(Ensemble, knots=[[-1.0, 0.0, 1.0]] * 3, outcome="binary")]
+
+
+@pytest.mark.parametrize("architecture", NETWORKS)
+def test_replayed_steps_equal_eager_ones(architecture, monkeypatch):
+    def operator_loss(treated, control, call):
+        return _loss_torch.bag_loss(treated, control, *call[0])
+
+    monkeypatch.setattr(_loss_rust.KernelLoss, "apply", operator_loss)
+    settings = Settings(
+        max_steps=48, steps_per_check=1, patience=1, batch_size=40, averaged_steps=5, sparsity=0.1
+    )
+
+    def trained(card=None):
+        with seeded(0):
+            y, treatment = (torch.rand(2, 100) < 0.5).float()
+            chance, fold = 0.3 + 0.4 * torch.rand(100), torch.arange(100.0) % 5
+            rows = Batch(torch.randn(100, 3), y, treatment, None, chance, fold)
+            network = architecture(3, d_hidden=(8, 4))
+            network._start_from(rows)
+            stepper = Stepper(network, [rows], settings)
+            if card:
+                stepper._update = CapturedUpdates(stepper._update, card)
+            return stepper.run(settings.max_steps), stepper.averaged.state_dict()
+
+    assert_close(trained(card := SimulatedCard()), trained())
+    assert sum(recording.n_replays for recording in card.recordings) >= settings.max_steps / 2
