@@ -10,7 +10,7 @@ demo: build
 
 test: build
 	cargo test -p milift-core
-	"$(VIRTUAL_ENV)/bin/pytest"
+	OMP_NUM_THREADS=1 "$(VIRTUAL_ENV)/bin/pytest" --numprocesses 2 --dist loadfile
 
 lint: build
 	"$(VIRTUAL_ENV)/bin/ruff" check .

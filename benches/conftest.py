@@ -19,15 +19,20 @@ def report():
 
 @pytest.fixture
 def race(report):
-    """Reports how much faster `ours` is than `peer`, and returns what each returned."""
+    """Reports how much faster `ours` is than `peer`, and returns what each returned.
 
-    def run(work, ours, peer_name, peer, *, goal=None, rounds=5, calls=1):
-        our_times, peer_times = [], []
+    `floor` is a name and a function that does only what no version of the work can avoid.
+    """
+
+    def run(work, ours, peer_name, peer, *, goal=None, floor=None, rounds=5, calls=1):
+        our_times, peer_times, floor_times = [], [], []
         ours()
         # Taking turns spreads a noisy neighbour over both.
         for _ in range(rounds):
             peer_answer = _timed(peer, calls, peer_times)
             our_answer = _timed(ours, calls, our_times)
+            if floor:
+                _timed(floor[1], calls, floor_times)
         our_time, peer_time = statistics.median(our_times), statistics.median(peer_times)
         ratio = peer_time / our_time
         report(
@@ -38,10 +43,20 @@ def race(report):
             peer_time=_duration(peer_time),
             ratio=f"{ratio:.2f}x",
             goal="" if goal is None else f"{goal}x {'met' if ratio >= goal else 'MISSED'}",
+            floor=f"{_duration(statistics.median(floor_times))}, {floor[0]}" if floor else "",
         )
         return our_answer, peer_answer
 
     return run
+
+
+@pytest.fixture(params=["torch operators", "fused"])
+def cuda_path(request, monkeypatch):
+    """Runs a benchmark on a card, with and without `MILIFT_FUSED_CUDA`."""
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs a CUDA card")
+    monkeypatch.setenv("MILIFT_FUSED_CUDA", str(int(request.param == "fused")))
+    return request.param
 
 
 def _timed(function, calls, times):

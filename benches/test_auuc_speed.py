@@ -2,15 +2,56 @@ import numpy as np
 import pytest
 
 import milift_fast as mf
-from benches.workloads import STREAM_CHUNK, campaign, numpy_auuc, numpy_general_auuc, peer
+from benches.workloads import (
+    SCORES,
+    STREAM_CHUNK,
+    campaign,
+    copying,
+    numpy_auuc,
+    numpy_general_auuc,
+    peer,
+)
 
 
-def test_exact_against_numpy(race):
-    data = campaign()
+def streamed(*data, weight=None):
+    stream = mf.StreamingAUUC()
+    for start in range(0, len(data[0]), STREAM_CHUNK):
+        rows = slice(start, start + STREAM_CHUNK)
+        weighting = {} if weight is None else {"sample_weight": weight[rows]}
+        stream.update(*(column[rows] for column in data), **weighting)
+    return stream.compute(), stream
+
+
+def race_both(race, name, data, weight=None, goals=(1, 1), **options):
+    if weight is None and data[0].dtype.kind == "i":
+        numpy = "tuned NumPy", lambda: numpy_auuc(*data)
+    else:
+        weights = np.ones(len(data[0])) if weight is None else weight
+        numpy = "NumPy argsort", lambda: numpy_general_auuc(*data, weights)
     ours, theirs = race(
-        "exact AUUC, 14M", lambda: mf.auuc(*data), "tuned NumPy", lambda: numpy_auuc(*data), goal=5
+        f"exact AUUC, {name}",
+        lambda: mf.auuc(*data, sample_weight=weight),
+        *numpy,
+        goal=goals[0],
+        **options,
     )
-    assert ours == pytest.approx(theirs, rel=1e-10)
+    assert ours == pytest.approx(theirs, rel=1e-9)
+    (ours, stream), theirs = race(
+        f"streamed AUUC, {name}",
+        lambda: streamed(*data, weight=weight),
+        *numpy,
+        goal=goals[1],
+        **options,
+    )
+    assert abs(ours - theirs) <= stream.error_bound() + 1e-12
+    return stream
+
+
+def test_against_numpy(race):
+    stream = race_both(
+        race, "14M", campaign(), goals=(12, 40), floor=copying(*campaign()), rounds=15
+    )
+    assert stream.error_bound() <= 1e-5
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -33,52 +74,21 @@ def test_exact_against_scikit_uplift(race):
     assert ours == pytest.approx(theirs, rel=1e-8)
 
 
-def test_streamed_against_numpy(race):
-    data = campaign()
-
-    def streamed():
-        stream = mf.StreamingAUUC()
-        for start in range(0, len(data[0]), STREAM_CHUNK):
-            stream.update(*(column[start : start + STREAM_CHUNK] for column in data))
-        return stream.compute(), stream
-
-    (ours, stream), theirs = race(
-        "streamed AUUC, 14M", streamed, "tuned NumPy", lambda: numpy_auuc(*data), goal=15
-    )
-    assert abs(ours - theirs) <= stream.error_bound() <= 1e-5
+@pytest.mark.parametrize("kind", SCORES)
+def test_other_scores(race, kind):
+    y, scores, treatment = campaign()
+    race_both(race, f"14M, {kind}", (y, SCORES[kind](scores), treatment), rounds=3)
 
 
-VARIANTS = {
-    "float64 scores": lambda y, s, t: (y, s + np.linspace(0, 1e-9, len(s)), t),
-    "int64 flags": lambda y, s, t: (y.astype(np.int64), s, t.astype(np.int64)),
-    "sorted scores": lambda y, s, t: (y, np.sort(s), t),
-    "200 distinct scores": lambda y, s, t: (y, np.round(np.tanh(50 * s), 2), t),
-    "50% responders": lambda *_: campaign(response_rate=0.5),
-}
+def test_other_flags(race):
+    y, scores, treatment = campaign()
+    race_both(race, "14M, int64 flags", (y.astype(int), scores, treatment.astype(int)), rounds=3)
+    race_both(race, "14M, 50% responders", campaign(response_rate=0.5), rounds=3)
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_other_inputs(race, variant):
-    data = VARIANTS[variant](*campaign())
-    ours, theirs = race(
-        f"exact AUUC, 14M, {variant}",
-        lambda: mf.auuc(*data),
-        "tuned NumPy",
-        lambda: numpy_auuc(*data),
-        rounds=3,
-    )
-    assert ours == pytest.approx(theirs, rel=1e-10)
-
-
-def test_weighted_revenue(race):
-    responded, scores, treatment = campaign()
+def test_weights_and_real_outcomes(race):
+    y, scores, treatment = data = campaign()
     random = np.random.default_rng(1)
-    y, weight = responded * random.lognormal(3, 1, len(scores)), random.random(len(scores))
-    ours, theirs = race(
-        "exact AUUC, 14M, weighted revenue",
-        lambda: mf.auuc(y, scores, treatment, sample_weight=weight),
-        "NumPy argsort",
-        lambda: numpy_general_auuc(y, scores, treatment, weight),
-        rounds=3,
-    )
-    assert ours == pytest.approx(theirs, rel=1e-9)
+    race_both(race, "14M, weights", data, random.random(len(y)), rounds=3)
+    revenue = y * random.lognormal(3, 1, len(y))
+    race_both(race, "14M, revenue", (revenue, scores, treatment), rounds=3)

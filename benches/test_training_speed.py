@@ -14,11 +14,47 @@ from milift_fast.nn._batch import Batch
 BATCH_SIZE = 1024
 
 
-@pytest.mark.parametrize(("d_hidden", "n_batches"), [((1024, 512, 256), 16), ((64, 32, 16), 128)])
+sizes = pytest.mark.parametrize(
+    ("d_hidden", "n_batches"), [((1024, 512, 256), 16), ((64, 32, 16), 128)]
+)
+
+
+@sizes
 def test_an_epoch_against_a_hand_written_loop(race, d_hidden, n_batches):
+    race_epoch(race, d_hidden, n_batches, goal=1.3 if d_hidden[0] == 1024 else 1)
+
+
+@sizes
+def test_an_epoch_on_a_card(race, cuda_path, d_hidden, n_batches):
+    race_epoch(race, d_hidden, 8 * n_batches, goal=4, device="cuda", name=f", CUDA, {cuda_path}")
+
+
+def matrix_products(network, n_batches):
+    """The products of an epoch, into ready memory. A row passes back through one head only."""
+    products = []
+    for name, weight in network.named_parameters():
+        if weight.ndim == 2:
+            x, output = (
+                torch.rand(BATCH_SIZE, width, device=weight.device) for width in weight.T.shape
+            )
+            weight, back = weight.detach(), slice(BATCH_SIZE // 2 if "head" in name else BATCH_SIZE)
+            products += [(x, weight.T), (output[back].T, x[back])]
+            products += [] if name.startswith("trunk.0") else [(output[back], weight)]
+    results = [left @ right for left, right in products]
+
+    def run():
+        for _ in range(n_batches):
+            for operands, result in zip(products, results, strict=True):
+                torch.mm(*operands, out=result)
+        return results[-1][0, 0].item()
+
+    return "its matrix products", run
+
+
+def race_epoch(race, d_hidden, n_batches, goal, device="cpu", name=""):
     data = mf.datasets.simulate_campaign(n_batches * BATCH_SIZE, n_features=50)
-    x, y, treatment, *_ = rows = Batch.of(data.X, data.y, data.treatment)
-    network = mf.nn.TARNet(50, d_hidden=d_hidden)
+    x, y, treatment, *_ = rows = Batch.of(data.X, data.y, data.treatment, device=device)
+    network = mf.nn.TARNet(50, d_hidden=d_hidden).to(device)
     twin = copy.deepcopy(network)
     settings = Settings(max_steps=10**9, steps_per_check=n_batches, patience=1)
     stepper, optimiser = Stepper(network, [rows], settings), torch.optim.Adam(twin.parameters())
@@ -30,7 +66,7 @@ def test_an_epoch_against_a_hand_written_loop(race, d_hidden, n_batches):
     def hand_written_epoch():
         losses = []
         with seeded(0):
-            for batch in torch.randperm(len(y)).split(BATCH_SIZE):
+            for batch in torch.randperm(len(y)).to(device).split(BATCH_SIZE):
                 (treated, control), outcome, t = twin(x[batch]), y[batch], treatment[batch]
                 weight = t / (2 * t.mean()) + (1 - t) / (2 * (1 - t.mean()))
                 own_arm = torch.where(t == 1, treated, control)
@@ -39,10 +75,18 @@ def test_an_epoch_against_a_hand_written_loop(race, d_hidden, n_batches):
                 optimiser.zero_grad()
                 (loss + 1e-3 * bag_loss).backward()
                 optimiser.step()
-                losses.append(loss.item())
-        return sum(losses) / n_batches
+                losses.append(loss.detach())
+        return torch.stack(losses).mean().item()
 
     hand_written_epoch()  # as the race warms ours up
-    work = f"training epoch, TARNet {'-'.join(map(str, d_hidden))}"
-    ours, theirs = race(work, our_epoch, "hand-written loop", hand_written_epoch, goal=1)
+    work = f"training epoch, TARNet {'-'.join(map(str, d_hidden))}{name}"
+    ours, theirs = race(
+        work,
+        our_epoch,
+        "hand-written loop",
+        hand_written_epoch,
+        goal=goal,
+        floor=matrix_products(network, n_batches),
+        rounds=15,
+    )
     assert ours == pytest.approx(theirs, rel=0.05)

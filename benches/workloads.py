@@ -24,6 +24,20 @@ def campaign(n_rows=CRITEO_ROWS, response_rate=0.047):
     return y.astype(np.int8), scores, treatment
 
 
+def copying(*columns):
+    """The floor of any work that reads these columns and writes as much."""
+    copies = [column.copy() for column in columns]
+    return "one copy of the input", lambda: list(map(np.copyto, copies, columns))
+
+
+SCORES = {
+    "float64": lambda scores: scores + np.linspace(0, 1e-9, len(scores)),
+    "sorted": np.sort,
+    "sorted, highest first": lambda scores: np.sort(scores)[::-1].copy(),
+    "200 distinct": lambda scores: np.round(np.tanh(50 * scores), 2),
+}
+
+
 def numpy_auuc(y, scores, treatment):
     """The fastest NumPy that we know for 0/1 outcomes: it ranks only the responders."""
 

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use crate::bags::{Bags, Batch};
 use crate::column::{BLOCK, first_invalid};
-use crate::memory::{Aligned, Clamped};
+use crate::memory::{Aligned, gather};
 use crate::parallel::{self, CHUNK};
 use crate::rows::arm_of;
 use crate::{CONTROL, Float, Result, TREATED, cpu, memory};
@@ -78,22 +78,26 @@ fn sum_residuals<T: Float>(
     let tasks = parallel::pieces(0..batch.len(), share).zip(slopes.chunks_mut(share));
     parallel::summed(parallel::map(batch.len(), tasks, |(rows, slopes)| {
         let (mut residuals, first) = (memory::zeroed(bags.count)?, rows.start);
-        let (sums, mut parts) = (residuals.as_mut_slice(), Aligned([0.0; BLOCK]));
+        let sums = residuals.as_mut_slice();
         batch.for_each_block(
             rows,
             #[inline(always)]
             move |terms| {
-                let slopes = &mut slopes[terms.rows.start - first..terms.rows.end - first];
-                for (at, (part, slope)) in parts.0.iter_mut().zip(slopes).enumerate() {
+                // The compiler vectorises only what it can see is not shared, such as these copies.
+                let (scale, by_logit, sums) = (scale, by_logit, &mut *sums);
+                let (mut parts, mut own_slopes) = (Aligned([0.0; BLOCK]), [T::zeroed(); BLOCK]);
+                for at in 0..BLOCK {
                     let (factor, prediction) = (terms.factor[at], terms.prediction[at]);
-                    *part = factor * (terms.outcome[at] - prediction);
+                    parts.0[at] = factor * (terms.outcome[at] - prediction);
                     let link = if by_logit {
                         prediction * (1.0 - prediction)
                     } else {
                         1.0
                     };
-                    *slope = T::from_f64(scale * factor * link);
+                    own_slopes[at] = T::from_f64(scale * factor * link);
                 }
+                let len = terms.rows.len();
+                slopes[terms.rows.start - first..][..len].copy_from_slice(&own_slopes[..len]);
                 for (&bag, part) in bags.of_row[terms.rows].iter().zip(&parts.0) {
                     sums[bag as usize] += part;
                 }
@@ -112,11 +116,9 @@ fn write_gradients<T: Float>(
     treated: &mut [T],
     control: &mut [T],
 ) {
-    let (residuals, mut own) = (Clamped::new(residuals), [T::zeroed(); BLOCK]);
+    let mut own = [T::zeroed(); BLOCK];
     for rows in parallel::pieces(0..bags.len(), BLOCK) {
-        for (own, &bag) in own.iter_mut().zip(&bags[rows.clone()]) {
-            *own = residuals.get(bag as usize);
-        }
+        gather(residuals, &bags[rows.clone()], &mut own);
         let outputs = treated[rows.clone()]
             .iter_mut()
             .zip(&mut control[rows.clone()]);

@@ -76,26 +76,23 @@ impl<T> DerefMut for Table<T> {
 #[repr(align(64))]
 pub struct Aligned<T>(pub T);
 
-/// Reads a table with a clamp in place of a bounds check, so that loops become vector gathers.
-#[derive(Clone, Copy)]
-pub struct Clamped<'a, T> {
-    values: &'a [T],
-    last: usize,
-}
-
-impl<'a, T: Copy> Clamped<'a, T> {
-    #[inline(always)]
-    pub fn new(values: &'a [T]) -> Self {
-        assert!(!values.is_empty());
-        let last = values.len() - 1;
-        Self { values, last }
+/// Reads `table` at each of `places`.
+///
+/// This is kept apart from vectorised code, where it would become gather instructions. With those, the
+/// loss took a fifth longer on an Ice Lake.
+#[inline(never)]
+pub fn gather<T: Copy>(table: &[T], places: &[u32], found: &mut [T]) {
+    let ((groups, rest), (found, found_rest)) = (
+        places.as_chunks::<8>(),
+        found[..places.len()].as_chunks_mut::<8>(),
+    );
+    for (found, places) in found.iter_mut().zip(groups) {
+        for (found, &place) in found.iter_mut().zip(places) {
+            *found = table[place as usize];
+        }
     }
-
-    #[inline(always)]
-    #[allow(unsafe_code)]
-    pub fn get(self, at: usize) -> T {
-        // SAFETY: `new` made `last` a valid index.
-        unsafe { *self.values.get_unchecked(at.min(self.last)) }
+    for (found, &place) in found_rest.iter_mut().zip(rest) {
+        *found = table[place as usize];
     }
 }
 

@@ -9,7 +9,7 @@ use bytemuck::Zeroable;
 
 use crate::column::BLOCK;
 use crate::flags::Flagged;
-use crate::memory::{self, Clamped};
+use crate::memory::{self, gather};
 use crate::parallel;
 use crate::sort::{self, Positions, Spread, record};
 use crate::{Error, Float, Result, cpu};
@@ -30,13 +30,15 @@ pub struct Bags {
 impl Bags {
     pub fn by_uplift<T: Float>(uplift: &[T], bag_size: usize) -> Result<Self> {
         if uplift.len() < MIN_COUNTED_ROWS || bag_size < MIN_COUNTED_BAG {
-            let records = sort::sort(uplift, None)?.records;
-            return Self::in_order(&records, record::row, bag_size);
+            return Self::by_sorting(uplift, bag_size);
         }
         let bag_size = bag_size.min(uplift.len()) as u32;
         let mut of_row = memory::zeroed(uplift.len())?;
         let mut entries = count_cells(uplift, &mut of_row)?;
-        number_cells(bag_size, &mut entries);
+        if number_cells(bag_size, &mut entries) > uplift.len() / 3 {
+            drop((of_row, entries));
+            return Self::by_sorting(uplift, bag_size as usize);
+        }
         let chunks = parallel::chunks_mut(&mut of_row);
         let found = parallel::map(uplift.len(), chunks, |(rows, cells)| {
             cells_to_bags(&entries, uplift, rows.start, cells)
@@ -51,6 +53,10 @@ impl Bags {
         }
         let count = uplift.len().div_ceil(bag_size as usize);
         Ok(Self { of_row, count })
+    }
+
+    fn by_sorting<T: Float>(uplift: &[T], bag_size: usize) -> Result<Self> {
+        Self::in_order(&sort::sort(uplift, None)?.records, record::row, bag_size)
     }
 
     /// `order` must name each row once.
@@ -94,10 +100,12 @@ fn count_cells<T: Float>(uplift: &[T], cells: &mut [u32]) -> Result<Vec<u32>> {
 }
 
 /// Replaces each cell's count by its bag, or else by its first rank, marked [`STRADDLES`].
-fn number_cells(bag_size: u32, entries: &mut [u32]) {
-    let (mut rank, mut bag, mut bag_end) = (0, 0, bag_size);
+/// Returns how many rows the latter hold, which is most of them if ties are heavy.
+fn number_cells(bag_size: u32, entries: &mut [u32]) -> usize {
+    let (mut rank, mut bag, mut bag_end, mut straddlers) = (0, 0, bag_size, 0);
     for entry in entries {
         let end = rank + *entry;
+        straddlers += select_unpredictable(end > bag_end, *entry, 0);
         *entry = select_unpredictable(end > bag_end, rank | STRADDLES, bag);
         rank = end;
         let is_full = rank >= bag_end;
@@ -108,6 +116,7 @@ fn number_cells(bag_size: u32, entries: &mut [u32]) {
             bag_end = (bag + 1) * bag_size;
         }
     }
+    straddlers as usize
 }
 
 /// Leaves the cells that straddle bags, and returns their rows: number, cell and uplift.
@@ -120,13 +129,11 @@ fn cells_to_bags<T: Float>(
     cpu::vectorised(
         #[inline(always)]
         || {
-            let (entries, mut straddlers) = (Clamped::new(entries), Vec::new());
+            let mut straddlers = Vec::new();
             let (mut found, mut straddles, mut flagged) =
                 ([0; BLOCK], [0; BLOCK], Flagged::zeroed());
             for (first, cells) in (first_row..).step_by(BLOCK).zip(cells.chunks_mut(BLOCK)) {
-                for (entry, &cell) in found.iter_mut().zip(&*cells) {
-                    *entry = entries.get(cell as usize);
-                }
+                gather(entries, cells, &mut found);
                 for ((cell, straddles), &entry) in cells.iter_mut().zip(&mut straddles).zip(&found)
                 {
                     *straddles = u8::from(entry >= STRADDLES);

@@ -33,6 +33,18 @@ pub(crate) struct Sorted {
 pub fn uplift_order<T: Float>(uplift: Scores<T>) -> Result<Vec<i64>> {
     require_sortable(uplift.name, uplift.values.len())?;
     uplift.refuse_nan()?;
+    // Lists often come ranked already. For any other, this stops within a few rows.
+    if uplift.values.is_sorted_by(|above, below| above >= below) {
+        let mut order = memory::zeroed(uplift.values.len())?;
+        parallel::map(
+            order.len(),
+            parallel::chunks_mut(&mut order),
+            |(rows, order)| {
+                (order.iter_mut().zip(rows)).for_each(|(place, row)| *place = row as i64)
+            },
+        );
+        return Ok(order);
+    }
     let keep_only_rows = |bucket: &mut [Record]| {
         for record in bucket {
             *record = record::row(*record) as u64;

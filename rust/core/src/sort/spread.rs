@@ -2,6 +2,7 @@
 
 use crate::column::{BLOCK, sample_rows};
 use crate::keys::KeyRange;
+use crate::memory::gather;
 use crate::{Float, cpu};
 
 const CELL_BITS: u32 = 12;
@@ -52,17 +53,17 @@ impl Spread {
 
     /// The positions of up to [`BLOCK`] scores.
     pub fn positions<'a, T: Float>(&self, scores: &[T], buffer: &'a mut Positions) -> &'a [u32] {
-        let Positions { cells, positions } = buffer;
-        let positions = &mut positions[..scores.len()];
+        let positions = &mut buffer.0[..scores.len()];
         cpu::vectorised(
             #[inline(always)]
             || {
-                // The table lookup must go row by row, so the arithmetic has a loop to itself.
+                // The lookup may have to go row by row, so the arithmetic has loops to itself.
+                let (mut cells, mut entries) = ([0; BLOCK], [0; BLOCK]);
                 for ((cell, within), score) in cells.iter_mut().zip(&mut *positions).zip(scores) {
                     (*cell, *within) = self.locate::<T>(score.key());
                 }
-                for (position, &cell) in positions.iter_mut().zip(&*cells) {
-                    let entry = self.cells[cell as usize % CELLS];
+                gather(&*self.cells, &cells[..scores.len()], &mut entries);
+                for (position, &entry) in positions.iter_mut().zip(&entries) {
                     let offset = u64::from(entry as u32) * u64::from(*position);
                     *position = (entry >> 32) as u32 + (offset >> 32) as u32;
                 }
@@ -74,7 +75,5 @@ impl Spread {
 
 /// Room for [`Spread::positions`] to work in.
 #[derive(bytemuck::Zeroable)]
-pub struct Positions {
-    cells: [u32; BLOCK],
-    positions: [u32; BLOCK],
-}
+#[repr(align(64))]
+pub struct Positions([u32; BLOCK]);

@@ -217,12 +217,31 @@ impl Bins {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_sums(&mut self, place: usize, arm: usize, sums: Sums) {
-        for (field, value) in (5 * arm..).zip(sums.fields()) {
-            // Most outcomes are zero, and skipping them spares three cache lines.
-            if value != 0.0 {
-                self.add(place, field, &[value]);
+        let Cells::Sums(cells) = &mut self.cells else {
+            unreachable!("the layout is that of sums");
+        };
+        let cells = &mut cells[place + 5 * arm * PAGE_BINS..][..=4 * PAGE_BINS];
+        cells[0] += sums.w;
+        cells[2 * PAGE_BINS] += sums.q;
+        // Most outcomes are zero, and skipping them spares three cache lines.
+        if sums.wy != 0.0 || sums.qy != 0.0 || sums.qyy != 0.0 {
+            cells[PAGE_BINS] += sums.wy;
+            cells[3 * PAGE_BINS] += sums.qy;
+            cells[4 * PAGE_BINS] += sums.qyy;
+        }
+    }
+
+    /// Starts loading the two sums that every row of this key and arm adds to.
+    #[inline(always)]
+    pub fn prefetch_sums(&self, key: u64, arm: usize) {
+        if let (Cells::Sums(cells), Some(page)) =
+            (&self.cells, self.directory.page_in_first_slot(key))
+        {
+            let place = self.first_place(page) + self.directory.bin_in_page(key);
+            for field in [5 * arm, 5 * arm + 2] {
+                cpu::prefetch(cells.as_ptr().wrapping_add(place + field * PAGE_BINS));
             }
         }
     }

@@ -51,19 +51,26 @@ fn count_share<T: Float>(
 ) -> Leftover {
     const UNPLACED: u32 = u32::MAX;
     let (mut leftover, mut places) = (Leftover::default(), [0; BLOCK]);
+    let (mut keys, mut slots) = ([0; BLOCK], [0; BLOCK]);
     let place_of = |page: usize, key: u64, tag: u8| {
         u32::from(tag) * field_stride as u32
             + (page * PAGE_BINS + directory.bin_in_page(key)) as u32
     };
     for (scores, tags) in scores.chunks(BLOCK).zip(tags.chunks(BLOCK)) {
         cpu::read_ahead(scores);
-        // The lookups vectorise and the increments cannot, so each has a loop to itself.
+        // One loop per step: the arithmetic vectorises, and the others overlap their cache misses.
         let mut key_bits = 0;
-        for (place, (&score, &tag)) in places.iter_mut().zip(scores.iter().zip(tags)) {
-            let key = key_of(score);
-            key_bits |= key;
-            *place = (directory.page_in_first_slot(key))
-                .map_or(UNPLACED, |page| place_of(page, key, tag));
+        for ((key, slot), &score) in keys.iter_mut().zip(&mut places).zip(scores) {
+            *key = key_of(score);
+            *slot = directory.first_slot(*key) as u32;
+            key_bits |= *key;
+        }
+        directory.read_slots(&places[..scores.len()], &mut slots);
+        for ((place, &slot), (&key, &tag)) in
+            places.iter_mut().zip(&slots).zip(keys.iter().zip(tags))
+        {
+            *place =
+                (directory.page_in(slot, key)).map_or(UNPLACED, |page| place_of(page, key, tag));
         }
         leftover.key_bits |= key_bits;
         for (row, &place) in places[..scores.len()].iter().enumerate() {
@@ -71,7 +78,7 @@ fn count_share<T: Float>(
             cpu::prefetch(tally.as_ptr().wrapping_add(upcoming as usize));
             let mut place = place as usize;
             if place >= tally.len() {
-                let (key, tag) = (key_of(scores[row]), tags[row]);
+                let (key, tag) = (keys[row], tags[row]);
                 let Ok(page) = directory.probe(key) else {
                     leftover.pageless.push((key, tag));
                     continue;

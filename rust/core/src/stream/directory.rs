@@ -1,5 +1,7 @@
 //! Which pages of score bins exist, and how many key bits the bins ignore.
 
+use crate::memory;
+
 pub const PAGE_BITS: u32 = 4;
 pub const PAGE_BINS: usize = 1 << PAGE_BITS;
 
@@ -79,7 +81,7 @@ impl Directory {
     /// Neighbouring pages get neighbouring slots, in one half of the table for each sign of
     /// score. They rarely collide, and the busy ones share cache lines.
     #[inline(always)]
-    fn first_slot(&self, key: u64) -> usize {
+    pub fn first_slot(&self, key: u64) -> usize {
         (self.id_of(key) & 0xFFFF | key >> 63 << 16) as usize
     }
 
@@ -92,7 +94,18 @@ impl Directory {
     /// The key's page, if that sits in its first slot.
     #[inline(always)]
     pub fn page_in_first_slot(&self, key: u64) -> Option<usize> {
-        let page = (self.slots[self.first_slot(key) % SLOTS] ^ self.mark(key)).wrapping_sub(1);
+        self.page_in(self.slots[self.first_slot(key) % SLOTS], key)
+    }
+
+    #[inline(always)]
+    pub fn read_slots(&self, slots: &[u32], found: &mut [Slot]) {
+        memory::gather(&*self.slots, slots, found);
+    }
+
+    /// The same, given what the key's first slot holds.
+    #[inline(always)]
+    pub fn page_in(&self, first_slot: Slot, key: u64) -> Option<usize> {
+        let page = (first_slot ^ self.mark(key)).wrapping_sub(1);
         (page < 1 << 16).then_some(page as usize)
     }
 

@@ -11,6 +11,8 @@ use crate::{Float, Rows, parallel};
 
 /// Bounds the list of rows that wait for a page.
 const MAX_PIECE: usize = 1 << 20;
+/// How early a row's sums start to load.
+const ROWS_AHEAD: usize = 12;
 
 #[inline(always)]
 pub fn key_of<T: Float>(score: T) -> u64 {
@@ -64,6 +66,9 @@ fn sum<T: Float>(
     for part in parallel::pieces(piece.clone(), BLOCK) {
         rows.read(part.clone(), &tags[part.clone()], &mut block);
         for (at, row) in part.enumerate() {
+            if let Some(&score) = scores.get(row + ROWS_AHEAD) {
+                bins.prefetch_sums(key_of(score), arm_of(tags[row + ROWS_AHEAD]));
+            }
             let key = key_of(scores[row]);
             let upcoming = || scores[row..piece.end].iter().map(|&score| key_of(score));
             let place = place_or_widen(bins, key, upcoming);

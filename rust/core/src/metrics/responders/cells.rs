@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::scan::{GROUP, Scanned};
 use crate::keys::KeyRange;
+use crate::memory::gather;
 use crate::rows::arm_of;
 use crate::{CONTROL, Float, TREATED, cpu};
 
@@ -69,14 +70,12 @@ impl Cells {
     #[inline(always)]
     pub fn of_group<T: Float>(&self, scores: &[T; GROUP], tags: &[u8; GROUP]) -> [u32; GROUP] {
         // The lookup may have to go row by row, so the arithmetic has loops to itself.
-        let (mut cells, mut entries) = ([0; GROUP], [0; GROUP]);
+        let (mut cells, mut segments, mut entries) = ([0; GROUP], [0; GROUP], [0; GROUP]);
         for row in 0..GROUP {
             cells[row] = self.range.leading_bits::<T>(scores[row].key());
-            entries[row] = segment_of(cells[row], tags[row]) as u32;
+            segments[row] = segment_of(cells[row], tags[row]) as u32;
         }
-        for entry in &mut entries {
-            *entry = self.segments[*entry as usize % (2 * SEGMENTS)];
-        }
+        gather(&*self.segments, &segments, &mut entries);
         for (cell, entry) in cells.iter_mut().zip(entries) {
             let within = *cell % (1 << WITHIN_BITS);
             *cell = (entry >> SHIFT_BITS) + (within >> (entry % (1 << SHIFT_BITS)));

@@ -8,7 +8,7 @@ use super::index::{Index, WINDOW, start_of};
 use super::scan::{GROUP, PackedTags};
 use crate::column::BLOCK;
 use crate::flags::Flagged;
-use crate::memory::Clamped;
+use crate::memory::gather;
 use crate::rows::arm_of;
 use crate::{Float, TREATED, cpu};
 
@@ -38,6 +38,7 @@ pub fn doubled_ranks<T: Float>(index: &Index<T>, scores: &[T], tags: &[PackedTag
 struct Block {
     tags: [u8; BLOCK],
     cells: [u32; BLOCK],
+    words: [u64; BLOCK],
     taken: [u32; BLOCK],
     starts: [u32; BLOCK],
     unsure: [u8; BLOCK],
@@ -62,12 +63,11 @@ impl Block {
             cpu::read_ahead(scores);
             *cells = index.cells.of_group(scores, tags);
         }
-        let words = Clamped::new(&index.words);
-        let mut found = [0; BLOCK];
-        for (word, &cell) in found.iter_mut().zip(&self.cells) {
-            *word = words.get(cell as usize / CELLS_PER_WORD);
+        for (number, cell) in self.starts.iter_mut().zip(&self.cells) {
+            *number = cell / CELLS_PER_WORD as u32;
         }
-        for (row, &word) in found.iter().enumerate() {
+        gather(&index.words, &self.starts, &mut self.words);
+        for (row, &word) in self.words.iter().enumerate() {
             (self.taken[row], self.starts[row]) = (word as u32, start_of(word));
         }
         let (mut both_arms, mut treated) = (0u32, 0u32);
