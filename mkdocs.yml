@@ -15,6 +15,7 @@ nav:
       - decisions.md
       - loss.md
       - scale.md
+      - gpu.md
       - datasets.md
       - migrating.md
       - troubleshooting.md
