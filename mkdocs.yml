@@ -43,6 +43,8 @@ plugins:
               warn_missing_types: false
               warnings: false
             filters: ["!^_"]
+            inherited_members:
+              [fit, objective, predict, predict_proba, expected_profit, score, to_dict]
             merge_init_into_class: true
             show_bases: false
             show_root_heading: true

@@ -131,7 +131,7 @@ def test_each_part_earns_its_place(report, data_file, name):
 
     def scores(ablation):
         with pytest.MonkeyPatch.context() as patch:
-            options = {"mil_weight": 0} | (
+            options = {"architecture": "ensemble", "mil_weight": 0} | (
                 (ablation(patch) or {}) if callable(ablation) else ablation
             )
             uplifts = [

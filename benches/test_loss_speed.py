@@ -35,14 +35,14 @@ def batch(n_rows):
     return p_treated, p_control, (y < 0.047).float(), (treatment < 0.85).float()
 
 
-def race_loss(race, name, data, goal, **weighting):
+def race_loss(race, name, data, goal, factor=None, **weighting):
     *predictions, y, treatment = data
     predictions = [arm.clone().requires_grad_() for arm in predictions]
 
     def step(loss_function, **options):
         predictions[0].grad = predictions[1].grad = None
         loss = loss_function(*predictions, y, treatment, **options)
-        loss.backward()
+        loss.backward(factor)
         if loss.is_cuda:
             torch.cuda.synchronize()
         return loss, predictions[0].grad, predictions[1].grad
@@ -83,6 +83,7 @@ def test_other_inputs(race):
     }
     for name, variant in variants.items():
         race_loss(race, f", {name}", variant, 1)
+    race_loss(race, ", times 1e-3", data, 1, factor=torch.tensor(1e-3))
     race_loss(race, ", weights", data, 1, sample_weight=p_treated.flip(0))
 
 

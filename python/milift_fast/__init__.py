@@ -8,8 +8,7 @@ from . import _core
 if _TYPE_CHECKING:
     from . import compat, cost, datasets, nn, ops, plot, policy, spark
     from ._estimator.estimator import UpliftEstimator
-    from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
-    from .metrics import (
+    from ._metrics import (
         StreamingAUUC,
         auuc,
         compare,
@@ -20,6 +19,7 @@ if _TYPE_CHECKING:
         uplift_by_quantile,
         uplift_curve,
     )
+    from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
     from .nn import BagMILLoss
 
 __version__ = _core.VERSION
@@ -63,7 +63,7 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name in _MODULES:
         return _import_module(f".{name}", __name__)
-    home = _import_module(f".{_HOMES.get(name, 'metrics')}", __name__)
+    home = _import_module(f".{_HOMES.get(name, '_metrics')}", __name__)
     return globals().setdefault(name, getattr(home, name))
 
 

@@ -150,6 +150,10 @@ def warn_if_swapped(tag_counts: Collection[int]) -> None:
         )
 
 
+def seed(random_state: int | None) -> int | None:
+    return None if random_state is None else whole_number("random_state", random_state, 0)
+
+
 def warn(message: str) -> None:
     """Warn at the line of user code that called into the package."""
     package = str(Path(__file__).parent)

@@ -20,7 +20,10 @@ def margin(se: Any, level: float) -> Any:
 
 
 class _Result:
-    """Prints as a table, in a terminal and in a notebook, followed by its notes."""
+    """Prints as a table, in a terminal and in a notebook, followed by its notes.
+
+    Each subclass sets `__module__`, so that pickles name it by a path that outlives the layout.
+    """
 
     notes: tuple[str, ...]
 
@@ -42,6 +45,10 @@ class _Result:
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
     def __repr__(self) -> str:
         return "\n".join([text_table(self._cells()), *(f"Note: {note}" for note in self.notes)])
 
@@ -61,6 +68,8 @@ class Estimate(_Result):
 
     `p_value` is two-sided, against 0. `notes` says when the interval should not be trusted.
     """
+
+    __module__ = "milift_fast"
 
     value: float
     se: float
@@ -90,6 +99,8 @@ class Evaluation(_Result):
     Only `over_random` says whether the model beats random targeting.
     """
 
+    __module__ = "milift_fast"
+
     auuc: Estimate
     ate: Estimate
     over_random: Estimate
@@ -107,6 +118,8 @@ class Curve(_Result):
 
     `kind` says what the gain is: `"uplift"` or `"qini"`.
     """
+
+    __module__ = "milift_fast"
 
     fraction: Floats
     value: Floats
@@ -129,6 +142,8 @@ class Curve(_Result):
 @dataclass(frozen=True, repr=False, eq=False)
 class QuantileTable(_Result):
     """Equal slices of each arm, highest scores first. Counts are weighted; rates are means."""
+
+    __module__ = "milift_fast"
 
     n_treated: Floats
     n_control: Floats
@@ -155,6 +170,8 @@ class QuantileTable(_Result):
 @dataclass(frozen=True, repr=False, eq=False)
 class Importance(_Result):
     """The AUUC that a model loses when each feature is shuffled, largest first."""
+
+    __module__ = "milift_fast"
 
     feature: tuple[str, ...]
     value: Floats

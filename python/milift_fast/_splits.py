@@ -4,8 +4,6 @@ import numpy as np
 
 from ._inputs import Array
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-
 
 def stratified_split(
     y: Array, treatment: Array, held_out_share: float, seed: int
@@ -45,20 +43,3 @@ def equal_count_edges(values: Array, weight: Array, n_bins: int) -> Array:
     # Half way is safe from rounding in a recomputed value, unless the two are neighbouring floats.
     middle = low / 2 + high / 2
     return np.where(middle < high, middle, low)
-
-
-def row_draws(rows: Array, *seeds: int) -> Array:
-    """A number in [0, 1) for each row number, the same however the rows are batched.
-
-    Models record their split as these, so this hash (SplitMix64) is part of the model format.
-    """
-    state = np.zeros(1, np.uint64)
-    for addend in (*seeds, rows):
-        state = scrambled(state + (np.array(addend, np.uint64, ndmin=1) + 1) * _GOLDEN)
-    return (state >> 11) * 2.0**-53
-
-
-def scrambled(words: Array) -> Array:
-    words = (words ^ words >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ words >> 27) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(words ^ words >> 31)

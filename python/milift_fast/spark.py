@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from . import _inputs
 from ._inputs import WeightKind
+from ._metrics import StreamingAUUC
 from ._results import Evaluation
-from .metrics import StreamingAUUC
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -167,6 +167,14 @@ def test_lower_is_better(milift, scored):
     printed = milift("evaluate churn.csv --model churn.model --value 10 --cost 1.5").stdout
     assert "better than random" in printed
     assert "Targeting beats contacting no one" in printed
+    model, rows = mf.UpliftEstimator.load("churn.model"), campaign()
+    churned, arm = rows["bought"] == "no", rows["arm"] == "=1+1"
+    X = rows[list(model.feature_names_in_)]
+    treated, control = model.predict_outcomes(X)
+    assert control[~arm].mean() == pytest.approx(churned[~arm].mean(), abs=0.05)
+    np.testing.assert_allclose(model.predict(X), control - treated, atol=1e-12)
+    assert model.score(X, churned, arm) == pytest.approx(mf.auuc(~churned, model.predict(X), arm))
+    assert model.permutation_importance(X, churned, arm).low[0] > 0
     line = "decide churn.model new.csv --value -10 --cost 1 --out list.csv"
     assert "give a positive --value" in milift(line, fails=True).stderr
 

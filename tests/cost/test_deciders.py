@@ -141,7 +141,6 @@ def test_clones_and_pickles(model):
     assert {word for word in words if word.startswith("milift_fast")} == {"milift_fast.cost"}
 
 
-@pytest.mark.skipif(not sklearn.__version__.startswith("1.9."), reason="holds 1.9's own objects")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_the_first_release_s_pickles_still_open():
     fixture = Path(__file__).parents[1] / "fixtures" / "cost_v1.pickle"

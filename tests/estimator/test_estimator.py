@@ -143,7 +143,9 @@ def test_bad_data(data, message):
         {"bag_size": 0},
         {"random_state": -1},
         {"d_hidden": 8},
-        {"network_options": {"ratio": 1}},
+        {"network_options": {"ratio": 1}, "architecture": "tm"},
+        {"network_options": {"n_members": 3}},
+        {"mil_weight": None},
         {"bagging": "none"},
         {"learning_rate": 0},
         {"validation_fraction": 1},
@@ -202,8 +204,10 @@ def test_the_history_plot():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
-@pytest.mark.parametrize("fused", ["0", "1"])
-def test_training_on_cuda_follows_the_cpu(fused, monkeypatch):
-    monkeypatch.setenv("MILIFT_FUSED_CUDA", fused)
-    on_card, on_cpu = (quick(device=device).fit(X, Y, TREATMENT) for device in ("cuda", "cpu"))
-    np.testing.assert_allclose(on_card.predict(X), on_cpu.predict(X), atol=1e-3)
+def test_a_fit_on_cuda_follows_the_cpu():
+    on_card, on_cpu = (
+        quick(device=device, mil_weight=0, max_steps=60).fit(X, Y, TREATMENT).history_
+        for device in ("cuda", "cpu")
+    )
+    np.testing.assert_allclose(on_card.validation_loss, on_cpu.validation_loss, atol=1e-4)
+    np.testing.assert_allclose(on_card.validation_auuc, on_cpu.validation_auuc, atol=1e-3)

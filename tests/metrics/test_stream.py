@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import milift_fast as mf
 from milift_fast import _core
-from milift_fast.metrics._source import scored_rows
+from milift_fast._metrics._source import scored_rows
 from tests.examples import SCORE_SHAPES, B, exact_cases, experiments, large_experiment
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

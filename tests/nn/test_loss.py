@@ -115,6 +115,14 @@ def test_a_kept_graph_can_be_differentiated_again():
         loss.backward()
 
 
+def test_the_backward_pass_can_be_mapped():
+    data = batch()
+    loss, (_, gradient, _) = mf.BagMILLoss()(*data), with_gradients(mf.BagMILLoss(), *data)
+    factors = torch.arange(3.0).double()
+    (found,) = torch.vmap(lambda factor: torch.autograd.grad(loss, data[0], factor))(factors)
+    assert_close(found, factors[:, None] * gradient)
+
+
 def test_strided_logits_give_the_bags_of_contiguous_ones():
     logits = torch.randn(200_000, 2, generator=torch.Generator().manual_seed(7)) / 100
     module, targets = mf.BagMILLoss(from_logits=True), batch(200_000)[2:]

@@ -87,7 +87,10 @@ class CompileOnly:
         self.kernel, self.binaries = kernel, []
 
     def __getitem__(self, grid):
-        return lambda *data: self.binaries.append(self.kernel.warmup(*data, grid=grid).asm["cubin"])
+        def launch(*data, **options):
+            self.binaries.append(self.kernel.warmup(*data, grid=grid, **options).asm["cubin"])
+
+        return launch
 
 
 def compiles_for_cards():

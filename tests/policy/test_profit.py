@@ -195,3 +195,9 @@ def test_the_reliability_plot():
     np.testing.assert_allclose(wilson, [0.0456, 0.6994], atol=1e-4)
     with pytest.raises(ValueError, match="between 0 and 1"):
         mf.plot.reliability(y, np.arange(8))
+
+
+def test_the_metrics_argument_order_is_noticed():
+    data = mf.datasets.simulate_campaign(2_000)
+    with pytest.warns(UserWarning, match="effect comes first"):
+        mf.policy.profit_curve(data.y, data.effect, data.treatment, value=1, cost=0.1)

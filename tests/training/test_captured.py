@@ -1,4 +1,5 @@
-"""Captured steps on a simulated card, whose graphs replay fixed operators on fixed tensors."""
+"""Captured steps. Without a card they run on a simulated one, whose graphs replay fixed operators
+on fixed tensors."""
 
 import functools
 
@@ -63,27 +64,48 @@ NETWORKS += [functools.partial(nn.CFR, distance="wasserstein")]
 NETWORKS += [functools.partial(Ensemble, knots=[[-1.0, 0.0, 1.0]] * 3, outcome="binary")]
 
 
+SETTINGS = Settings(
+    max_steps=48, steps_per_check=1, patience=1, batch_size=40, averaged_steps=5, sparsity=0.1
+)
+
+
+def trained(architecture, device="cpu", card=None):
+    """The losses and the final weights, and how many graphs were captured."""
+    with seeded(0, torch.empty(0, device=device).device):
+        y, treatment = (torch.rand(2, 100) < 0.5).float()
+        chance, fold = 0.3 + 0.4 * torch.rand(100), torch.arange(100.0) % 5
+        rows = Batch(torch.randn(100, 3), y, treatment, None, chance, fold)
+        rows = Batch._make(None if column is None else column.to(device) for column in rows)
+        network = architecture(3, d_hidden=(8, 4)).to(device)
+        network._start_from(rows)
+        stepper = Stepper(network, [rows], SETTINGS)
+        if card:
+            stepper._update = CapturedUpdates(stepper._update, card)
+        results = stepper.run(SETTINGS.max_steps), stepper.averaged.state_dict()
+        return results, len(getattr(stepper._update, "_graphs", ()))
+
+
 @pytest.mark.parametrize("architecture", NETWORKS)
 def test_replayed_steps_equal_eager_ones(architecture, monkeypatch):
     def operator_loss(treated, control, call):
         return _loss_torch.bag_loss(treated, control, *call[0])
 
     monkeypatch.setattr(_loss_rust.KernelLoss, "apply", operator_loss)
-    settings = Settings(
-        max_steps=48, steps_per_check=1, patience=1, batch_size=40, averaged_steps=5, sparsity=0.1
-    )
+    card = SimulatedCard()
+    assert_close(trained(architecture, card=card)[0], trained(architecture)[0])
+    assert sum(recording.n_replays for recording in card.recordings) >= SETTINGS.max_steps / 2
 
-    def trained(card=None):
-        with seeded(0):
-            y, treatment = (torch.rand(2, 100) < 0.5).float()
-            chance, fold = 0.3 + 0.4 * torch.rand(100), torch.arange(100.0) % 5
-            rows = Batch(torch.randn(100, 3), y, treatment, None, chance, fold)
-            network = architecture(3, d_hidden=(8, 4))
-            network._start_from(rows)
-            stepper = Stepper(network, [rows], settings)
-            if card:
-                stepper._update = CapturedUpdates(stepper._update, card)
-            return stepper.run(settings.max_steps), stepper.averaged.state_dict()
 
-    assert_close(trained(card := SimulatedCard()), trained())
-    assert sum(recording.n_replays for recording in card.recordings) >= settings.max_steps / 2
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
+@pytest.mark.parametrize("architecture", NETWORKS)
+def test_on_cuda_fused_and_plain_steps_equal_the_cpu_s(architecture, monkeypatch):
+    # 48 steps move the weights by about 0.05, so a graph that did nothing would be far off.
+    close = functools.partial(assert_close, rtol=0, atol=1e-3, check_device=False)
+    monkeypatch.setenv("MILIFT_FUSED_CUDA", "0")
+    plain, _ = trained(architecture, "cuda")
+    monkeypatch.setenv("MILIFT_FUSED_CUDA", "1")
+    fused, n_graphs = trained(architecture, "cuda")
+    assert n_graphs >= 2
+    close(fused, plain)
+    if architecture is not nn.GANITE:  # whose noise comes from the card's generator
+        close(plain, trained(architecture)[0])

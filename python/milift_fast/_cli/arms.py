@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 
 from .._tables import FileTable, columns
-from .files import Notes
+from .notes import Notes
 from .options import Options
 
 _MOST_ARMS = 100

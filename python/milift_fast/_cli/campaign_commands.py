@@ -7,7 +7,7 @@ import click
 from . import options
 from .options import FILE, OUTPUT, TABLE, Options
 
-_ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite"]
+_ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite", "ensemble"]
 
 _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to disk.")
 

@@ -8,9 +8,9 @@ import numpy as np
 from .. import datasets
 from .._estimator.estimator import UpliftEstimator
 from .._inputs import Array
+from .._metrics import auuc, compare, evaluate
 from .._results import Estimate, text_table
 from .._splits import stratified_split
-from ..metrics import auuc, compare, evaluate
 
 
 def run(hillstrom: Path | None, seed: int) -> None:

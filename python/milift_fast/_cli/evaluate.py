@@ -6,12 +6,13 @@ import click
 
 from .._tables import FileTable, columns
 from .experiment import Split, read_experiment
-from .files import Notes, open_table, require_no_table, require_safe_outputs
+from .files import open_model, open_table, require_no_table, require_safe_outputs
 from .judging import Fitted, present
+from .notes import Notes
 from .options import Options
 
 if TYPE_CHECKING:
-    from .._estimator.estimator import UpliftEstimator
+    from .._estimator.model import Model
 
 _MOST_SCORES = 10
 
@@ -24,7 +25,7 @@ def run(given: Options) -> None:
     require_safe_outputs([given.report], [given.file, given.model])
     require_no_table(given.report)
     notes = Notes()
-    model = _load_model(given) if given.model else None
+    model = open_model(given.model) if given.model else None
     table = open_table(given.file, given, notes)
     if model:
         _inherit_options(model, table, given, notes)
@@ -35,7 +36,7 @@ def run(given: Options) -> None:
     if model:
         from .features import features_for
 
-        fitted = Fitted(model, features_for(model._model.encoder, table))
+        fitted = Fitted(model, features_for(model.encoder, table))
         if held_out := _held_out_rows(fitted, table, notes):
             experiment = experiment.side(held_out)
             scope = (
@@ -49,21 +50,13 @@ def run(given: Options) -> None:
     present(experiment, scores, fitted, scope, notes, given)
 
 
-def _load_model(given: Options) -> "UpliftEstimator":
-    from .._estimator.estimator import UpliftEstimator
-
-    return UpliftEstimator.load(given.model)
-
-
-def _inherit_options(
-    model: "UpliftEstimator", table: FileTable, given: Options, notes: Notes
-) -> None:
-    known = (model._model.provenance or {}).get("options", {})
-    if given.lower_is_better and not known.get("lower_is_better"):
+def _inherit_options(model: "Model", table: FileTable, given: Options, notes: Notes) -> None:
+    known = (model.provenance or {}).get("options", {})
+    if given.lower_is_better and not model.lower_is_better:
         raise ValueError(
             f"{given.model} was fitted to raise its outcome; fit it with --lower-is-better"
         )
-    given.lower_is_better = known.get("lower_is_better", False)
+    given.lower_is_better = model.lower_is_better
     # Labels belong with the column that they were given with.
     for name in ["outcome", *(("treatment", "treated", "control") if not given.treatment else ())]:
         setattr(given, name, getattr(given, name) or known.get(name))
@@ -83,7 +76,7 @@ def _inherit_options(
 def _held_out_rows(fitted: Fitted, table: FileTable, notes: Notes) -> Split | None:
     from .provenance import recognise
 
-    if (provenance := fitted.model._model.provenance) is None:
+    if (provenance := fitted.model.provenance) is None:
         notes.note("this model was fitted in Python; make sure that it has not seen these rows")
         return None
     is_same, share_here = recognise(provenance, table.frames(fitted.features))

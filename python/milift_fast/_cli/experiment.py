@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 import numpy as np
 
+from .._hashes import row_draws
 from .._inputs import Array
 from .._report.rows import Outcomes, Part, joined
-from .._splits import row_draws
 from .._tables import FileTable, columns
 from .arms import read_arms
-from .files import Notes
 from .money import Money, read_money
+from .notes import Notes
 from .options import Options
 
 if TYPE_CHECKING:

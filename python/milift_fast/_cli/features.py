@@ -13,7 +13,7 @@ from .._encoding import Encoder
 from .._encoding.encoder import NumberCoding
 from .._tables import FileTable, Kind, columns
 from .experiment import Sides
-from .files import Notes
+from .notes import Notes
 from .options import Options
 
 _REPEATS = (

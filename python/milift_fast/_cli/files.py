@@ -1,56 +1,19 @@
 """Opens a command's inputs, and checks its outputs before any work is done."""
 
-import contextlib
 import itertools
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
-
-import click
+from typing import TYPE_CHECKING
 
 from .._files import require_writable
 from .._tables import CsvOptions, FileTable
 from .._tables.paths import files_of, has_table_extension
 from . import memory
+from .notes import Notes
 from .options import Options
 
-_Batch = TypeVar("_Batch")
-
-
-class Notes(list[str]):
-    """What the user should know of the data. Each is shown at once, and kept for the report."""
-
-    def note(self, text: str, kind: str = "Note") -> None:
-        if (line := f"{kind}: {text.rstrip('.')}.") not in self:
-            self.append(line)
-            click.echo(line, err=True)
-
-    def warn(self, text: str) -> None:
-        self.note(text, "Warning")
-
-    @contextlib.contextmanager
-    def catching_warnings(self) -> Iterator[None]:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: self.warn(str(message))
-            yield
-
-    def by_majority(self, batches: Iterator[_Batch]) -> Iterator[_Batch]:
-        """Keeps a column's warning only if most batches give it, since a file may be sorted."""
-        seen: dict[str, list[str]] = {}
-        for n_batches in itertools.count():  # noqa: B007
-            with warnings.catch_warnings(
-                record=True, action="always", category=UserWarning
-            ) as caught:
-                batch = next(batches, None)
-            if batch is None:
-                break
-            for text in {str(own.message) for own in caught}:
-                seen.setdefault(text.partition(" holds ")[0], []).append(text)
-            yield batch
-        for texts in seen.values():
-            if len(texts) > n_batches / 2:
-                self.warn(texts[0])
+if TYPE_CHECKING:
+    from .._estimator.model import Model
 
 
 def open_table(source: Path, given: Options, notes: Notes) -> FileTable:
@@ -59,6 +22,12 @@ def open_table(source: Path, given: Options, notes: Notes) -> FileTable:
     if table.n_empty_rows:
         notes.note(f"left out the empty rows of {source.name} ({table.n_empty_rows:,})")
     return table
+
+
+def open_model(path: Path) -> "Model":
+    from .._estimator import storage  # which loads torch
+
+    return storage.from_bytes(path.read_bytes(), str(path))[0]
 
 
 def require_safe_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

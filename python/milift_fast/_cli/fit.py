@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .._checks import predictability_of_arm
+from .._encoding.encoder import MAX_CATEGORIES
 from .._inputs import require_share
-from ..metrics._source import MIN_RESPONDERS
+from .._metrics._source import MIN_RESPONDERS
 from . import memory, provenance
 from .experiment import EXPERIMENT_OPTIONS, Experiment, Split, read_experiment
 from .features import candidate_features, usable_features
-from .files import Notes, open_table, require_no_table, require_safe_outputs
+from .files import open_table, require_no_table, require_safe_outputs
 from .judging import Fitted, present
+from .notes import Notes
 from .options import Options
 
 if TYPE_CHECKING:
@@ -62,7 +64,7 @@ def run(given: Options) -> None:
     )
     held_out = experiment.side(split)
     scope = f"Scored on the {held_out.n_rows:,} held-out rows of {given.file.name}."
-    present(held_out, {}, Fitted(model, features), scope, notes, given)
+    present(held_out, {}, Fitted(model._model, features), scope, notes, given)
     if given.checkpoint:
         given.checkpoint.unlink()
 
@@ -97,7 +99,9 @@ def _checked_features(
             "chance gives 0.50), so the randomisation looks broken and effects may be biased. "
             "If the chance of treatment differed by design, name its column in --propensity"
         )
-    n_inputs = sum(min(X[name].nunique(), 64) if X[name].dtype.kind == "O" else 1 for name in X)
+    n_inputs = sum(
+        min(X[name].nunique(), MAX_CATEGORIES) if X[name].dtype.kind == "O" else 1 for name in X
+    )
     # The table twice while it is joined, its encoding, and the predictions that calibrate it.
     bytes_per_row = 2 * X.memory_usage(deep=True).sum() / len(X) + 4 * n_inputs + 200
     return {name: candidates[name] for name in X}, bytes_per_row

@@ -10,25 +10,33 @@ import click
 import numpy as np
 
 from .._files import write_atomically
+from .._inputs import Array
 from .._report import words
 from .._report.assessment import Assessment, Question
 from .._report.rows import Limit, Part, joined
 from .._results import Importance
 from . import memory
 from .experiment import Experiment
-from .files import Notes
+from .notes import Notes
 from .options import Options
 
 if TYPE_CHECKING:
-    from .._estimator.estimator import UpliftEstimator
+    import pandas as pd
+
+    from .._estimator.model import Model
 
 _IMPORTANCE_CELLS = 1_000_000
 _MIN_IMPORTANCE_ROWS = 5_000
 
 
 class Fitted(NamedTuple):
-    model: "UpliftEstimator"
+    model: "Model"
     features: dict[str, str]  # SQL
+
+    def uplift(self, frame: "pd.DataFrame") -> Array:
+        from .._encoding import Table
+
+        return self.model.uplift(Table(frame[list(self.features)]))
 
 
 def present(
@@ -45,9 +53,7 @@ def present(
     def read() -> Iterator[Part]:
         padded = {f"{name} ": own for name, own in scores.items()}  # unlike any feature's name
         for part, frame in experiment.batches(padded | (fitted.features if fitted else {})):
-            found = (
-                {model_name: fitted.model.predict(frame[list(fitted.features)])} if fitted else {}
-            )
+            found = {model_name: fitted.uplift(frame)} if fitted else {}
             found |= {name: np.asarray(frame[f"{name} "]) for name in scores}
             yield part._replace(scores=found)
 
@@ -116,6 +122,11 @@ def _limit(experiment: Experiment, notes: Notes) -> Limit | None:
 
 
 def _importance(experiment: Experiment, fitted: Fitted) -> Importance:
+    from .._estimator.importance import permutation_importance
+    from .._estimator.sample import Sample
+
     n_rows = max(_IMPORTANCE_CELLS // len(fitted.features), _MIN_IMPORTANCE_ROWS)
     rows, X = experiment.sample(fitted.features, n_rows)
-    return fitted.model.permutation_importance(X, rows.y, rows.treatment, **rows.weighting)
+    return permutation_importance(
+        fitted.model, Sample.of(X, rows.y, rows.treatment, rows.weight, rows.propensity)
+    )

@@ -1,24 +1,19 @@
-"""`milift predict` and `milift decide`, and the writing of a contact list."""
+"""`milift predict` and `milift decide`."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import click
-import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
-from .. import _core
 from .._encoding import Table
 from .._inputs import Array
 from .._tables import FileTable
-from .._tables.paths import require_table_extension
-from .._tables.workspace import Columns
 from .._tables.write import write_rows
-from ..policy._choose import pays, priorities_and_prices
+from .contact_list import Scorer, frames_with_progress, open_customers, write_list
 from .features import features_for
-from .files import Notes, open_table, require_safe_outputs
-from .money import Money, read_money
+from .files import open_model
+from .money import read_money
+from .notes import Notes
 from .options import Options
 from .provenance import recognise
 
@@ -26,14 +21,8 @@ if TYPE_CHECKING:
     from .._estimator.model import Model
 
 
-class Scorer(NamedTuple):
-    features: dict[str, str]  # SQL
-    # From a batch of those features to each row's effect, and the new columns.
-    score: Callable[[pd.DataFrame], tuple[Array, dict[str, Array]]]
-
-
 def predict(given: Options) -> None:
-    notes, model = Notes(), _load_model(given)
+    notes, model = Notes(), open_model(given.model)
     table = open_customers(given, ["uplift"], notes)
     features, score = _scorer(model, table)
     if model.provenance and recognise(model.provenance, table.frames(features))[1] == 1:
@@ -42,7 +31,7 @@ def predict(given: Options) -> None:
             "milift evaluate --model, and not --score"
         )
     with table.reading(table.source):
-        scored = (score(frame)[1] for frame in _frames(table, features))
+        scored = (score(frame)[1] for frame in frames_with_progress(table, features))
         table.workspace.store("added", notes.by_majority(scored))
     write_rows(table, {f"{given.prefix}uplift": "uplift"}, given.out)
     click.echo(f"Wrote {table.n_rows:,} rows to {given.out}.")
@@ -50,12 +39,10 @@ def predict(given: Options) -> None:
 
 def decide(given: Options) -> None:
     notes, new_columns = Notes(), ["uplift", "expected_profit"]
-    model, table = _load_model(given), open_customers(given, new_columns, notes)
+    model, table = open_model(given.model), open_customers(given, new_columns, notes)
     money = read_money(table, given)
     assert money  # both options are required
-    if money.is_value_negative and (model.provenance or {}).get("options", {}).get(
-        "lower_is_better"
-    ):
+    if money.is_value_negative and model.lower_is_better:
         raise ValueError(
             f"{given.model} was fitted with --lower-is-better, so its uplift is the outcome "
             "avoided; give a positive --value"
@@ -63,97 +50,9 @@ def decide(given: Options) -> None:
     write_list(table, _scorer(model, table), money, new_columns, given, notes)
 
 
-def open_customers(given: Options, new_columns: Iterable[str], notes: Notes) -> FileTable:
-    require_table_extension(given.out)
-    inputs = [getattr(given, name, None) for name in ("file", "model", "train")]
-    require_safe_outputs([given.out], inputs)
-    table = open_table(given.file, given, notes)
-    for name in new_columns:
-        if given.prefix + name in table:
-            raise ValueError(
-                f"{given.file} already has a column {given.prefix + name!r}; give the new ones "
-                "other names with --prefix new_"
-            )
-    return table
-
-
-def write_list(
-    table: FileTable,
-    scorer: Scorer,
-    money: Money,
-    new_columns: list[str],
-    given: Options,
-    notes: Notes,
-) -> None:
-    """Writes the rows that `policy.choose` would, with the limit spent over the whole file."""
-
-    def scored() -> Iterator[Columns]:
-        for frame in _frames(table, scorer.features | money.columns):
-            effect, added = scorer.score(frame[list(scorer.features)])
-            value, cost = money.in_rows(frame)
-            returns, costs = effect * value, np.broadcast_to(cost, len(effect))
-            priority, price = priorities_and_prices(returns, costs, money.limit.budget)
-            yield added | {
-                "expected_profit": returns - costs,
-                "cost": costs,
-                "is_chosen": pays(returns, costs),
-                "priority": priority,
-                "price": price,
-                "turn": frame.index.to_numpy(),
-            }
-
-    workspace, chosen = table.workspace, "WHERE is_chosen"
-    with table.reading(table.source):
-        workspace.store("added", notes.by_majority(scored()))
-        workspace.make_room_for(len(table.headings), sorting=True)
-        (any_pays,) = table.fetch("SELECT bool_or(is_chosen) FROM added")[0]
-        if money.limit.total is not None:
-            workspace.store("added", _within_limit(table, money.limit.total, new_columns))
-    headings = {given.prefix + name: name for name in new_columns}
-    write_rows(table, headings, given.out, f"{chosen} ORDER BY expected_profit DESC, turn")
-    totals = f"SELECT count(*), fsum(cost), fsum(expected_profit) FROM added {chosen}"
-    n_rows, spend, profit = table.fetch(totals)[0]
-    click.echo(f"Wrote {n_rows:,} of {table.n_rows:,} rows to {given.out}, best first.")
-    if not n_rows:
-        reason = "none that pays fits the limit" if any_pays else "no contact is predicted to pay"
-        return click.echo(f"The list is empty: {reason}.")
-    click.echo(f"Spend: {spend:,.2f} in total.")
-    return click.echo(
-        f"Forecast profit: {profit:,.2f} in total, {profit / n_rows:,.3f} per contact. This is "
-        "the model's forecast, not a measurement."
-    )
-
-
-def _within_limit(table: FileTable, limit: float, new_columns: list[str]) -> Iterator[Columns]:
-    """The rows of `added` again, with only those chosen that the limit allows."""
-    workspace, budget = table.workspace, _core.Budget(limit)
-    # A bit for each row. A join in its place runs DuckDB out of memory.
-    bits = np.zeros(table.n_rows // 8 + 1, np.uint8)
-    ranked = "SELECT turn, price FROM added WHERE is_chosen ORDER BY priority DESC, turn"
-    for rows in workspace.frames(ranked):
-        taken = rows["turn"].to_numpy()[budget.spend(rows["price"].to_numpy())]
-        np.bitwise_or.at(bits, taken // 8, (1 << taken % 8).astype(np.uint8))
-    for rows in workspace.frames(f"SELECT turn, cost, {', '.join(new_columns)} FROM added"):
-        turn = rows["turn"].to_numpy()
-        yield dict(rows) | {"is_chosen": bits[turn // 8] >> turn % 8 & 1 == 1}
-
-
-def _frames(table: FileTable, columns: dict[str, str]) -> Iterator[pd.DataFrame]:
-    with tqdm(total=table.n_rows, unit="row", unit_scale=True, disable=None, leave=False) as bar:
-        for frame in table.frames(columns):
-            yield frame
-            bar.update(len(frame))
-
-
-def _load_model(given: Options) -> "Model":
-    from .._estimator import storage
-
-    return storage.from_bytes(given.model.read_bytes(), str(given.model))[0]
-
-
 def _scorer(model: "Model", table: FileTable) -> Scorer:
     def score(features: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
-        uplift = np.subtract(*model.outcomes(Table(features)))
+        uplift = model.uplift(Table(features))
         return uplift, {"uplift": uplift}
 
     return Scorer(features_for(model.encoder, table), score)

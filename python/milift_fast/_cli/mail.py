@@ -8,10 +8,11 @@ from .._encoding import Encoder
 from .._inputs import Array
 from .._tables import columns
 from ..cost import DirectDecision
+from .contact_list import Scorer, open_customers, write_list
 from .features import candidate_features, features_for, usable_features
-from .files import Notes, open_table
-from .lists import Scorer, open_customers, write_list
+from .files import open_table
 from .money import read_money
+from .notes import Notes
 from .options import Options
 
 

@@ -4,15 +4,14 @@ Rows are known by their features, so a copy of the file in another format is sti
 """
 
 import hashlib
-import zlib
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._hashes import row_hashes, scrambled
 from .._inputs import Array
-from .._splits import scrambled
 
 _SKETCH_ROWS = 256
 _CANDIDATES = 16 * _SKETCH_ROWS
@@ -24,7 +23,7 @@ class _Fingerprints:
 
     def add(self, features: pd.DataFrame) -> Array:
         """Returns the rows' hashes."""
-        hashes = scrambled(_row_hashes(features))
+        hashes = scrambled(row_hashes(features))
         self._in_order.update(hashes.astype("<u8").tobytes())
         self._total = (self._total + int(hashes.sum())) % 2**64
         return hashes
@@ -58,25 +57,3 @@ def recognise(provenance: dict[str, Any], batches: Iterable[pd.DataFrame]) -> tu
     if found["in_any_order"] == provenance["in_any_order"]:
         return found["fingerprint"] == provenance["fingerprint"], 1.0
     return False, float(is_found.mean()) if len(sketch) else 0.0
-
-
-def _row_hashes(features: pd.DataFrame) -> Array:
-    """Part of the model format. No library promises that its own hash stays the same."""
-    hashes = np.zeros(len(features), np.uint64)
-    for _, column in features.items():
-        hashes = (hashes + _bits(column)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    return hashes
-
-
-def _bits(column: pd.Series) -> Array:
-    if column.dtype.kind in "mM":
-        return np.asarray(column.dt.as_unit("s").to_numpy().view(np.uint64))
-    if column.dtype.kind in "biuf":
-        with np.errstate(over="ignore"):
-            values = column.to_numpy(np.float32, na_value=np.nan) + np.float32(0)
-        return np.where(np.isnan(values), np.uint32(1), values.view(np.uint32)).astype(np.uint64)
-    codes, labels = pd.factorize(column)
-    return np.asarray(
-        np.array([*(zlib.crc32(label.encode()) for label in labels), 1], np.uint64)[codes]
-    )

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._inputs import Array, warn
-from .table import Column, Labels, NumberKind, Numbers, Table
+from .table import ALL_ROWS, Column, Labels, NumberKind, Numbers, Table
 
 _N_QUANTILES = 64
-_MAX_CATEGORIES = 64
+MAX_CATEGORIES = 64
 _MIN_CATEGORY_ROWS = 5
 _MIN_ROWS_TO_WARN = 50
 
@@ -74,9 +74,9 @@ class LabelCoding:
         counts = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)
         common = np.flatnonzero(counts[1:] >= _MIN_CATEGORY_ROWS)
         by_count = sorted((-counts[code + 1], column.labels[code]) for code in common)
-        categories = sorted(label for _, label in by_count[:_MAX_CATEGORIES])
+        categories = sorted(label for _, label in by_count[:MAX_CATEGORIES])
         n_covered, n_present = (
-            -sum(count for count, _ in by_count[:_MAX_CATEGORIES]),
+            -sum(count for count, _ in by_count[:MAX_CATEGORIES]),
             counts[1:].sum(),
         )
         if n_covered < n_present / 2 and n_present >= _MIN_ROWS_TO_WARN:
@@ -116,7 +116,7 @@ class Encoder:
 
     @classmethod
     def learn(
-        cls, table: Table, rows: slice | Array = slice(None), *, linear: bool = False
+        cls, table: Table, rows: slice | Array = ALL_ROWS, *, linear: bool = False
     ) -> "Encoder":
         def coding(name: str) -> NumberCoding | LabelCoding:
             column = table.column(name, rows)
@@ -139,7 +139,7 @@ class Encoder:
         starts = np.cumsum([0, *(coding.width for coding in self.codings)]).tolist()
         return [at for column in columns for at in range(starts[column], starts[column + 1])]
 
-    def encode(self, table: Table, rows: slice | Array = slice(None)) -> Array:
+    def encode(self, table: Table, rows: slice | Array = ALL_ROWS) -> Array:
         """A float32 matrix, `width` wide. Columns match by name where both sides have names."""
         n_rows = len(range(table.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         encoded, start = np.zeros((n_rows, self.width), np.float32), 0

@@ -45,6 +45,9 @@ class Labels:
 Column = Numbers | Labels
 
 
+ALL_ROWS = slice(0, None)  # narwhals 2.0 refuses a slice with neither end
+
+
 class Table:
     def __init__(self, features: Any) -> None:
         self.has_names = True
@@ -75,7 +78,7 @@ class Table:
         columns = {name: _joined([own.column(name) for own in tables]) for name in tables[0].names}
         return tables[0]._holding(columns, sum(own.n_rows for own in tables))
 
-    def column(self, name: str, rows: slice | Array = slice(None)) -> Column:
+    def column(self, name: str, rows: slice | Array = ALL_ROWS) -> Column:
         if isinstance(self._data, nw.DataFrame):
             return _from_series(name, self._data.get_column(name)[rows])
         if isinstance(self._data, dict):

@@ -16,8 +16,8 @@ import torch
 from .. import _inputs
 from .._encoding import Encoder
 from .._encoding.table import Numbers
+from .._hashes import row_draws
 from .._inputs import Array
-from .._splits import row_draws
 from .._training.ranks import Ranks
 from .._training.shards import Shards
 from ..nn._batch import Batch
@@ -31,7 +31,7 @@ _SAMPLE_CELLS = 2**24
 _MIN_SAMPLE_ROWS = 20_000
 _ENCODED_CELLS = 2**22
 _CHECKED_FEATURES = 3
-_FOR_SAMPLE, _FOR_SHARD, _FOR_FOLD, _FOR_SAMPLE_S_SHARD = range(4)
+_FOR_SAMPLE, _FOR_SHARD, _FOR_FOLD, _FOR_SHARD_OF_SAMPLE = range(4)
 
 
 class Source:
@@ -122,7 +122,7 @@ class Source:
 
     def _encoded(self, data: Prepared, n_folds: int) -> Iterator[tuple[Batch, Array]]:
         if self._ranks.rank == 0:
-            yield data.training, self._draws(np.arange(data.training.n_rows), _FOR_SAMPLE_S_SHARD)
+            yield data.training, self._draws(np.arange(data.training.n_rows), _FOR_SHARD_OF_SAMPLE)
         if self.sample.table.n_rows == self.n_rows:
             return
         weight = self.sample.rows.weight

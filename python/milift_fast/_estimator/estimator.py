@@ -18,9 +18,9 @@ from .. import _inputs
 from .._encoding import Table
 from .._files import write_atomically
 from .._inputs import Array
+from .._metrics import auuc
 from .._results import Floats, Importance
 from .._training.ranks import Ranks
-from ..metrics import auuc
 from . import storage
 from .batches import Batches
 from .fitting import checked_device, fitted_model
@@ -46,6 +46,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         outcome: `"binary"` or `"real"`; `"auto"` is binary if every outcome is 0 or 1.
         d_hidden: Layer widths. The paper's are (1024, 512, 256).
         network_options: More arguments of the network, such as `{"distance": "wasserstein"}`.
+            It needs a named `architecture`.
         bagging: `"sorted"` by predicted uplift, or `"random"`.
         batch_size: Rows per step.
         learning_rate: Adam's.
@@ -53,11 +54,13 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         patience: Stop after this many checks without a better validation loss.
         validation_fraction: The share of rows set aside for those checks. The ensemble sets none
             aside: each of its members validates on a fold of its own.
-        device: Where to train and predict, such as `"cuda"`.
+        device: Where to train, such as `"cuda"`. A model predicts where it was fitted or loaded,
+            and on the CPU once unpickled.
         progress: Whether to show a progress bar; by default, only on a terminal.
 
     Attributes:
         architecture_, mil_weight_, bag_size_, outcome_: What the fit used.
+        lower_is_better_: Whether it came from `milift fit --lower-is-better`.
         network_: The fitted torch module, which takes encoded features.
         history_: Lists `step`, `training_loss`, `validation_loss` and `validation_auuc`, with an
             entry per check, and `best_step`, whose weights were kept.
@@ -191,14 +194,18 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         return self._fit(rows, None, checkpoint, distributed)
 
     def predict(self, X: Any) -> Floats:
-        """Each row's uplift: its expected outcome if treated, less that if not."""
-        treated, control = self.predict_outcomes(X)
-        return treated - control
+        """Each row's uplift: its expected outcome if treated, less that if not.
+
+        With `lower_is_better_`, it is the outcome avoided, so that higher is still better.
+        """
+        check_is_fitted(self)
+        return self._model.uplift(Table(X))
 
     def predict_outcomes(self, X: Any) -> tuple[Floats, Floats]:
         """`(treated, control)`: probabilities or amounts. Named columns are matched by name."""
         check_is_fitted(self)
-        return self._model.outcomes(Table(X))
+        treated, control = map(self._model.turned, self._model.outcomes(Table(X)))
+        return treated, control
 
     def score(
         self,
@@ -212,7 +219,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         """AUUC on these rows, which should not be the training rows."""
         rows = Sample.of(X, y, treatment, sample_weight, propensity).rows
         weighting: dict[str, Any] = {"sample_weight": rows.weight, "propensity": rows.propensity}
-        return auuc(rows.outcome, self.predict(X), rows.treatment, **weighting)
+        uplift = self.predict(X)
+        return auuc(self._model.turned(rows.outcome), uplift, rows.treatment, **weighting)
 
     def permutation_importance(
         self,
@@ -224,13 +232,15 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         level: float = 0.95,
         sample_weight: ArrayLike | None = None,
         propensity: ArrayLike | None = None,
-        random_state: int = 0,
+        random_state: int | None = 0,
     ) -> Importance:
         """The AUUC lost by shuffling each feature, on rows that the model was not fitted on."""
         check_is_fitted(self)
         n_repeats = _inputs.whole_number("n_repeats", n_repeats)
-        seed = _inputs.whole_number("random_state", random_state, 0)
+        seed = _inputs.seed(random_state)
         sample = Sample.of(X, y, treatment, sample_weight, propensity)
+        turned = sample.rows._replace(outcome=self._model.turned(sample.rows.outcome))
+        sample = sample._replace(rows=turned)
         return permutation_importance(self._model, sample, n_repeats, level, seed)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -245,7 +255,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     def load(cls, path: str | PathLike[str], *, device: str | torch.device = "cpu") -> Self:
         """Read a file written by `save`. No code in it is run."""
         model, parameters = storage.from_bytes(Path(path).expanduser().read_bytes(), str(path))
-        if parameters["d_hidden"] is not None:
+        if isinstance(parameters["d_hidden"], list):
             parameters["d_hidden"] = tuple(parameters["d_hidden"])
         estimator: Self = cls(**parameters).set_params(device=device)
         model.network.to(checked_device(device))
@@ -273,6 +283,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         self.architecture_, self.outcome_ = model.recipe.architecture, model.network.outcome
         self.mil_weight_ = model.recipe.settings.mil_weight
         self.bag_size_ = model.recipe.settings.bag_size
+        self.lower_is_better_ = model.lower_is_better
         self.n_features_in_ = len(model.encoder.names)
         self.__dict__.pop("feature_names_in_", None)
         if model.encoder.has_names:

@@ -113,6 +113,13 @@ def _recipe(parameters: Any, n_rows: int, n_columns: int, seed: int, n_ranks: in
     _inputs.require_choice("architecture", parameters.architecture, ("auto", *NETWORKS))
     _inputs.require_choice("bagging", parameters.bagging, ("sorted", "random"))
     architecture = "ensemble" if parameters.architecture == "auto" else parameters.architecture
+    if parameters.architecture == "auto" and parameters.network_options:
+        raise ValueError(
+            "network_options is given, but what 'auto' stands for may change; name the "
+            f"architecture too, such as {architecture!r}"
+        )
+    if parameters.mil_weight is None:
+        raise TypeError("mil_weight is None; pass 0 for no bag loss, a weight, or 'auto'")
     batch_size = _inputs.whole_number("batch_size", parameters.batch_size)
     recipe = choices.recipe(architecture, n_rows, n_columns, batch_size * n_ranks, seed)
     changes: dict[str, Any] = {"bagging": parameters.bagging, "batch_size": batch_size}

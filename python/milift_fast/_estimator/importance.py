@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from .._metrics import compare
 from .._results import Importance, margin
-from ..metrics import compare
 from .model import Model
 from .sample import Sample
 
 
 def permutation_importance(
-    model: Model, sample: Sample, n_repeats: int, level: float, seed: int
+    model: Model, sample: Sample, n_repeats: int = 3, level: float = 0.95, seed: int | None = 0
 ) -> Importance:
     y, treatment, weight, propensity, _ = sample.rows
     options: dict[str, Any] = {"sample_weight": weight, "propensity": propensity, "level": level}

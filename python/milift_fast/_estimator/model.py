@@ -114,6 +114,21 @@ class Model:
     def slope(self) -> float:
         return self.calibration.slope if self.calibration else 1.0
 
+    @property
+    def lower_is_better(self) -> bool:
+        """Whether `milift fit` turned the outcome round. The model knows only the turned one."""
+        return bool((self.provenance or {}).get("options", {}).get("lower_is_better"))
+
+    def turned(self, outcome: Array) -> Array:
+        """An outcome as the model knows it, or back again."""
+        if not self.lower_is_better:
+            return outcome
+        return (1.0 if self.network.outcome == "binary" else 0.0) - outcome
+
+    def uplift(self, table: Table) -> Array:
+        treated, control = self.outcomes(table)
+        return treated - control
+
     def _evidence(self, rows: Batch) -> Evidence:
         return Evidence.of(self.held_out(rows), np.subtract(*self._network_outcomes(rows.x)))
 

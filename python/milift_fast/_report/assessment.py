@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core, metrics
+from .. import _core, _metrics
 from .._inputs import Array
+from .._metrics import _intervals
+from .._metrics._source import Source, scored_rows
 from .._results import Curve, Estimate, Evaluation, QuantileTable
-from ..metrics import _intervals
-from ..metrics._source import Source, scored_rows
 from ..policy import ProfitCurve
 from .earnings import LEVEL, Earnings, Ranker, profit_curve
 from .rows import Limit, Part
@@ -83,6 +83,7 @@ class Assessment:
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "format": 1,
             "outcome": self.outcome,
             "lower_is_better": self.lower_is_better,
             "rows": self.n_rows,
@@ -122,7 +123,9 @@ def _sources(
 
 def _difference(part: Part, pair: _Pair) -> Estimate:
     rows, (a, b) = part.outcomes, pair
-    return metrics.compare(rows.y, part.scores[a], part.scores[b], rows.treatment, **rows.weighting)
+    return _metrics.compare(
+        rows.y, part.scores[a], part.scores[b], rows.treatment, **rows.weighting
+    )
 
 
 def _streamed_differences(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core, _values, policy
+from .._hashes import row_draws
 from .._inputs import Array
-from .._splits import row_draws
 from .._tables.workspace import Columns
 from ..policy import Profit, ProfitCurve
 from ..policy._choose import pays, priorities_and_prices

@@ -1,1 +1,1 @@
-"""Reruns the experiments of Zhao et al. (2022)."""
+"""Reruns the experiments of Zhao et al. (2022), and of Zadrozny and Elkan (2001)."""

@@ -18,9 +18,9 @@ from .._estimator.preparation import prepare
 from .._estimator.sample import Sample
 from .._files import write_atomically
 from .._inputs import Array
+from .._metrics import auuc
 from .._splits import stratified_split
 from .._training.settings import Settings
-from ..metrics import auuc
 from ..nn._network import PAPER_WIDTHS
 from .paper import Variant
 

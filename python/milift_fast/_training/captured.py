@@ -12,7 +12,8 @@ from ..nn._batch import Batch
 
 # Adam's moments, cuBLAS's workspace and Triton's binaries must exist before a capture.
 _WARM_UP_STEPS = 3
-_MAX_GRAPHS = 8  # each keeps a step's memory, and shards can end in batches of many sizes
+# Each graph keeps a step's memory, and shards can end in batches of many sizes.
+_MAX_GRAPHS_PER_PHASE = 4
 
 
 class _Graph(NamedTuple):
@@ -34,7 +35,8 @@ class CapturedUpdates:
         self._n_seen[kind] += 1
         with torch.cuda.device_of(batch.y):
             if kind not in self._graphs:
-                if self._n_seen[kind] <= _WARM_UP_STEPS or len(self._graphs) == _MAX_GRAPHS:
+                n_graphs = sum(own == phase for own, _ in self._graphs)
+                if self._n_seen[kind] <= _WARM_UP_STEPS or n_graphs == _MAX_GRAPHS_PER_PHASE:
                     return self._card.warm_up(lambda: self._update(batch, phase))
                 fixed = Batch._make(None if part is None else part.clone() for part in batch)
                 loss, replay = self._card.capture(lambda: self._update(fixed, phase))

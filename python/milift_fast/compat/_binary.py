@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..metrics._source import ScoredRows, Support, measured
+from .._metrics._source import ScoredRows, Support, measured
 
 _Result = TypeVar("_Result")
 

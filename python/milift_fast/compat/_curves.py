@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core, _inputs
 from .._inputs import Array, Rows
-from ..metrics._source import ScoredRows, Support, scored_rows
+from .._metrics._source import ScoredRows, Support, scored_rows
 from ._binary import of_binary
 
 _UPLIFT, _QINI = "uplift in counts", "qini in counts"

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core, _inputs
 from .._inputs import Array
-from ..metrics._source import ScoredRows, scored_rows
+from .._metrics._source import ScoredRows, scored_rows
 from ._binary import of_binary
 
 if TYPE_CHECKING:

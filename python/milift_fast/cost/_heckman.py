@@ -49,6 +49,9 @@ class HeckmanRegressor(BaseEstimator):  # type: ignore[misc]
     Attributes:
         coef_, intercept_: Those of a linear regressor, for `amount_features`.
         correction_coef_: Its coefficient of the added input.
+        regressor_: The fitted regressor.
+        probability_model_, probit_: The fitted model of responding, or the probit's intercept and
+            coefficients, by `method`.
     """
 
     __module__ = "milift_fast.cost"

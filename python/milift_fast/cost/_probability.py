@@ -70,13 +70,13 @@ class _Tree(_ProbabilityModel):
     def _learn(self, x: Floats, y: Array, weight: Floats) -> None:
         tree = DecisionTreeClassifier(criterion="entropy", random_state=self.random_state)
         nodes = tree.fit(x, y, sample_weight=weight).tree_
-        self.tree_, self.node_chances_ = tree, self._node_chances(nodes, nodes.value[:, 0, 1])
+        self.tree_, self._chance_by_node = tree, self._node_chances(nodes, nodes.value[:, 0, 1])
 
     def _node_chances(self, nodes: Any, rates: Floats) -> Floats:
         raise NotImplementedError
 
     def _chances(self, x: Floats) -> Floats:
-        return np.asarray(self.node_chances_[self.tree_.apply(x)])
+        return np.asarray(self._chance_by_node[self.tree_.apply(x)])
 
 
 class SmoothedTree(_Tree):
@@ -134,23 +134,23 @@ class BinnedNaiveBayes(_ProbabilityModel):
 
     def _learn(self, x: Floats, y: Array, weight: Floats) -> None:
         n_bins = _inputs.whole_number("n_bins", self.n_bins)
-        self.feature_edges_ = [equal_count_edges(column, weight, _FEATURE_BINS) for column in x.T]
-        self.naive_bayes_ = CategoricalNB().fit(self._binned(x), y, sample_weight=weight)
+        self._feature_edges = [equal_count_edges(column, weight, _FEATURE_BINS) for column in x.T]
+        self._naive_bayes = CategoricalNB().fit(self._binned(x), y, sample_weight=weight)
         scores = self._scores(x)
-        self.edges_ = equal_count_edges(scores, weight, n_bins)
-        bins = self.edges_.searchsorted(scores)
-        self.bin_chances_ = np.bincount(bins, weight * y) / np.bincount(bins, weight)
+        self._edges = equal_count_edges(scores, weight, n_bins)
+        bins = self._edges.searchsorted(scores)
+        self._chance_by_bin = np.bincount(bins, weight * y) / np.bincount(bins, weight)
 
     def _chances(self, x: Floats) -> Floats:
-        return np.asarray(self.bin_chances_[self.edges_.searchsorted(self._scores(x))])
+        return np.asarray(self._chance_by_bin[self._edges.searchsorted(self._scores(x))])
 
     def _binned(self, x: Floats) -> Array:
-        pairs = zip(self.feature_edges_, x.T, strict=True)
+        pairs = zip(self._feature_edges, x.T, strict=True)
         return np.column_stack([edges.searchsorted(column) for edges, column in pairs])
 
     def _scores(self, x: Floats) -> Floats:
         # Log odds keep apart the rows whose probabilities round to 0 or 1.
-        no, yes = self.naive_bayes_.predict_joint_log_proba(self._binned(x)).T
+        no, yes = self._naive_bayes.predict_joint_log_proba(self._binned(x)).T
         return np.asarray(yes - no)
 
 

@@ -18,6 +18,8 @@ class Experiment:
         effect: Each row's true treatment effect, where that is known.
     """
 
+    __module__ = "milift_fast.datasets"
+
     X: Any
     y: Array
     treatment: Array

@@ -24,6 +24,8 @@ _ID, _RESPONDED, _AMOUNT = "CONTROLN", "TARGET_B", "TARGET_D"
 class Mailing:
     """People who were all contacted: their features, who responded, and with what amount."""
 
+    __module__ = "milift_fast.datasets"
+
     X: "pd.DataFrame"
     responded: Array
     amount: Array

@@ -123,6 +123,11 @@ class Ensemble(Network):
         return (evidence / evidence.amax(-1, keepdim=True)).amax(0) ** _SCREENING_POWER
 
 
+def _draw(weights: Tensor, reach: float) -> Tensor:
+    """Uniform draws, made on the CPU so that a seed means the same on every device."""
+    return weights.copy_(torch.empty_like(weights, device="cpu").uniform_(-reach, reach))
+
+
 class _Towers(nn.Module):
     """One tower per member: ReLU layers, beside a sum of the ramps. Each starts as a constant."""
 
@@ -142,10 +147,10 @@ class _Towers(nn.Module):
     def start(self, gate: Tensor) -> None:
         self.gate.copy_(gate.unsqueeze(-2))
         reach = 1.5 * self.gate.square().sum(-1, keepdim=True).rsqrt()
-        self.first[:, 1:].uniform_(-1, 1).mul_(reach)
-        self.biases[0].uniform_(-0.3, 0.3)
+        _draw(self.first[:, 1:], 1).mul_(reach)
+        _draw(self.biases[0], 0.3)
         for weight in list(self.weights)[:-1]:
-            weight.uniform_(-1, 1).mul_((3 / weight.shape[-1]) ** 0.5)
+            _draw(weight, 1).mul_((3 / weight.shape[-1]) ** 0.5)
 
     def forward(self, ramps: Tensor, which: slice) -> Tensor:  # (d_in, n) to (n_members, n)
         first = (self.first * self.gate)[which]

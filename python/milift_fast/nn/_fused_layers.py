@@ -94,4 +94,6 @@ class _Layers(torch.autograd.Function):
 
 def _outer_sum(left: Tensor, right: Tensor) -> Tensor:
     """`left.T @ right`. A product is faster with its narrow side first."""
-    return (right.T @ left).T.contiguous() if 4 * right.shape[1] < left.shape[1] else left.T @ right
+    if 4 * right.shape[1] >= left.shape[1]:
+        return left.T @ right
+    return (right.T @ left).T.clone(memory_format=torch.contiguous_format)

@@ -28,6 +28,7 @@ class GANITE(Network):
     """
 
     __module__ = "milift_fast.nn"
+    _PHASES = ("discriminator", "generator", "predict")
 
     def __init__(
         self,
@@ -44,6 +45,7 @@ class GANITE(Network):
         self.inference = layers(d_in, self.d_hidden, 2)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """`(treated, control)`, each shaped (n,): logits, or real values."""
         treated, control = self.inference(x).unbind(-1)
         return treated, control
 
@@ -55,6 +57,8 @@ class GANITE(Network):
         return "generator" if step // turn % 2 else "discriminator"
 
     def phase_parameters(self, phase: str) -> Iterator[nn.Parameter]:
+        """Those of the one net that this phase trains."""
+        _inputs.require_choice("phase", phase, self._PHASES)
         return self.get_submodule("inference" if phase == "predict" else phase).parameters()
 
     def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
@@ -69,7 +73,8 @@ class GANITE(Network):
         sample_weight: Tensor | None = None,
         phase: str = "predict",
     ) -> Objective:
-        _inputs.require_choice("phase", phase, ("discriminator", "generator", "predict"))
+        """The loss of one phase. There are predictions only in `"predict"`, and otherwise None."""
+        _inputs.require_choice("phase", phase, self._PHASES)
         y, arm = y.to(x.dtype).view(-1, 1), treatment.to(x.dtype).view(-1, 1)
         is_seen = torch.cat([arm, 1 - arm], 1) == 1  # (n, 2)
         with torch.set_grad_enabled(phase == "generator" and torch.is_grad_enabled()):

@@ -121,7 +121,7 @@ class BagMILLoss(torch.nn.Module):
         if torch.compiler.is_compiling():
             run = _loss_rust.compiled_bag_loss if treated.is_cpu else _loss_torch.bag_loss
             return run(treated, control, *arguments)
-        if torch._C._are_functorch_transforms_active():  # their tensors have no memory to read
+        if _loss_rust.is_transformed():  # the tensors of torch.func have no memory to read
             loss = _loss_torch.bag_loss(treated, control, *arguments)
         elif treated.is_cpu:
             loss = _loss_rust.KernelLoss.apply(treated, control, (arguments, self._warn_once))
@@ -140,6 +140,7 @@ class BagMILLoss(torch.nn.Module):
         return (
             f"bag_size={self.bag_size}, reduction={self.reduction!r}, "
             f"bagging={self.bagging!r}, from_logits={self.from_logits}"
+            + (f", outcome_variance={self.outcome_variance}" if self.outcome_variance else "")
         )
 
     def _random_order(self, treated: Tensor) -> Tensor:

@@ -20,8 +20,10 @@ LOGITS_WARNING = (
     "use BagMILLoss(from_logits=True)"
 )
 
-_is_graph_kept = torch._C._autograd._get_current_graph_task_keep_graph
-_is_batched = torch._C._functorch.is_legacy_batchedtensor
+# These are private to torch. Should one go, answering yes is slower but right.
+_is_graph_kept = getattr(torch._C._autograd, "_get_current_graph_task_keep_graph", lambda: True)
+_is_batched = getattr(torch._C._functorch, "is_legacy_batchedtensor", lambda _: True)
+is_transformed = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)
 
 
 def _array(tensor: Tensor) -> Array:
@@ -77,7 +79,12 @@ class KernelLoss(torch.autograd.Function):
         if torch.is_grad_enabled() or ctx.gradients is None:
             return *differentiable_gradients(ctx, grad_loss), None
         grad_treated, grad_control = map(torch.from_numpy, ctx.gradients)
-        if _is_graph_kept() or _is_batched(grad_loss):
+        if (
+            torch.compiler.is_compiling()
+            or _is_graph_kept()
+            or is_transformed()
+            or _is_batched(grad_loss)
+        ):
             return grad_treated * grad_loss, grad_control * grad_loss, None
         ctx.gradients = None  # nothing else will read them, so they are handed over
         if (factor := grad_loss.item()) == 1:

@@ -11,6 +11,7 @@ from ._loss_autograd import differentiable_gradients
 from ._loss_inputs import Targets
 
 _ROWS_PER_PROGRAM = 512
+_COMPILING = {"enable_fp_fusion": False}  # as in the Rust core
 
 
 def run_kernels(
@@ -25,7 +26,7 @@ def run_kernels(
     uplift, n_programs = treated.new_empty(n_rows), triton.cdiv(n_rows, _ROWS_PER_PROGRAM)
     totals = torch.empty(n_programs, 3, dtype=torch.float64, device=device)
     _triton_kernels.scan_rows[(n_programs,)](
-        *columns, uplift, totals, n_rows, from_logits, _ROWS_PER_PROGRAM
+        *columns, uplift, totals, n_rows, from_logits, _ROWS_PER_PROGRAM, **_COMPILING
     )
     if order is None:
         order = torch.argsort(uplift, descending=True, stable=True)
@@ -36,7 +37,16 @@ def run_kernels(
     losses, gradients = totals.new_empty(n_programs), treated.new_empty(2, n_rows)
     tiling = n_bags, width, triton.cdiv(bag_size, width)
     _triton_kernels.sum_bags[(n_programs,)](
-        *columns, order, totals.sum(0), losses, *gradients, n_rows, bag_size, from_logits, *tiling
+        *columns,
+        order,
+        totals.sum(0),
+        losses,
+        *gradients,
+        n_rows,
+        bag_size,
+        from_logits,
+        *tiling,
+        **_COMPILING,
     )
     return losses.sum(), gradients
 

@@ -32,6 +32,8 @@ class Objective(NamedTuple):
 class Network(nn.Module):
     """`forward(x)` gives `(treated, control)`: two (n,) tensors of logits, or of real values."""
 
+    _PHASES: tuple[str, ...] = ("predict",)
+
     def __init__(self, d_in: int, d_hidden: Sequence[int], outcome: Outcome) -> None:
         super().__init__()
         _inputs.require_choice("outcome", outcome, ("binary", "real"))
@@ -48,7 +50,12 @@ class Network(nn.Module):
         sample_weight: Tensor | None = None,
         phase: str = "predict",
     ) -> Objective:
-        """The base loss of a batch, a mean over rows, with the predictions it was made from."""
+        """A batch's base loss, a mean over rows, and the predictions that it was made from.
+
+        Returns `(loss, (treated, control))`. `treatment` must be 0 or 1, and is not checked, so
+        that a GPU need not wait. Only GANITE has a `phase` other than `"predict"`.
+        """
+        _inputs.require_choice("phase", phase, self._PHASES)
         predictions = self(x)
         return Objective(self._factual_loss(predictions, y, treatment, sample_weight), predictions)
 
@@ -58,6 +65,7 @@ class Network(nn.Module):
 
     def phase_parameters(self, phase: str) -> Iterator[nn.Parameter]:
         """The parameters that a step of this phase updates."""
+        _inputs.require_choice("phase", phase, self._PHASES)
         return self.parameters()
 
     def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
+from .. import _inputs
 from ._batch import Batch
 from ._fused_layers import run_layers
 from ._network import (
@@ -47,6 +48,7 @@ class TARNet(Network):
         self.control_head = layers(d_trunk[-1], d_head, 1)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """`(treated, control)`, each shaped (n,): logits, or real values."""
         return self._heads(self.trunk(x), _call)
 
     def objective(
@@ -58,6 +60,8 @@ class TARNet(Network):
         sample_weight: Tensor | None = None,
         phase: str = "predict",
     ) -> Objective:
+        """As for the other networks, with each arm counting for half."""
+        _inputs.require_choice("phase", phase, self._PHASES)
         return self._objective(Batch(x, y, treatment, sample_weight), _call)
 
     def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:

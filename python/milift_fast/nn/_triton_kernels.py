@@ -52,7 +52,7 @@ def scan_rows(
     tl.store(uplift + rows, tl.where(difference == 0, 0.0, difference), inside)  # no -0.0
     tl.store(totals + 3 * program, tl.sum(tl.where(arm == 1, counted, 0.0)))
     tl.store(totals + 3 * program + 1, tl.sum(tl.where(arm == 1, 0.0, counted)))
-    tl.store(totals + 3 * program + 2, tl.sum((inside & ~valid).to(tl.float64)))
+    tl.store(totals + 3 * program + 2, tl.sum(tl.where(valid, 0.0, inside.to(tl.float64))))
 
 
 @triton.jit
@@ -133,4 +133,4 @@ def sum_bags(
             gradient = gradient * prediction * (1 - prediction)
         # Multiplying, unlike selecting, carries a NaN into both arms.
         tl.store(grad_treated + rows, gradient * is_treated.to(tl.float64), inside)
-        tl.store(grad_control + rows, gradient * (~is_treated).to(tl.float64), inside)
+        tl.store(grad_control + rows, gradient * (1 - is_treated.to(tl.float64)), inside)

@@ -34,6 +34,7 @@ class TM(Network):
         self.towers = torch.nn.ModuleList(layers(d_in, self.d_hidden, d_out) for d_out in d_outs)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """`(treated, control)`, each shaped (n,): logits, or real values."""
         treated, control = torch.cat([tower(x) for tower in self.towers], -1).unbind(-1)
         return treated, control
 
@@ -62,6 +63,7 @@ class DDR(Network):
         self.control_head = layers(d_trunk[-1], d_head, 1)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """`(treated, control)`, each shaped (n,): logits, or real values."""
         representation = self.trunk(x)
         control = self.control_head(representation)  # (n, 1)
         expected = self._expected(control.detach())
@@ -101,6 +103,7 @@ class SDR(Network):
         self.control_part = layers(d_trunk[-1], d_head, 1)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """`(treated, control)`, each shaped (n,): logits, or real values."""
         representation = self.trunk(x)
         shared = self.shared_part(representation)
         treated = shared + self.ratio * self.treated_part(representation)

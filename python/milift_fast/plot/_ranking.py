@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
-from .. import _inputs, metrics
+from .. import _inputs, _metrics
 from .._results import Curve, QuantileTable
 from ._axes import add_legend, draw_band, labelled_axes, warn_of
 
@@ -35,7 +35,7 @@ def uplift_curve(
     `uplift` is one model's scores, or a dict of scores by model name. `options` are those of
     `milift_fast.uplift_curve`.
     """
-    return curves(_of_each(metrics.uplift_curve, y_true, uplift, treatment, options), ax=ax)
+    return curves(_of_each(_metrics.uplift_curve, y_true, uplift, treatment, options), ax=ax)
 
 
 def qini_curve(
@@ -47,7 +47,7 @@ def qini_curve(
     **options: Any,
 ) -> Axes:
     """Qini curves with their bands, beside random targeting. Arguments are `uplift_curve`'s."""
-    return curves(_of_each(metrics.qini_curve, y_true, uplift, treatment, options), ax=ax)
+    return curves(_of_each(_metrics.qini_curve, y_true, uplift, treatment, options), ax=ax)
 
 
 def uplift_by_quantile(
@@ -59,12 +59,14 @@ def uplift_by_quantile(
     **options: Any,
 ) -> Axes:
     """Each slice's uplift as a bar. `options` are those of `milift_fast.uplift_by_quantile`."""
-    return quantile_table(metrics.uplift_by_quantile(y_true, uplift, treatment, **options), ax=ax)
+    return quantile_table(_metrics.uplift_by_quantile(y_true, uplift, treatment, **options), ax=ax)
 
 
 def curves(results: Curve | Mapping[str, Curve], *, ax: Axes | None = None) -> Axes:
     """Curves that are already computed, such as a stream's: one, or a dict by model name."""
     named = {"Model": results} if isinstance(results, Curve) else results
+    if not isinstance(named, Mapping) or not all(isinstance(own, Curve) for own in named.values()):
+        raise TypeError(f"results is a {type(results).__name__}; pass a Curve, or a dict of them")
     if not named:
         raise ValueError("there is no model to plot; give at least one")
     xlabel = "Share of customers contacted, highest scores first"

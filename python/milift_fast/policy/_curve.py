@@ -32,7 +32,7 @@ def profit_curve(
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
     level: float = 0.95,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> ProfitCurve:
     """Profit per customer from contacting ever more rows of a held-out experiment.
 
@@ -43,10 +43,16 @@ def profit_curve(
     _inputs.require_choice("over", over, ("depth", "budget"))
     _inputs.require_share("level", level)
     n_points = _inputs.whole_number("n_points", n_points, 2, _MAX_POINTS)
-    seed = _inputs.whole_number("random_state", random_state, 0)
+    seed = _inputs.seed(random_state)
     weighting = sample_weight, propensity, weight_kind
     ledger = Ledger.of_experiment({"effect": effect}, y_true, treatment, value, cost, *weighting)
-    returns = _values.numbers("effect", effect, len(ledger.outcome)) * ledger.value
+    effects = _values.numbers("effect", effect, len(ledger.outcome))
+    if _is_flag(effects) and not _is_flag(ledger.outcome):
+        _inputs.warn(
+            "effect holds only 0 and 1, and y_true does not; check the argument order, in which "
+            "the effect comes first, unlike in the ranking metrics"
+        )
+    returns = effects * ledger.value
     if over == "depth":
         blocks = _blocks(returns - ledger.cost, ledger.weight, n_points)
     elif (steps := ledger.weight * ledger.cost).any():
@@ -55,6 +61,10 @@ def profit_curve(
         raise ValueError("cost is 0 in every row, so there is no budget to vary; use over='depth'")
     tally = tally_in_folds(ledger, blocks, blocks.max() + 1, np.random.default_rng(seed))
     return curve_of(tally, over, n_points, level)
+
+
+def _is_flag(values: Floats) -> bool:
+    return bool(values.any() and ((values == 0) | (values == 1)).all())
 
 
 def tally_in_folds(

@@ -31,6 +31,8 @@ class Profit(Estimate):
         per_contact: The same profit over the contacts; `None` for a difference or an empty list.
     """
 
+    __module__ = "milift_fast.policy"
+
     n_customers: float
     n_contacts: float | None = None
     per_contact: Estimate | None = None
@@ -66,6 +68,8 @@ class ProfitCurve(_Result):
         best_profit: What choosing a point in this way earns, on rows that had no part in it.
         over: Which the points are evenly spaced in: `"depth"` or `"budget"`.
     """
+
+    __module__ = "milift_fast.policy"
 
     fraction: Floats
     spend: Floats

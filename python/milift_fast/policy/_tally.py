@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import _inputs
 from .._inputs import Array
+from .._metrics._source import MIN_AMOUNTS, MIN_RESPONDERS
 from .._results import Estimate, Floats
-from ..metrics._source import MIN_AMOUNTS, MIN_RESPONDERS
 from ._results import Amount, Profit
 
 

@@ -39,7 +39,7 @@ static WIDEST_VECTORS: std::sync::LazyLock<Vectors> = std::sync::LazyLock::new(|
         ($($feature:tt),+) => { $(is_x86_feature_detected!($feature))&&+ };
     }
     // The variables let tests run the narrower code on any machine.
-    let is_set = |name| std::env::var_os(name).is_some();
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| value == "1");
     if is_set("MILIFT_PORTABLE") || !has!("avx2", "bmi1", "bmi2", "popcnt", "fma", "f16c") {
         Vectors::Portable
     } else if is_set("MILIFT_NO_AVX512")

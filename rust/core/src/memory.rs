@@ -30,10 +30,13 @@ impl<T: Zeroable> Table<T> {
         zeroed(Self::room_for(len)).map(|buffer| Self::within(buffer, len))
     }
 
-    /// For a length with a small fixed limit. The system backs only the part that gets written.
-    pub fn bounded(len: usize) -> Self {
+    /// For a length with a small fixed limit. Unless it `is_busy`, it lies on small pages, and the
+    /// system backs only those that get written.
+    pub fn bounded(len: usize, is_busy: bool) -> Self {
         let mut buffer = bytemuck::zeroed_vec(Self::room_for(len));
-        prefer_huge_pages(&mut buffer);
+        if is_busy {
+            prefer_huge_pages(&mut buffer);
+        }
         Self::within(buffer, len)
     }
 

@@ -7,7 +7,7 @@ use crate::metrics::{Group, Sums};
 use crate::{Census, cpu};
 
 /// The most that a stream holds, in memory or stored.
-pub const MAX_STATE_BYTES: usize = 31_500_000;
+const MAX_STATE_BYTES: usize = 31_500_000;
 
 const COUNT_FIELDS: usize = 4;
 const SUM_FIELDS: usize = 10;
@@ -91,9 +91,10 @@ pub struct Bins {
 impl Bins {
     pub fn new(layout: Layout, directory: Directory) -> Self {
         let len = directory.max_pages * layout.fields() * PAGE_BINS;
+        let is_busy = directory.pages() >= directory.max_pages / 4;
         let cells = match layout {
-            Layout::Counts => Cells::Counts(Counters::new(len)),
-            Layout::Sums { .. } => Cells::Sums(Table::bounded(len)),
+            Layout::Counts => Cells::Counts(Counters::new(len, is_busy)),
+            Layout::Sums { .. } => Cells::Sums(Table::bounded(len, is_busy)),
         };
         Self {
             layout,

@@ -18,9 +18,9 @@ impl Counters {
     pub const BYTES_EACH: usize = TALLIES + size_of::<f64>();
     pub const TALLY_OVERFLOW: f64 = 256.0;
 
-    pub fn new(len: usize) -> Self {
+    pub fn new(len: usize, is_busy: bool) -> Self {
         Self {
-            tallies: Table::bounded(TALLIES * len),
+            tallies: Table::bounded(TALLIES * len, is_busy),
             carried: Vec::new(),
         }
     }

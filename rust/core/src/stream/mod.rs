@@ -1,7 +1,7 @@
 //! Metrics over any number of rows in bounded memory.
 //!
 //! Rows are summed into bins cut from the leading bits of their float64 keys. Only occupied pages
-//! of bins exist, and the fewest bits are dropped that keep them within [`MAX_STATE_BYTES`].
+//! of bins exist, and the fewest bits are dropped that keep them within a fixed size.
 
 mod bins;
 mod count;
@@ -13,7 +13,6 @@ mod insert;
 mod ranked_bins;
 
 use crate::{Census, Error, Float, Result, Rows, Scores, WeightKind};
-pub use bins::MAX_STATE_BYTES;
 use bins::{Bins, Layout};
 use directory::Directory;
 pub use influences::Influences;
