@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -42,6 +43,9 @@ class Ranks:
         try:
             yield cls(group)
         finally:
+            # Torch 2.6 holds the GIL while it waits for the group's threads to end. They need it
+            # to free the last exchange's tensors, so they must have it first.
+            time.sleep(0.1)
             dist.destroy_process_group(group)
 
     def gather(self, value: _Value) -> list[_Value]:
