@@ -86,7 +86,7 @@ fn sum_residuals<T: Float>(
                 // The compiler vectorises only what it can see is not shared, such as these copies.
                 let (scale, by_logit, sums) = (scale, by_logit, &mut *sums);
                 let (mut parts, mut own_slopes) = (Aligned([0.0; BLOCK]), [T::zeroed(); BLOCK]);
-                for at in 0..BLOCK {
+                for (at, slope) in own_slopes.iter_mut().enumerate() {
                     let (factor, prediction) = (terms.factor[at], terms.prediction[at]);
                     parts.0[at] = factor * (terms.outcome[at] - prediction);
                     let link = if by_logit {
@@ -94,7 +94,7 @@ fn sum_residuals<T: Float>(
                     } else {
                         1.0
                     };
-                    own_slopes[at] = T::from_f64(scale * factor * link);
+                    *slope = T::from_f64(scale * factor * link);
                 }
                 let len = terms.rows.len();
                 slopes[terms.rows.start - first..][..len].copy_from_slice(&own_slopes[..len]);

@@ -27,7 +27,7 @@ pub fn sort(records: &mut [Record], scratch: &mut Vec<Record>) {
         1 => sort_in_passes::<1, 2048>(records, scratch, lowest, bits),
         2 => sort_in_passes::<2, 2048>(records, scratch, lowest, bits),
         3 => sort_in_passes::<3, 2048>(records, scratch, lowest, bits),
-        _ => sort_in_passes::<4, 1024>(records, scratch, lowest, bits),
+        _ => sort_in_passes::<4, 256>(records, scratch, lowest, bits),
     }
 }
 
