@@ -31,14 +31,27 @@ pub struct Loss<T> {
 pub fn bag_loss<T: Float>(batch: &Batch<T>, options: &Options<T>) -> Result<Loss<T>> {
     let rows = batch.len();
     let predictions = batch.predictions.map(|scores| scores.values);
+    // A thread for each arm clears its gradient and checks its predictions.
+    let mut arms = parallel::map(rows, predictions, |values| {
+        (
+            memory::zeroed(rows),
+            options.logits.is_none() && all_within(values, 0.0, 1.0),
+        )
+    });
+    let probabilities = arms.iter().all(|&(_, within)| within);
     let mut loss = Loss {
         value: f64::NAN,
-        grad_treated: memory::zeroed(rows)?,
-        grad_control: memory::zeroed(rows)?,
+        grad_treated: arms.remove(TREATED).0?,
+        grad_control: arms.remove(CONTROL).0?,
         looks_like_logits: false,
     };
-    let probabilities = options.logits.is_none() && all_within(predictions, 0.0, 1.0);
-    if !probabilities && !all_finite(options.logits.unwrap_or(predictions)) {
+    if !probabilities
+        && !options
+            .logits
+            .unwrap_or(predictions)
+            .into_iter()
+            .all(all_finite)
+    {
         loss.grad_treated.fill(T::from_f64(f64::NAN));
         loss.grad_control.fill(T::from_f64(f64::NAN));
         return Ok(loss);
@@ -130,13 +143,13 @@ fn write_gradients<T: Float>(
     }
 }
 
-fn all_within<T: Float>(arms: [&[T]; 2], low: f64, high: f64) -> bool {
+fn all_within<T: Float>(values: &[T], low: f64, high: f64) -> bool {
     let (low, high) = (T::from_f64(low), T::from_f64(high));
     let within = |value| (value >= low) & (value <= high);
-    first_invalid(arms[TREATED], within).is_none() && first_invalid(arms[CONTROL], within).is_none()
+    first_invalid(values, within).is_none()
 }
 
-fn all_finite<T: Float>(arms: [&[T]; 2]) -> bool {
+fn all_finite<T: Float>(values: &[T]) -> bool {
     let largest = if T::NARROW { f32::MAX.into() } else { f64::MAX };
-    all_within(arms, -largest, largest)
+    all_within(values, -largest, largest)
 }

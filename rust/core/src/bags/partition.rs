@@ -89,9 +89,15 @@ fn count_cells<T: Float>(uplift: &[T], cells: &mut [u32]) -> Result<Vec<u32>> {
     let tallies = parallel::map(uplift.len(), tasks, |(uplift, cells)| {
         let (mut buffer, mut tally) = (Positions::zeroed(), memory::zeroed::<u32>(count)?);
         for (uplift, cells) in uplift.chunks(BLOCK).zip(cells.chunks_mut(BLOCK)) {
-            for (cell, &position) in cells.iter_mut().zip(spread.positions(uplift, &mut buffer)) {
-                *cell = ((u64::from(position) * u64::from(count as u32)) >> 32) as u32;
-            }
+            let (positions, count) = (spread.positions(uplift, &mut buffer), count as u32);
+            cpu::vectorised(
+                #[inline(always)]
+                || {
+                    for (cell, &position) in cells.iter_mut().zip(positions) {
+                        *cell = ((u64::from(position) * u64::from(count)) >> 32) as u32;
+                    }
+                },
+            );
             cells.iter().for_each(|&cell| tally[cell as usize] += 1);
         }
         Ok(tally)
