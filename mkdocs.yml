@@ -6,6 +6,8 @@ theme:
   name: readthedocs
   highlightjs: false
 
+extra_css: [tables.css]
+
 nav:
   - index.md
   - Guides:

@@ -59,12 +59,12 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         progress: Whether to show a progress bar; by default, only on a terminal.
 
     Attributes:
-        architecture_, mil_weight_, bag_size_, outcome_: What the fit used.
+        architecture_: What the fit used, as are `mil_weight_`, `bag_size_` and `outcome_`.
         lower_is_better_: Whether it came from `milift fit --lower-is-better`.
         network_: The fitted torch module, which takes encoded features.
         history_: Lists `step`, `training_loss`, `validation_loss` and `validation_auuc`, with an
             entry per check, and `best_step`, whose weights were kept.
-        n_features_in_, feature_names_in_: As in scikit-learn.
+        n_features_in_: As in scikit-learn, as is `feature_names_in_`.
     """
 
     # Pickles name the class by this path, which outlives the package's inner layout.

@@ -47,11 +47,11 @@ class HeckmanRegressor(BaseEstimator):  # type: ignore[misc]
         random_state: Seeds the folds, and any model that has no seed.
 
     Attributes:
-        coef_, intercept_: Those of a linear regressor, for `amount_features`.
+        coef_: With `intercept_`, those of a linear regressor, for `amount_features`.
         correction_coef_: Its coefficient of the added input.
         regressor_: The fitted regressor.
-        probability_model_, probit_: The fitted model of responding, or the probit's intercept and
-            coefficients, by `method`.
+        probability_model_: The fitted model of responding, for `"probability"`.
+        probit_: The intercept and coefficients of the probit, for `"two_step"`.
     """
 
     __module__ = "milift_fast.cost"
