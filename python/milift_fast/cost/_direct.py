@@ -33,7 +33,8 @@ class DirectDecision(Decider):
         random_state: Seeds the folds, and any model that has no seed.
 
     Attributes:
-        probability_model_, amount_model_: The fitted models, which take encoded features.
+        probability_model_: The fitted model of responding, which takes encoded features.
+        amount_model_: The same for amounts.
     """
 
     __module__ = "milift_fast.cost"

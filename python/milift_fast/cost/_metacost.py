@@ -28,7 +28,8 @@ class MetaCost(Decider):
         source: `"calibrated"` takes that one model's probabilities. `"mean"` averages those of
             copies fitted on bootstrap samples, and `"votes"`, the original, counts their votes.
         n_members: How many copies.
-        amount_model, amount_features: As for `DirectDecision`, with no correction.
+        amount_model: As for `DirectDecision`, with no correction.
+        amount_features: As for `DirectDecision`.
         classifier: Learns the labels; by default an entropy tree with 20 rows to a leaf.
         random_state: Seeds the samples, and any model that has no seed.
 
