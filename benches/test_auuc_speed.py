@@ -24,10 +24,10 @@ def streamed(*data, weight=None):
 
 def race_both(race, name, data, weight=None, goals=(1, 1), **options):
     if weight is None and data[0].dtype.kind == "i":
-        numpy = "tuned NumPy", lambda: numpy_auuc(*data)
+        numpy, rounding = ("tuned NumPy", lambda: numpy_auuc(*data)), 1e-10
     else:
         weights = np.ones(len(data[0])) if weight is None else weight
-        numpy = "NumPy argsort", lambda: numpy_general_auuc(*data, weights)
+        numpy, rounding = ("NumPy argsort", lambda: numpy_general_auuc(*data, weights)), 1e-9
     ours, theirs = race(
         f"exact AUUC, {name}",
         lambda: mf.auuc(*data, sample_weight=weight),
@@ -35,7 +35,7 @@ def race_both(race, name, data, weight=None, goals=(1, 1), **options):
         goal=goals[0],
         **options,
     )
-    assert ours == pytest.approx(theirs, rel=1e-9)
+    assert ours == pytest.approx(theirs, rel=rounding)
     (ours, stream), theirs = race(
         f"streamed AUUC, {name}",
         lambda: streamed(*data, weight=weight),
@@ -43,7 +43,10 @@ def race_both(race, name, data, weight=None, goals=(1, 1), **options):
         goal=goals[1],
         **options,
     )
-    assert abs(ours - theirs) <= stream.error_bound() + 1e-12
+    if bound := stream.error_bound():
+        assert abs(ours - theirs) <= bound
+    else:  # each bin holds one score
+        assert abs(ours - theirs) <= 1e-12
     return stream
 
 
@@ -51,7 +54,7 @@ def test_against_numpy(race):
     stream = race_both(
         race, "14M", campaign(), goals=(12, 40), floor=copying(*campaign()), rounds=15
     )
-    assert stream.error_bound() <= 1e-5
+    assert 0 < stream.error_bound() <= 1e-5
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
