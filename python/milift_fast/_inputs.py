@@ -150,6 +150,10 @@ def warn_if_swapped(tag_counts: Collection[int]) -> None:
         )
 
 
+def is_binary(values: Array) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
 def seed(random_state: int | None) -> int | None:
     return None if random_state is None else whole_number("random_state", random_state, 0)
 

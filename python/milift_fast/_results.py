@@ -22,7 +22,7 @@ def margin(se: Any, level: float) -> Any:
 class _Result:
     """Prints as a table, in a terminal and in a notebook, followed by its notes.
 
-    Each subclass sets `__module__`, so that pickles name it by a path that outlives the layout.
+    Public subclasses set `__module__`, so that pickles name a path that outlives the layout.
     """
 
     notes: tuple[str, ...]

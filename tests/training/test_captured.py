@@ -75,7 +75,7 @@ def trained(architecture, device="cpu", card=None):
         y, treatment = (torch.rand(2, 100) < 0.5).float()
         chance, fold = 0.3 + 0.4 * torch.rand(100), torch.arange(100.0) % 5
         rows = Batch(torch.randn(100, 3), y, treatment, None, chance, fold)
-        rows = Batch._make(None if column is None else column.to(device) for column in rows)
+        rows = rows.each(lambda column: column.to(device))
         network = architecture(3, d_hidden=(8, 4)).to(device)
         network._start_from(rows)
         stepper = Stepper(network, [rows], SETTINGS)

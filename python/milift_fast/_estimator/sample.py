@@ -60,7 +60,7 @@ class Sample(NamedTuple):
                 f"X has {table.n_rows} rows but y has {len(rows.outcome)}; pass the same rows"
             )
         _core.check_rows(np.zeros(table.n_rows, np.float32), rows, "y")
-        return cls(table, rows, bool(((rows.outcome == 0) | (rows.outcome == 1)).all()))
+        return cls(table, rows, _inputs.is_binary(rows.outcome))
 
     def require_both_arms(self) -> None:
         rows = self.rows

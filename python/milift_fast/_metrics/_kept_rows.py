@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .. import _core
+from .. import _core, _inputs
 from .._inputs import Array, Rows, column
 from ._source import ScoredRows
 
@@ -20,7 +20,7 @@ class KeptRows:
 
     def update(self, scores: Array, rows: Rows) -> None:
         _core.check_rows(scores, rows, "y_true")
-        is_binary = ((rows.outcome == 0) | (rows.outcome == 1)).all()
+        is_binary = _inputs.is_binary(rows.outcome)
         chunk = {
             "scores": scores.copy(),
             "outcome": rows.outcome.astype(np.uint8 if is_binary else rows.outcome.dtype),

@@ -38,7 +38,7 @@ class CapturedUpdates:
                 n_graphs = sum(own == phase for own, _ in self._graphs)
                 if self._n_seen[kind] <= _WARM_UP_STEPS or n_graphs == _MAX_GRAPHS_PER_PHASE:
                     return self._card.warm_up(lambda: self._update(batch, phase))
-                fixed = Batch._make(None if part is None else part.clone() for part in batch)
+                fixed = batch.each(Tensor.clone)
                 loss, replay = self._card.capture(lambda: self._update(fixed, phase))
                 self._graphs[kind] = _Graph(fixed, loss, replay)
             graph = self._graphs[kind]

@@ -30,9 +30,11 @@ def held_out_predictions(network: Network, rows: Batch) -> tuple[Tensor, Tensor]
     return torch.cat(treated), torch.cat(control)
 
 
-def as_outcomes(network: Network, raw: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-    """Probabilities or amounts in float64 on the CPU, where a difference keeps its digits."""
-    treated, control = (arm.cpu().double() for arm in raw)
+def as_outcomes(
+    network: Network, raw: tuple[Tensor, Tensor], device: torch.device | str = "cpu"
+) -> tuple[Tensor, Tensor]:
+    """Probabilities or amounts in float64, where a difference keeps its digits."""
+    treated, control = (arm.to(device).double() for arm in raw)
     return network._expected(treated), network._expected(control)
 
 
@@ -40,10 +42,7 @@ def validate(network: Network, rows: Batch) -> tuple[float, float]:
     """The loss of each row's own arm, which means the same for every network, and AUUC."""
     raw = held_out_predictions(network, rows)
     loss = float(network._factual_loss(raw, rows.y, rows.treatment, rows.weight))
-    if rows.y.is_cuda:
-        treated, control = (network._expected(arm.double()) for arm in raw)
-    else:
-        treated, control = as_outcomes(network, raw)
+    treated, control = as_outcomes(network, raw, rows.y.device if rows.y.is_cuda else "cpu")
     uplift = treated - control
     if not uplift.isfinite().all():
         return math.nan, math.nan

@@ -1,6 +1,7 @@
 """Encoded rows as tensors."""
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -52,11 +53,12 @@ class Batch(NamedTuple):
         factors = torch.where(self.treatment == 1, chance, 1 - chance) ** -2
         return float((weight * factors).mean() * (weight * (self.y - mean) ** 2).mean())
 
+    def each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        return Batch._make(None if part is None else change(part) for part in self)
+
     def split(self, n_rows: int) -> Iterator["Batch"]:
         for start in range(0, self.n_rows, n_rows):
-            yield Batch._make(
-                None if part is None else part[start : start + n_rows] for part in self
-            )
+            yield self.each(operator.itemgetter(slice(start, start + n_rows)))
 
     def take(self, rows: Tensor) -> "Batch":
-        return Batch._make(None if part is None else part.index_select(0, rows) for part in self)
+        return self.each(lambda part: part.index_select(0, rows))

@@ -1,5 +1,6 @@
 """TARNet (Shalit, Johansson and Sontag 2017)."""
 
+import operator
 from collections.abc import Callable, Sequence
 
 import torch
@@ -21,10 +22,6 @@ from ._network import (
 )
 
 _Runner = Callable[[nn.Sequential, Tensor], Tensor]
-
-
-def _call(stack: nn.Sequential, x: Tensor) -> Tensor:
-    return stack(x)  # type: ignore[no-any-return]
 
 
 class TARNet(Network):
@@ -49,7 +46,7 @@ class TARNet(Network):
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """`(treated, control)`, each shaped (n,): logits, or real values."""
-        return self._heads(self.trunk(x), _call)
+        return self._heads(self.trunk(x), operator.call)
 
     def objective(
         self,
@@ -62,7 +59,7 @@ class TARNet(Network):
     ) -> Objective:
         """As for the other networks, with each arm counting for half."""
         _inputs.require_choice("phase", phase, self._PHASES)
-        return self._objective(Batch(x, y, treatment, sample_weight), _call)
+        return self._objective(Batch(x, y, treatment, sample_weight), operator.call)
 
     def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
         return self._objective(batch, run_layers)._bagged(batch.weight)

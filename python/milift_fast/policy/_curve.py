@@ -64,7 +64,7 @@ def profit_curve(
 
 
 def _is_flag(values: Floats) -> bool:
-    return bool(values.any() and ((values == 0) | (values == 1)).all())
+    return bool(values.any()) and _inputs.is_binary(values)
 
 
 def tally_in_folds(

@@ -16,7 +16,7 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
         fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        // SAFETY: `widest_vectors` found each of the features.
+        // SAFETY: `WIDEST_VECTORS` found each of the features.
         match *WIDEST_VECTORS {
             Vectors::Avx512 => return unsafe { with_avx512(work) },
             Vectors::Avx2 => return unsafe { with_avx2(work) },

@@ -102,7 +102,7 @@ impl Directory {
         memory::gather(&*self.slots, slots, found);
     }
 
-    /// The same, given what the key's first slot holds.
+    /// [`Self::page_in_first_slot`], given what the key's first slot holds.
     #[inline(always)]
     pub fn page_in(&self, first_slot: Slot, key: u64) -> Option<usize> {
         let page = (first_slot ^ self.mark(key)).wrapping_sub(1);
