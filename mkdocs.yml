@@ -10,23 +10,30 @@ extra_css: [tables.css]
 
 nav:
   - index.md
-  - Guides:
+  - How to:
       - cli.md
+      - checks.md
       - estimator.md
       - metrics.md
       - decisions.md
+      - mailing.md
       - loss.md
       - scale.md
       - gpu.md
-      - datasets.md
       - migrating.md
       - troubleshooting.md
-  - Measurements:
-      - results.md
-      - reproduction.md
-      - performance.md
   - Reference:
       - api.md
+      - files.md
+      - datasets.md
+      - formats.md
+      - glossary.md
+  - How it works:
+      - model.md
+      - results.md
+      - intervals.md
+      - reproduction.md
+      - performance.md
       - architecture.md
 
 validation:
@@ -46,7 +53,8 @@ plugins:
               warnings: false
             filters: ["!^_"]
             inherited_members:
-              [fit, objective, predict, predict_proba, expected_profit, score, to_dict]
+              [fit, objective, predict, predict_proba, expected_profit, score, to_dict,
+               to_frame, verdict, verdicts]
             merge_init_into_class: true
             show_bases: false
             show_root_heading: true

@@ -7,6 +7,8 @@ import time
 
 import pytest
 
+from benches.tables import markdown
+
 SPEED = "Speed against peers (median of interleaved rounds)"
 _tables = {}
 
@@ -52,9 +54,9 @@ def race(report):
 
 @pytest.fixture(params=["torch operators", "fused"])
 def cuda_path(request, monkeypatch):
-    """Runs a benchmark on a card, with and without `MILIFT_FUSED_CUDA`."""
+    """Runs a benchmark on a GPU, with and without `MILIFT_FUSED_CUDA`."""
     if not pytest.importorskip("torch").cuda.is_available():
-        pytest.skip("needs a CUDA card")
+        pytest.skip("needs a CUDA GPU")
     monkeypatch.setenv("MILIFT_FUSED_CUDA", str(int(request.param == "fused")))
     return request.param
 
@@ -77,12 +79,7 @@ def _duration(seconds):
 def pytest_terminal_summary(terminalreporter):
     for title, rows in _tables.items():
         terminalreporter.section(title)
-        lines = [[name.replace("_", " ") for name in rows[0]]]
-        lines += [[str(cell) for cell in row.values()] for row in rows]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        for line in lines:
-            terminalreporter.line(f"| {' | '.join(map(str.ljust, line, widths))} |")
+        terminalreporter.line(markdown(rows))
     if _tables:
         terminalreporter.line(f"\n{os.cpu_count()} cores, {platform.machine()}")
     for skipped in terminalreporter.stats.get("skipped", []):

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import milift_fast as mf
+from milift_fast._data import stratified_split
 from milift_fast._reproduce.paper import MODELS
 from milift_fast._reproduce.runs import TEST_SHARE, against_truth
 from milift_fast._reproduce.tables import paired_change
-from milift_fast._splits import stratified_split
 
 pytestmark = pytest.mark.long
 

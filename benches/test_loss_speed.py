@@ -88,5 +88,5 @@ def test_other_inputs(race):
 
 
 @pytest.mark.parametrize("n_rows", CALLS)
-def test_on_a_card(race, cuda_path, n_rows):
+def test_on_a_gpu(race, cuda_path, n_rows):
     race_loss(race, f", CUDA, {cuda_path}", [column.cuda() for column in batch(n_rows)], 3)

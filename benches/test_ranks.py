@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import milift_fast as mf
+from milift_fast._data import stratified_split
 from milift_fast._reproduce.tables import paired_change
-from milift_fast._splits import stratified_split
 
 pytestmark = pytest.mark.long
 

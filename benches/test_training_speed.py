@@ -6,10 +6,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 import milift_fast as mf
 from benches.test_loss_speed import plain_torch_loss
-from milift_fast._training.settings import Settings
-from milift_fast._training.stepper import Stepper
-from milift_fast._training.trainer import seeded
-from milift_fast.nn._batch import Batch
+from milift_fast._data import Rows
+from milift_fast._neural.stepper import Stepper
+from milift_fast._neural.trainer import seeded
+from milift_fast._serving import Settings
+from milift_fast.nn import Batch
 
 BATCH_SIZE = 1024
 
@@ -25,7 +26,7 @@ def test_an_epoch_against_a_hand_written_loop(race, d_hidden, n_batches):
 
 
 @sizes
-def test_an_epoch_on_a_card(race, cuda_path, d_hidden, n_batches):
+def test_an_epoch_on_a_gpu(race, cuda_path, d_hidden, n_batches):
     race_epoch(race, d_hidden, 8 * n_batches, goal=4, device="cuda", name=f", CUDA, {cuda_path}")
 
 
@@ -53,7 +54,7 @@ def matrix_products(network, n_batches):
 
 def race_epoch(race, d_hidden, n_batches, goal, device="cpu", name=""):
     data = mf.datasets.simulate_campaign(n_batches * BATCH_SIZE, n_features=50)
-    x, y, treatment, *_ = rows = Batch.of(data.X, data.y, data.treatment, device=device)
+    x, y, treatment, *_ = rows = Batch.of(data.X, Rows(data.y, data.treatment), device)
     network = mf.nn.TARNet(50, d_hidden=d_hidden).to(device)
     twin = copy.deepcopy(network)
     settings = Settings(max_steps=10**9, steps_per_check=n_batches, patience=1)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 import milift_fast as mf
+from milift_fast._data import stratified_split
 from milift_fast._reproduce.runs import against_truth
-from milift_fast._splits import stratified_split
 
 SIMULATED_TEST_ROWS = 50_000
 

@@ -2,6 +2,7 @@
 
 import json
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 from hypothesis import strategies as st
@@ -22,10 +23,10 @@ WORKED_LOSS = 4475 / 576
 WORKED_GRADIENTS = [-175 / 36, 0, 275 / 36, 0, -25 / 12], [0, 175 / 24, 0, -275 / 24, 0]
 
 
-def exact_cases(data_file):
+def exact_cases():
     """Each hard case's arguments and exact answers, in its own row order and in shuffled ones."""
     random = np.random.default_rng(0)
-    for case in json.loads(data_file("../cases/metrics.json").read_text()):
+    for case in json.loads((Path(__file__).parent / "cases" / "metrics.json").read_text()):
         del case["name"]
         expected = {name: float(Fraction(value)) for name, value in case.pop("expected").items()}
         order = np.arange(len(case["y_true"]))

@@ -15,7 +15,8 @@ MODULES = [
 ]
 
 PUBLIC = {
-    "": """BagMILLoss Curve Estimate Evaluation Importance QuantileTable StreamingAUUC
+    "": """BagMILLoss Curve DataWarning Finding Findings Report check report
+        Estimate Evaluation Importance QuantileTable StreamingAUUC
         UpliftEstimator auuc compare compat cost policy
         datasets evaluate nn ops plot spark qini qini_curve uplift_at_k uplift_by_quantile
         uplift_curve""",
@@ -54,6 +55,29 @@ milift_fast.auuc([1, 0], [1, 0], [1, 0])
 print({"torch", "pandas", "sklearn", "scipy", "matplotlib"} & set(sys.modules))
 """
     assert printed_by(code) == "set()"
+
+
+@pytest.mark.parametrize("absent", [["torch"], ["torch", "sklearn", "narwhals", "duckdb"]])
+def test_help_and_a_star_import_work_in_a_slim_install(absent):
+    code = f"""
+import pydoc, sys
+from importlib.machinery import PathFinder
+
+class Slim(PathFinder):
+    @classmethod
+    def find_spec(cls, name, *others):
+        return None if name in {absent} else super().find_spec(name, *others)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = Slim
+import milift_fast as mf
+from milift_fast import *
+assert "StreamingAUUC" in pydoc.render_doc(mf)
+try:
+    mf.BagMILLoss
+except ImportError as error:
+    print(auuc([1, 0], [1, 0], [1, 0]), error)
+"""
+    assert printed_by(code) == "0.5 No module named 'torch'"
 
 
 def test_imports_change_no_settings():

@@ -53,7 +53,8 @@ def interface():
         module = importlib.import_module("milift_fast" + suffix)
         for name in module.__all__:
             value, label = getattr(module, name), f"mf{suffix}.{name}"
-            lines.update(arguments(label, value) if callable(value) else [label])
+            is_called = callable(value) and value is not mf.DataWarning
+            lines.update(arguments(label, value) if is_called else [label])
             lines.update(members(label, value) if inspect.isclass(value) else ())
     return lines
 

@@ -1,13 +1,17 @@
 """Decide whom a campaign should contact: uplift networks and metrics on a Rust core."""
 
+from contextlib import suppress as _suppress
 from importlib import import_module as _import_module
+from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _core
 
 if _TYPE_CHECKING:
     from . import compat, cost, datasets, nn, ops, plot, policy, spark
-    from ._estimator.estimator import UpliftEstimator
+    from ._checks import Finding, Findings, check
+    from ._estimator import UpliftEstimator
+    from ._inputs import DataWarning
     from ._metrics import (
         StreamingAUUC,
         auuc,
@@ -19,6 +23,7 @@ if _TYPE_CHECKING:
         uplift_by_quantile,
         uplift_curve,
     )
+    from ._report import Report, report
     from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
     from .nn import BagMILLoss
 
@@ -27,13 +32,18 @@ __version__ = _core.VERSION
 __all__ = [
     "BagMILLoss",
     "Curve",
+    "DataWarning",
     "Estimate",
     "Evaluation",
+    "Finding",
+    "Findings",
     "Importance",
     "QuantileTable",
+    "Report",
     "StreamingAUUC",
     "UpliftEstimator",
     "auuc",
+    "check",
     "compare",
     "compat",
     "cost",
@@ -45,6 +55,7 @@ __all__ = [
     "policy",
     "qini",
     "qini_curve",
+    "report",
     "spark",
     "uplift_at_k",
     "uplift_by_quantile",
@@ -53,17 +64,42 @@ __all__ = [
 
 # Everything loads on first use, so that metrics never wait for torch, nor `--help` for NumPy.
 _MODULES = {"compat", "cost", "datasets", "nn", "ops", "plot", "policy", "spark"}
-_HOMES = {"BagMILLoss": "nn", "UpliftEstimator": "_estimator.estimator"} | dict.fromkeys(
-    ("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"
-)
+_HOMES = {
+    **dict.fromkeys(__all__, "_metrics"),
+    **dict.fromkeys(("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"),
+    **dict.fromkeys(("Finding", "Findings", "check"), "_checks"),
+    **dict.fromkeys(("Report", "report"), "_report"),
+    "BagMILLoss": "nn",
+    "DataWarning": "_inputs",
+    "UpliftEstimator": "_estimator",
+}
+# `help` and `import *` load all that is listed, so a slim install lists only what it can load.
+_NEEDED_BY = {
+    "torch": ("BagMILLoss", "UpliftEstimator", "nn"),
+    "sklearn": ("UpliftEstimator", "cost"),
+    "narwhals": ("Finding", "Findings", "Report", "check", "report"),
+    "duckdb": ("datasets",),
+    "matplotlib": ("plot",),
+}
+
+
+def _unlist_what_cannot_load() -> None:
+    for library, names in _NEEDED_BY.items():
+        with _suppress(ImportError, ValueError):
+            if _find_spec(library):
+                continue
+        __all__[:] = [name for name in __all__ if name not in names]
+
+
+_unlist_what_cannot_load()
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name in _MODULES:
         return _import_module(f".{name}", __name__)
-    home = _import_module(f".{_HOMES.get(name, '_metrics')}", __name__)
+    home = _import_module(f".{_HOMES[name]}", __name__)
     return globals().setdefault(name, getattr(home, name))
 
 

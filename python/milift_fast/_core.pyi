@@ -3,10 +3,10 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+from ._data import Rows as _Rows
+
 _Array = NDArray[Any]
 _Floats = NDArray[np.float64]
-# Outcome, treatment, weight, propensity, and whether weights are frequencies.
-_Rows = tuple[_Array, _Array, _Array | None, _Array | float | None, bool]
 # Bag size, scale, whether to be strict, an order of the rows, and both arms' logits.
 _LossOptions = tuple[int, float, bool, _Array | None, tuple[_Array, _Array] | None]
 # Control rows with a zero outcome and without, then the same for treated rows.

@@ -10,7 +10,7 @@ import sys
 import warnings
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,37 +22,10 @@ _READ_IN_PLACE = frozenset(map(np.dtype, ["u1", "i1", "i4", "i8", "f4", "f8"]))
 _LARGEST_EXACT_INTEGER = 2**53
 
 
-class Rows(NamedTuple):
-    """An experiment's columns, other than its scores."""
+class DataWarning(UserWarning):
+    """Something about the data may make a result wrong. `mf.check` looks for more of the kind."""
 
-    outcome: Array
-    treatment: Array
-    weight: Array | None = None
-    propensity: Array | float | None = None
-    frequency_weights: bool = False
-
-
-def experiment(
-    scores: dict[str, ArrayLike],
-    outcome: ArrayLike,
-    treatment: ArrayLike,
-    sample_weight: ArrayLike | None = None,
-    propensity: ArrayLike | None = None,
-    weight_kind: WeightKind = "sampling",
-    *,
-    outcome_name: str = "y_true",
-) -> tuple[list[Array], Rows]:
-    """Convert an experiment; `scores` maps each score argument's name to its values."""
-    others = {"treatment": treatment, "sample_weight": sample_weight, "propensity": propensity}
-    require_same_index({outcome_name: outcome, **scores, **others})
-    rows = Rows(
-        column(outcome_name, outcome),
-        column("treatment", treatment),
-        None if sample_weight is None else column("sample_weight", sample_weight),
-        None if propensity is None else number_or_column("propensity", propensity),
-        is_frequency(weight_kind),
-    )
-    return [score_column(name, values) for name, values in scores.items()], rows
+    __module__ = "milift_fast"
 
 
 def column(name: str, values: ArrayLike) -> Array:
@@ -137,19 +110,6 @@ def require_same_index(arguments: dict[str, Any]) -> None:
             )
 
 
-def warn_if_swapped(tag_counts: Collection[int]) -> None:
-    """`tag_counts`: control rows with a zero outcome and without, then the same for treated."""
-    _, control_responders, treated_zeros, treated_responders = tag_counts
-    rows = sum(tag_counts)
-    treated = (treated_zeros + treated_responders) / rows
-    responded = (control_responders + treated_responders) / rows
-    if treated < 0.05 and 0.25 < responded < 0.99:
-        warn(
-            f"only {treated:.1%} of rows are treated while {responded:.0%} respond; check the "
-            "argument order, in which the outcome comes before the treatment"
-        )
-
-
 def is_binary(values: Array) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
@@ -158,13 +118,13 @@ def seed(random_state: int | None) -> int | None:
     return None if random_state is None else whole_number("random_state", random_state, 0)
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = DataWarning) -> None:
     """Warn at the line of user code that called into the package."""
     package = str(Path(__file__).parent)
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, UserWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 @contextlib.contextmanager

@@ -4,22 +4,20 @@ import html
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from statistics import NormalDist
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Floats = NDArray[np.float64]
 
 _SHOWN_CURVE_POINTS = 11
 
 
-def margin(se: Any, level: float) -> Any:
-    return -NormalDist().inv_cdf((1 - level) / 2) * se
-
-
-class _Result:
+class Result:
     """Prints as a table, in a terminal and in a notebook, followed by its notes.
 
     Public subclasses set `__module__`, so that pickles name a path that outlives the layout.
@@ -34,11 +32,20 @@ class _Result:
         """Every field, unrounded, as plain Python values that JSON can hold."""
 
         def plain(value: Any) -> Any:
-            if isinstance(value, _Result):
+            if isinstance(value, Result):
                 return value.to_dict()
             return np.asarray(value).tolist()
 
         return {field.name: plain(getattr(self, field.name)) for field in fields(self)}  # type: ignore[arg-type]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The rows of the printed table, unrounded and complete, as a pandas data frame."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns())
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: array for name, array in vars(self).items() if isinstance(array, np.ndarray)}
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -63,7 +70,7 @@ class _Result:
 
 
 @dataclass(frozen=True, repr=False)
-class Estimate(_Result):
+class Estimate(Result):
     """A value with its standard error, and its normal interval at the confidence `level`.
 
     `p_value` is two-sided, against 0. `notes` says when the interval should not be trusted.
@@ -79,21 +86,18 @@ class Estimate(_Result):
     level: float = 0.95
     notes: tuple[str, ...] = ()
 
-    @classmethod
-    def _of(cls, value: float, se: float, level: float, notes: tuple[str, ...] = ()) -> Self:
-        p_value = math.erfc(abs(value) / se / math.sqrt(2)) if se else float(value == 0)
-        reach = margin(se, level)
-        return cls(value, se, value - reach, value + reach, p_value, level, notes)
+    def _columns(self) -> dict[str, Any]:
+        return estimate_columns([self])
 
     def _cells(self) -> list[list[str]]:
-        value, se, low, high = _aligned([self.value, self.se, self.low, self.high], self.se)
+        value, se, low, high = aligned([self.value, self.se, self.low, self.high], self.se)
         p_value = "<0.001" if self.p_value < 0.001 else f"{self.p_value:.3f}"
-        header = ["value", "std. error", _interval_title(self.level), "p (against 0)"]
+        header = ["value", "std. error", interval_title(self.level), "p (against 0)"]
         return [header, [value, se, f"{low} to {high}", p_value]]
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation(_Result):
+class Evaluation(Result):
     """A model's AUUC, the average treatment effect, and AUUC less random targeting's.
 
     Only `over_random` says whether the model beats random targeting.
@@ -106,6 +110,10 @@ class Evaluation(_Result):
     over_random: Estimate
     notes: tuple[str, ...] = ()
 
+    def _columns(self) -> dict[str, Any]:
+        names = ["auuc", "ate", "over_random"]
+        return {"measure": names} | estimate_columns([getattr(self, name) for name in names])
+
     def _cells(self) -> list[list[str]]:
         rows = {"AUUC": self.auuc, "average effect": self.ate, "gain over random": self.over_random}
         body = [[name, *estimate._cells()[1]] for name, estimate in rows.items()]
@@ -113,7 +121,7 @@ class Evaluation(_Result):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Curve(_Result):
+class Curve(Result):
     """The gain per customer from contacting the top `fraction`, with a point-by-point band.
 
     `kind` says what the gain is: `"uplift"` or `"qini"`.
@@ -131,16 +139,16 @@ class Curve(_Result):
 
     def _cells(self) -> list[list[str]]:
         n_points = len(self.fraction)
-        cells = [[f"contacted ({n_points:,} points)", "value", _interval_title(self.level)]]
+        cells = [[f"contacted ({n_points:,} points)", "value", interval_title(self.level)]]
         noise = float(self.high[-1] - self.low[-1]) / 4
         for at in np.linspace(0, n_points - 1, min(n_points, _SHOWN_CURVE_POINTS)).astype(int):
-            value, low, high = _aligned([self.value[at], self.low[at], self.high[at]], noise)
+            value, low, high = aligned([self.value[at], self.low[at], self.high[at]], noise)
             cells.append([f"{self.fraction[at]:.1%}", value, f"{low} to {high}"])
         return cells
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class QuantileTable(_Result):
+class QuantileTable(Result):
     """Equal slices of each arm, highest scores first. Counts are weighted; rates are means."""
 
     __module__ = "milift_fast"
@@ -156,19 +164,22 @@ class QuantileTable(_Result):
     level: float = 0.95
     notes: tuple[str, ...] = ()
 
+    def _columns(self) -> dict[str, Any]:
+        return {"slice": np.arange(len(self.uplift)) + 1} | super()._columns()
+
     def _cells(self) -> list[list[str]]:
         cells = [["slice", "treated", "control", "treated rate", "control rate", "uplift"]]
-        cells[0].append(_interval_title(self.level))
+        cells[0].append(interval_title(self.level))
         columns = self.rate_treated, self.rate_control, self.uplift, self.low, self.high
         for at, row in enumerate(zip(*columns, strict=True)):
-            *values, low, high = _aligned(row, float(self.se.max()))
+            *values, low, high = aligned(row, float(self.se.max()))
             counts = (f"{n[at]:,.1f}".removesuffix(".0") for n in (self.n_treated, self.n_control))
             cells.append([str(at + 1), *counts, *values, f"{low} to {high}"])
         return cells
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Importance(_Result):
+class Importance(Result):
     """The AUUC that a model loses when each feature is shuffled, largest first."""
 
     __module__ = "milift_fast"
@@ -181,12 +192,20 @@ class Importance(_Result):
     level: float = 0.95
     notes: tuple[str, ...] = ()
 
+    def _columns(self) -> dict[str, Any]:
+        return {"feature": self.feature} | super()._columns()
+
     def _cells(self) -> list[list[str]]:
-        cells = [["feature", "AUUC lost", _interval_title(self.level)]]
+        cells = [["feature", "AUUC lost", interval_title(self.level)]]
         for name, *row in zip(self.feature, self.value, self.low, self.high, strict=True):
-            value, low, high = _aligned(row, float(self.se.max()))
+            value, low, high = aligned(row, float(self.se.max()))
             cells.append([name, value, f"{low} to {high}"])
         return cells
+
+
+def estimate_columns(estimates: Sequence[Estimate]) -> dict[str, Any]:
+    names = "value", "se", "low", "high", "p_value"
+    return {name: [getattr(estimate, name) for estimate in estimates] for name in names}
 
 
 def text_table(cells: Sequence[Sequence[str]]) -> str:
@@ -198,11 +217,11 @@ def text_table(cells: Sequence[Sequence[str]]) -> str:
     )
 
 
-def _interval_title(level: float) -> str:
+def interval_title(level: float) -> str:
     return f"{100 * level:g}% interval"
 
 
-def _aligned(values: Sequence[Any], noise: float) -> list[str]:
+def aligned(values: Sequence[Any], noise: float) -> list[str]:
     """The values to as many decimals as show two digits of `noise`."""
     if not 1e-9 < noise < 1e9:
         return [f"{value:z.4g}" for value in values]

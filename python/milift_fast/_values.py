@@ -66,6 +66,16 @@ def flags(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray[np
     return column.astype(bool)
 
 
+def labels(name: str, values: ArrayLike, n_rows: int) -> Array:
+    from pandas import isna
+
+    column = np.ravel(_inputs.to_numpy(name, values))
+    require_rows(name, column, n_rows)
+    if (is_missing := isna(column)).any():
+        raise ValueError(f"{name} is missing at row {is_missing.argmax()}; label every row")
+    return column
+
+
 def require_probabilities(name: str, values: Array) -> None:
     require(name, values, (values >= 0) & (values <= 1), "probabilities lie between 0 and 1")
 

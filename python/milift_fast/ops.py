@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core, _inputs
-from ._inputs import Array, Rows
+from ._data import Rows
+from ._inputs import Array
 
 __all__ = ["BagATE", "BagLoss", "bag_ate", "bag_loss", "partition_bags", "uplift_order"]
 
@@ -97,9 +98,8 @@ def _batch(
     propensity: ArrayLike | None,
 ) -> tuple[Array, Array, Rows]:
     predictions = {"p_treated": p_treated, "p_control": p_control}
-    (treated, control), rows = _inputs.experiment(
-        predictions, y, treatment, sample_weight, propensity, outcome_name="y"
-    )
+    rows = Rows.of(y, treatment, sample_weight, propensity, beside=predictions, outcome_name="y")
+    treated, control = (_inputs.score_column(*pair) for pair in predictions.items())
     dtype = np.promote_types(treated.dtype, control.dtype)
     return treated.astype(dtype, copy=False), control.astype(dtype, copy=False), rows
 

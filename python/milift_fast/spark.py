@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import DataFrame
 
-    from ._estimator.estimator import UpliftEstimator
+    from ._estimator import UpliftEstimator
 
 __all__ = ["evaluate", "stream", "with_uplift"]
 
@@ -86,7 +86,8 @@ def with_uplift(
     from sklearn.utils.validation import check_is_fitted
 
     check_is_fitted(model)
-    names = model._model.encoder.names
+    unnamed = (f"x{at}" for at in range(model.n_features_in_))
+    names = list(getattr(model, "feature_names_in_", unnamed))
     _require_columns(frame, names)
     if column.casefold() in map(str.casefold, frame.columns):
         raise ValueError(f"frame already has a column {column!r}; pass column= with another name")

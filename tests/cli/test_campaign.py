@@ -16,7 +16,7 @@ import pytest
 
 import milift_fast as mf
 from examples.donor_mailing import past_mailing
-from milift_fast._cli import fit
+from milift_fast._workflows import fit
 
 ARMS = "--outcome bought --treatment arm --treated '=1+1' --control None"
 QUICK = "--mil-weight 0 --max-steps 60"
@@ -276,10 +276,10 @@ def test_mistakes_get_a_message_and_write_nothing(milift, line, message):
 
 
 def test_ctrl_c_leaves_no_traceback(milift, monkeypatch):
-    def interrupted(_):
+    def interrupted(*_):
         with contextlib.suppress(KeyboardInterrupt):  # as DuckDB does
             signal.raise_signal(signal.SIGINT)
         raise RuntimeError("Query interrupted")
 
-    monkeypatch.setattr(fit, "run", interrupted)
+    monkeypatch.setattr(fit, "fit", interrupted)
     assert milift(f"fit past.csv {ARMS} --out x", fails=True).stderr.strip() == "Aborted!"

@@ -9,9 +9,18 @@ from milift_fast._cli import main
 
 
 def demo(*arguments):
-    result = CliRunner().invoke(main, ["demo", *map(str, arguments)], catch_exceptions=False)
+    result = CliRunner().invoke(
+        main, ["demo", "--paper", *map(str, arguments)], catch_exceptions=False
+    )
     rows = re.findall(r"^(random targeting|TARNet.*?) +(?:AUUC )?(0\.\d+)", result.stdout, re.M)
     return result, [float(auuc) for _, auuc in rows]
+
+
+def test_the_demo_shows_the_default_model_s_verdict_and_profit(milift):
+    printed = milift("demo").stdout
+    assert "simulated" in printed
+    assert "The model picks customers better than random targeting." in printed
+    assert "Targeting beats contacting no one, contacting everyone and a random" in printed
 
 
 def test_the_built_in_campaign_is_called_simulated_and_both_models_beat_random():

@@ -9,6 +9,9 @@ import pandas as pd
 import pytest
 
 import milift_fast as mf
+from milift_fast._data import Rows
+from milift_fast._report import Part
+from milift_fast._report.earnings import Lists, profit_curve
 from milift_fast._tables import workspace
 
 SCORES = "evaluate parts --outcome y --treatment t --score good --score poor"
@@ -62,15 +65,13 @@ def test_the_streamed_report_states_its_bound_and_has_every_picture(milift, mode
 
 
 def test_the_streamed_profit_curve_is_close_to_the_exact_one(table):
-    from milift_fast._report.earnings import profit_curve
-    from milift_fast._report.rows import Outcomes, Part
 
     y, t, good = (table[name].to_numpy() for name in ("y", "t", "good"))
     parts = [
-        Part(rows, Outcomes(y[rows], t[rows]), {"good": good[rows]}, 10, 0.5)
+        Part(Rows(y[rows], t[rows]), {"good": good[rows]}, 10, 0.5)
         for rows in np.split(np.arange(len(y)), 4)
     ]
-    found = profit_curve(parts, "good", len(y))
+    found = profit_curve(Lists(parts, "good", False), len(y))
     wanted = mf.policy.profit_curve(good, y, t, value=10, cost=0.5)
     for end in ("low", "high"):
         np.testing.assert_allclose(getattr(found, end), getattr(wanted, end), atol=0.004)

@@ -10,10 +10,9 @@ from click.testing import CliRunner
 from scipy import stats
 
 from milift_fast._cli import main
-from milift_fast._estimator.model import Model
 from milift_fast._reproduce import paper, runs, tables
 
-SETUP_OF, FIT = runs.Setup.of, Model.fit
+SETUP_OF, FIT = runs.Setup.of, runs.trained_model
 
 
 @pytest.fixture
@@ -51,7 +50,7 @@ def test_the_full_setting_starts_and_resumes_to_the_same_results(reproduce, monk
             raise KeyboardInterrupt
         return FIT(data, recipe)
 
-    monkeypatch.setattr(Model, "fit", interrupted)
+    monkeypatch.setattr(runs, "trained_model", interrupted)
     assert reproduce(f"{line} resumed.json").exit_code == 1
     assert reproduce(f"{line} resumed.json").exit_code == 0
     assert len(recipes) == 8 + 1

@@ -1,5 +1,7 @@
 """What `"auto"` promises: honest folds, effects of the right size, and its choices."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,10 +9,10 @@ import torch
 from matplotlib.figure import Figure
 
 import milift_fast as mf
-from milift_fast._estimator import choices
-from milift_fast._estimator.calibration import HeldOut, advantage
-from milift_fast._splits import stratified_folds
-from milift_fast.nn._batch import Batch
+from milift_fast._data import Rows, stratified_folds
+from milift_fast._neural import choices
+from milift_fast._neural.calibration import advantage
+from milift_fast.nn import Batch
 from milift_fast.nn._ensemble import Ensemble
 from milift_fast.nn._ramps import Ramps, ramp_knots
 from tests.estimator.tables import quick
@@ -48,7 +50,7 @@ def test_folds_share_out_each_arm_s_responders():
 
 def test_a_member_learns_nothing_from_its_own_fold():
     data = mf.datasets.simulate_campaign(200)
-    rows = Batch.of(data.X, data.y, data.treatment)._replace(fold=torch.full((200,), 2))
+    rows = Batch.of(data.X, Rows(data.y, data.treatment))._replace(fold=torch.full((200,), 2))
     network = Ensemble(10, knots=ramp_knots(rows.x, 4), d_hidden=(4,), outcome="binary")
     network._step_loss(rows, "predict")[0].backward()
     assert (network.effect.level.grad.view(-1) == 0).tolist() == [False, False, True, False, False]
@@ -97,14 +99,22 @@ def test_the_automatic_weight_is_what_it_says(monkeypatch, lead):
     np.testing.assert_array_equal(model.predict(data.X), explicit.predict(data.X))
 
 
-def test_the_contest_favours_the_true_effects(new):
-    ones = np.ones(len(new.y))
-    true, shuffled = (
-        HeldOut(0.1 + effect, 0.1 * ones, new.y, new.treatment, ones, ones / 2, 0 * new.y)
-        for effect in (new.effect, new.effect[::-1])
-    )
-    assert advantage(true, shuffled, (1, 1)) == -advantage(shuffled, true, (1, 1)) > 5
-    assert advantage(true, true, (1, 1)) == 0
+class GivenEffect(mf.nn.Network):
+    """Its effect is one of its inputs."""
+
+    def __init__(self, column):
+        super().__init__(2, (1,), "real")
+        self.column = column
+
+    def forward(self, x):
+        return 0.1 + x[:, self.column], torch.full((len(x),), 0.1)
+
+
+def test_held_out_rows_favour_the_true_effects(new):
+    rows = Batch.of(np.c_[new.effect, new.effect[::-1]], Rows(new.y, new.treatment))
+    true, shuffled = (SimpleNamespace(network=GivenEffect(at), calibration=None) for at in (0, 1))
+    assert advantage(true, shuffled, rows) == -advantage(shuffled, true, rows) > 5
+    assert advantage(true, true, rows) == 0
 
 
 def test_importance_finds_the_features_of_the_effect(smooth, new):

@@ -12,10 +12,10 @@ import pytest
 import torch
 
 import milift_fast as mf
-from milift_fast._estimator import batches
-from milift_fast._training import shards
-from milift_fast._training.ranks import ALONE
-from milift_fast.nn._batch import Batch
+from milift_fast._data import Rows
+from milift_fast._neural import batches, shards
+from milift_fast._neural.ranks import ALONE
+from milift_fast.nn import Batch
 
 DATA, NEW = (mf.datasets.simulate_campaign(20_000, random_state=seed) for seed in (0, 1))
 BY_ARM = np.lexsort([DATA.y, DATA.treatment])
@@ -37,7 +37,7 @@ def in_batches(n_batches, *others):
 
 
 def test_shards_hold_each_row_once_and_both_arms():
-    rows = Batch.of(DATA.X[BY_ARM], np.arange(20_000), DATA.treatment[BY_ARM])
+    rows = Batch.of(DATA.X[BY_ARM], Rows(np.arange(20_000), DATA.treatment[BY_ARM]))
     store = shards.Shards(io.BytesIO(), rows, rows.n_rows, ALONE)
     random = np.random.default_rng(0)
     store.fill((part, random.random(part.n_rows)) for part in rows.split(777))

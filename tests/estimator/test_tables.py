@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from milift_fast._encoding import Encoder, Table
-from milift_fast._estimator import model as model_module
+from milift_fast._serving import model as model_module
 from tests.estimator.tables import quick, untidy
 
 X, Y, TREATMENT = untidy()
@@ -111,6 +111,7 @@ def test_rare_amounts_stand_apart_from_the_zeros():
     assert encoded[9_900:].min() - encoded[0] > 2
 
 
+@pytest.mark.filterwarnings("ignore:'id' is an identifier")
 def test_arrow_integers_past_float64_s_digits():
     table = pa.table({"id": np.arange(600) * 10**6 + 2**60 + 1})
     assert np.isfinite(quick().fit(table, Y, TREATMENT).predict(table)).all()

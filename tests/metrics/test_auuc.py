@@ -9,8 +9,8 @@ from tests.examples import SCORE_SHAPES, B, exact_cases, experiments, large_expe
 from tests.reference import metrics as reference
 
 
-def test_exact_cases(data_file):
-    for data, expected in exact_cases(data_file):
+def test_exact_cases():
+    for data, expected in exact_cases():
         assert mf.auuc(**data) == pytest.approx(expected["auuc"], rel=1e-12, abs=1e-15)
         joint = mf.auuc(**data, ranking="joint")
         assert joint == pytest.approx(expected["auuc_joint"], rel=1e-12, abs=1e-15)

@@ -14,8 +14,8 @@ def area(curve):
     return np.trapezoid(curve.value, curve.fraction)
 
 
-def test_exact_cases(data_file):
-    for data, expected in exact_cases(data_file):
+def test_exact_cases():
+    for data, expected in exact_cases():
         found = {
             "qini": mf.qini(**data),
             "uplift_at_25": mf.uplift_at_k(**data, k=0.25),

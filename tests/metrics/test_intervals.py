@@ -14,8 +14,8 @@ from tests.reference.coverage import SCENARIOS, coverage
 weight_kinds = st.sampled_from(["sampling", "frequency"])
 
 
-def test_exact_cases(data_file):
-    for data, expected in exact_cases(data_file):
+def test_exact_cases():
+    for data, expected in exact_cases():
         result = mf.evaluate(**data)
         found = result.auuc.value, result.ate.value, result.over_random.value
         wanted = expected["auuc"], expected["ate"], expected["auuc"] - expected["ate"] / 2

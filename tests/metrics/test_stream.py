@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import milift_fast as mf
 from milift_fast import _core
-from milift_fast._metrics._source import scored_rows
+from milift_fast._data import scored_rows
 from tests.examples import SCORE_SHAPES, B, exact_cases, experiments, large_experiment
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -27,8 +27,8 @@ def fed(*data, n_chunks=1, exact=False, **columns):
 
 
 @both_modes
-def test_exact_cases_in_any_split(data_file, exact):
-    for n_chunks, (data, expected) in enumerate(exact_cases(data_file)):
+def test_exact_cases_in_any_split(exact):
+    for n_chunks, (data, expected) in enumerate(exact_cases()):
         stream = fed(**data, n_chunks=1 + n_chunks % 9, exact=exact)
         assert stream.compute() == pytest.approx(expected["auuc"], rel=1e-12, abs=1e-15)
         assert stream.error_bound() == 0
@@ -215,6 +215,14 @@ def test_a_second_pass_gives_the_paired_standard_error(weighting, outcomes):
     assert np.linalg.norm(phi[0] - phi[1]) == pytest.approx(wanted, rel=1e-5)
     with pytest.raises(ValueError, match="rows changed"):
         _core.Influences(stream).of(*scored_rows([1], [1e9], [1]))
+
+
+def test_a_control_row_s_influence_has_the_opposite_sign():
+    stream, rows = _core.Stream(False), scored_rows([1, 0, 0] * 2, [3, 2, 1] * 2, [1] * 3 + [0] * 3)
+    stream.update(*rows)
+    treated, control = _core.Influences(stream).of(*rows).reshape(2, 3)
+    assert treated[0] > 0
+    np.testing.assert_allclose(control, -treated)
 
 
 def test_format_1_still_opens():

@@ -11,8 +11,8 @@ from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 
 import milift_fast as mf
-from milift_fast.nn import _loss_torch
-from milift_fast.nn._loss_inputs import Targets
+from milift_fast.nn._batch import NO_FEATURES, Batch
+from milift_fast.nn._loss_backends import Call, operators
 from tests.examples import WORKED_BATCH, WORKED_GRADIENTS, WORKED_LOSS
 
 OPTIONS = [{}, {"from_logits": True}, {"reduction": "mean"}]
@@ -33,10 +33,10 @@ def operator_path(module):
     """What `module` computes on other devices."""
 
     def loss(treated, control, y, treatment, sample_weight=None, propensity=None):
-        targets = Targets(y, treatment, sample_weight, propensity, None)
+        rows = Batch(NO_FEATURES, y, treatment, sample_weight, propensity)
         scale = 1 / len(y) if module.reduction == "mean" else 1.0
         options = module.bag_size, scale, module.from_logits
-        return _loss_torch.bag_loss(treated, control, targets, *options)
+        return operators.bag_loss(treated, control, Call(rows, *options))
 
     return loss
 

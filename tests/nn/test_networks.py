@@ -6,11 +6,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.testing import assert_close
 
 from milift_fast import nn
-from milift_fast._training.settings import Settings
-from milift_fast._training.stepper import Stepper
-from milift_fast._training.trainer import seeded
-from milift_fast.nn import _cfr
-from milift_fast.nn._batch import Batch
+from milift_fast._neural.stepper import Stepper
+from milift_fast._neural.trainer import seeded
+from milift_fast._serving import Settings
+from milift_fast.nn import Batch, _cfr
 
 DISTANCES = ["linear_mmd", "rbf_mmd", "wasserstein"]
 NETWORKS = [nn.TM, functools.partial(nn.TM, shared=False), nn.DDR, nn.SDR, nn.TARNet, nn.GANITE]

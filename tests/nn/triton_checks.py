@@ -10,17 +10,18 @@ from torch.testing import assert_close
 from triton.backends.compiler import GPUTarget
 
 import milift_fast as mf
-from milift_fast.nn import _loss_triton, _triton_kernels
-from milift_fast.nn._loss_inputs import Targets
+from milift_fast.nn._batch import NO_FEATURES, Batch
+from milift_fast.nn._loss_backends import Call, triton_kernels
+from milift_fast.nn._loss_backends.triton import KernelLoss
 from tests.nn.test_loss import batch, with_gradients
 
 
 def fused(module):
     def loss(treated, control, y, treatment, sample_weight=None, propensity=None, order=None):
-        targets = Targets(y, treatment, sample_weight, propensity, order)
+        rows = Batch(NO_FEATURES, y, treatment, sample_weight, propensity)
         scale = 1 / len(y) if module.reduction == "mean" else 1.0
-        arguments = targets, min(module.bag_size, len(y)), scale, module.from_logits
-        return _loss_triton.KernelLoss.apply(treated, control, arguments)
+        call = Call(rows, min(module.bag_size, len(y)), scale, module.from_logits, order)
+        return KernelLoss.apply(treated, control, call)
 
     return loss
 
@@ -94,8 +95,8 @@ class CompileOnly:
 
 
 def compiles_for_cards():
-    kernels = [CompileOnly(_triton_kernels.scan_rows), CompileOnly(_triton_kernels.sum_bags)]
-    _triton_kernels.scan_rows, _triton_kernels.sum_bags = kernels
+    kernels = [CompileOnly(triton_kernels.scan_rows), CompileOnly(triton_kernels.sum_bags)]
+    triton_kernels.scan_rows, triton_kernels.sum_bags = kernels
     # Triton turns an argument of 1 into a constant.
     cases = [(75, 1, torch.float64), (80, 1_500, torch.float32), (90, 64, torch.float32)]
     for at, (capability, n_rows, dtype) in enumerate(cases):

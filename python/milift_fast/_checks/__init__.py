@@ -1,7 +1,18 @@
-"""What an analyst should know of a file before a model is fitted on it."""
+"""What an analyst should know of an experiment before trusting a result from it."""
 
-from .columns import unusable_reason
-from .leaks import leak_evidence
-from .randomisation import predictability_of_arm
-
-__all__ = ["leak_evidence", "predictability_of_arm", "unusable_reason"]
+from .columns import UNUSABLE
+from .experiment import (
+    CHECKED_MONEY_ROWS,
+    Names,
+    arm_findings,
+    check,
+    checked_rows,
+    experiment_findings,
+    feature_findings,
+    is_sampled,
+    money_findings,
+    warn_of_findings,
+)
+from .finding import Finding, Findings
+from .leaks import Target
+from .restated import refuse_restated

@@ -1,44 +1,97 @@
 """Columns from which there is nothing to learn, and rows that are there twice."""
 
 import re
+from collections.abc import Iterator, Sequence
 
-import pandas as pd
+import numpy as np
 
-CONSTANT, IDENTIFIER = "constant", "an identifier"
+from .._data import scrambled
+from .._encoding import Column, Labels
+from .._inputs import Array
+from .finding import Finding
+
+# The kinds of column that the commands leave out, and what each is.
+UNUSABLE = {
+    "constant": "constant",
+    "identifier": "an identifier",
+    "free_text": "text that hardly ever repeats",
+}
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|number|no|nr)$)|[a-z]I[dD]$")
+_YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
 _MIN_ROWS = 50
+# Fewer repeats than this hardly move an interval.
+_SERIOUS_SHARE_OF_REPEATS = 0.02
 
 
-def unusable_reason(name: str, column: pd.Series, n_rows: int) -> str | None:
-    """`column` may be a sample of a file of `n_rows`."""
-    if column.nunique(dropna=False) < 2:
-        return CONSTANT
-    values = column.dropna()
-    if len(values) < _MIN_ROWS or values.dtype.kind in "mM":
-        return None
-    is_text, n_distinct = values.dtype.kind not in "biuf", values.nunique()
-    if not is_text and (values.astype(float).round() != values).any():
-        return None
+def unusable_column(name: str, column: Column, n_rows: int) -> Iterator[Finding]:
+    """`column` may be a sample of `n_rows`. An identifier comes with any repeats of its values."""
+    values = column.values_present()
+    n_distinct = _n_distinct(values)
+    if n_distinct + (len(values) < column.n_rows) < 2:
+        kind = "constant"
+    elif not (kind := _kind_of_unique(name, column, values, n_distinct, n_rows)):
+        return
+    yield Finding(kind, name, f"{name!r} is {UNUSABLE[kind]}; leave it out of the features")
+    if kind != "constant" and (n_repeats := len(values) - n_distinct):
+        is_serious = kind == "identifier" and n_repeats > _SERIOUS_SHARE_OF_REPEATS * len(values)
+        yield _repeats(name, n_repeats, f"a value of {name!r}", is_serious)
+
+
+def dates_as_text(name: str, column: Column) -> Iterator[Finding]:
+    if isinstance(column, Labels):
+        head = [column.labels[code] for code in column.codes[:100] if code >= 0]
+        if head and all(map(_YEAR_LAST.fullmatch, head)):
+            message = (
+                f"{name!r} is read as text, since dates such as {head[0][:40]!r} are ambiguous; "
+                "write them as 2024-12-31 for the model to use their order"
+            )
+            yield Finding("dates_as_text", name, message)
+
+
+def copied_rows(columns: Sequence[Column]) -> Iterator[Finding]:
+    """Rows that repeat another, where one column is so fine that chance would not do it."""
+    hashes = np.zeros(n_rows := columns[0].n_rows, np.uint64)
+    for column in columns:
+        hashes = scrambled(hashes + column.comparable().astype(np.float64).view(np.uint64))
+    _, firsts, counts = np.unique(hashes, return_index=True, return_counts=True)
+    # Many customers may share a few default rows, such as those of a new account.
+    if len(columns) < 2 or len(counts) < max(n_rows / 10, _MIN_ROWS) or (counts > 1).mean() < 0.03:
+        return
+    if max(_n_distinct(column.take(firsts).values_present()) for column in columns) > 0.8 * len(
+        firsts
+    ):
+        yield _repeats(None, n_rows - len(firsts), "another row's features", True)
+
+
+def _kind_of_unique(name: str, column: Column, values: Array, n_distinct: int, n_rows: int) -> str:
+    """Empty if the column is of use."""
+    if len(values) < _MIN_ROWS:
+        return ""
+    if not isinstance(column, Labels) and (
+        column.kind != "numbers" or (values.round() != values).any()
+    ):
+        return ""
     if _IDENTIFIER_NAME.search(name) and n_distinct > max(len(values) / 10, _MIN_ROWS / 2):
-        return IDENTIFIER
+        return "identifier"
     if n_distinct < 0.9 * len(values):
-        return None
-    if is_text:
-        return "text that hardly ever repeats"
+        return ""
+    if isinstance(column, Labels):
+        return "free_text"
     # An amount is spread unevenly; a serial number fills its range, or has a fixed, long width.
     low, high = float(values.min()), float(values.max())
     is_serial = high - low < 4 * n_rows or (low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}"))
-    return IDENTIFIER if is_serial else None
+    return "identifier" if is_serial else ""
 
 
-def copied_rows(frame: pd.DataFrame) -> int:
-    """How many rows repeat another, where one column is so fine that chance would not do it."""
-    hashes = pd.util.hash_pandas_object(frame, index=False)
-    counts = hashes.value_counts()
-    # Many customers may share a few default rows, such as those of a new account.
-    if len(counts) < max(len(frame) / 10, _MIN_ROWS) or (counts > 1).mean() < 0.03:
-        return 0
-    distinct = frame[~hashes.duplicated()]
-    is_fine = distinct.nunique().max() > 0.8 * len(distinct) and frame.shape[1] > 1
-    return len(frame) - len(distinct) if is_fine else 0
+def _n_distinct(values: Array) -> int:
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
+
+
+def _repeats(name: str | None, n_rows: int, what: str, is_serious: bool) -> Finding:
+    message = (
+        f"at least {n_rows:,} rows repeat {what}. If they are the same customers, the result looks "
+        "better and surer than it is; keep one row for each"
+    )
+    return Finding("repeated_rows", name, message, is_serious)

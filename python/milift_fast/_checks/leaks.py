@@ -4,10 +4,12 @@ Such a column may predict little overall, but one of its values settles the outc
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from .._encoding import Column, Labels
 from .._inputs import Array
 
 _MIN_ROWS = 20
@@ -15,29 +17,62 @@ _MIN_SHARE_OF_SIDE = 0.01
 _MIN_SURPRISE = 20.0  # chance gives so pure a group once in e^20 tries
 
 
-def leak_evidence(column: pd.Series, side: Array, words: tuple[str, str]) -> str | None:
-    """`side` is true or false for each row, and `words` say what false and true mean."""
-    share = side.mean()
+class Target(NamedTuple):
+    """Something that no column known beforehand should settle."""
+
+    is_true: Array
+    if_false: str
+    if_true: str
+
+
+def leak_evidence(column: Column, target: Target) -> str | None:
+    share = target.is_true.mean()
     if share in (0, 1):
         return None
-    codes, values = pd.factorize(column)
-    groupings: list[tuple[Array, Callable[[int], str]]] = [
-        (codes + 1, lambda code: f"is {_shown(values[code - 1])}" if code else "is empty"),
-        (column.notna().to_numpy(int), lambda code: "is filled in" if code else "is empty"),
+    values = column.comparable()
+    is_filled = column.codes >= 0 if isinstance(column, Labels) else ~np.isnan(column.values)
+    groupings: list[tuple[Array, Callable[[float], str]]] = [
+        (values, partial(_described, column)),
+        (is_filled, lambda filled: "is filled in" if filled else "is empty"),
     ]
-    if column.dtype.kind in "biuf":  # amounts differ, but may all mean the same
-        is_non_zero = (column.fillna(0) != 0).to_numpy(int)
-        groupings.append((is_non_zero, lambda code: "is not 0" if code else "is 0 or empty"))
+    if not isinstance(column, Labels):  # amounts differ, but may all mean the same
+        is_non_zero = is_filled & (values != 0)
+        groupings.append(
+            (is_non_zero, lambda non_zero: "is not 0" if non_zero else "is 0 or empty")
+        )
     for groups, described in groupings:
-        sizes, n_true = np.bincount(groups), np.bincount(groups, side)
+        distinct, sizes, n_true = _common_groups(groups, target.is_true)
         chance = np.where(n_true > 0, share, 1 - share)
-        is_large = sizes >= np.maximum(_MIN_ROWS, _MIN_SHARE_OF_SIDE * chance * len(side))
+        is_large = sizes >= _MIN_SHARE_OF_SIDE * chance * len(groups)
         surprise = -sizes * np.log(chance) * (is_large & ((n_true == 0) | (n_true == sizes)))
-        if surprise[worst := int(surprise.argmax())] >= _MIN_SURPRISE:
-            rows = f"all {sizes[worst]:,} rows where it {described(worst)}"
-            return f"{rows} {words[bool(n_true[worst])]}"
+        if surprise.max(initial=0) >= _MIN_SURPRISE:
+            worst = int(surprise.argmax())
+            rows = f"all {sizes[worst]:,} rows where it {described(distinct[worst])}"
+            return f"{rows} {target.if_true if n_true[worst] else target.if_false}"
     return None
 
 
-def _shown(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float | np.number) else repr(str(value)[:40])
+def _common_groups(groups: Array, is_true: Array) -> tuple[Array, Array, Array]:
+    """The values that enough rows share, those rows' number, and how many of them are true."""
+    if groups.dtype == bool:
+        distinct, inside = np.arange(2), np.count_nonzero(groups)
+        both = np.count_nonzero(groups & is_true)
+        sizes = np.array([len(groups) - inside, inside])
+        n_true = np.array([np.count_nonzero(is_true) - both, both])
+        return distinct[sizes >= _MIN_ROWS], sizes[sizes >= _MIN_ROWS], n_true[sizes >= _MIN_ROWS]
+    ordered = np.sort(groups)
+    reach = _MIN_ROWS - 1
+    distinct = np.unique(ordered[reach:][ordered[reach:] == ordered[:-reach]])
+    sizes, n_true = (
+        pool.searchsorted(distinct, "right") - pool.searchsorted(distinct)
+        for pool in (ordered, np.sort(groups[is_true]) if len(distinct) else ordered)
+    )
+    return distinct, sizes, n_true
+
+
+def _described(column: Column, value: float) -> str:
+    if isinstance(column, Labels):
+        return f"is {column.labels[int(value) - 1][:40]!r}" if value else "is empty"
+    if value == -np.inf:
+        return "is empty"
+    return f"is {np.datetime64(int(value), 's')}" if column.kind == "dates" else f"is {value:g}"

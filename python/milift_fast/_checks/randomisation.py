@@ -3,35 +3,76 @@
 import warnings
 
 import numpy as np
-import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import roc_auc_score
 
-from .._encoding import Encoder, Table
+from .._data import Rows
+from .._encoding import Encoder, Labels, Table
 from .._inputs import Array
 
 _ROWS_PER_ARM = 20_000
 _MIN_ROWS_PER_ARM = 20
 _STANDARD_ERRORS = 4
+_N_BINS = 8
+_PRIOR_ROWS = 20
 
 
-def predictability_of_arm(X: pd.DataFrame, treatment: Array, weight: Array | None) -> float | None:
-    """The held-out AUC of boosted trees, if it is far above the 0.5 of chance."""
-    random = np.random.default_rng(0)
-    weight = np.ones(len(X)) if weight is None else weight
-    arms = [random.permutation(np.flatnonzero((treatment == arm) & (weight > 0))) for arm in (0, 1)]
+def predictability_of_arm(table: Table, rows: Rows, *, quick: bool) -> float | None:
+    """A held-out AUC, if it is far above the 0.5 of chance."""
+    random, weight = np.random.default_rng(0), rows.weights()
+    arms = [random.permutation(np.flatnonzero((rows.arm == arm) & (weight > 0))) for arm in (0, 1)]
     if min(map(len, arms)) < _MIN_ROWS_PER_ARM:
         return None
     training, test = (
         np.concatenate([arm[half:_ROWS_PER_ARM:2] for arm in arms]) for half in (0, 1)
     )
-    table = Table(X)
+    is_treated, weight = rows.arm[test] == 1, weight[test]
+    error = np.sqrt(
+        sum(w @ w / w.sum() ** 2 for w in (weight[is_treated], weight[~is_treated])) / 12
+    )
+    # The quick check's scores come first, so that the whole check finds all that it does.
+    for scorer in [_summed_log_odds] if quick else [_summed_log_odds, _boosted_trees]:
+        auc = _auc(is_treated, scorer(table, rows, training, test), weight)
+        if auc - 0.5 > _STANDARD_ERRORS * error:
+            return auc
+    return None
+
+
+def _auc(is_treated: Array, scores: Array, weight: Array) -> float:
+    """The chance that a treated row outscores a control row. Ties count half."""
+    _, ranks = np.unique(scores, return_inverse=True)
+    treated, control = (np.bincount(ranks, weight * arm) for arm in (is_treated, ~is_treated))
+    return float(treated @ (control.cumsum() - control / 2) / treated.sum() / control.sum())
+
+
+def _summed_log_odds(table: Table, rows: Rows, training: Array, test: Array) -> Array:
+    """Naive Bayes on each column's bins. It misses what only columns together give away."""
+    arm, weight, scores = (
+        rows.arm[training].astype(int),
+        rows.weights()[training],
+        np.zeros(len(test)),
+    )
+    weight = weight / np.bincount(arm, weight)[arm] * np.bincount(arm).min()
+    for name in table.names:
+        column = table.column(name)
+        bins = column.comparable()
+        if not isinstance(column, Labels):
+            edges = np.sort(bins[training])[len(training) // _N_BINS :: len(training) // _N_BINS]
+            bins = (bins > edges[:, None]).sum(0, np.int8) + (bins > -np.inf)
+        cells = np.bincount(2 * bins[training] + arm, weight, 2 * int(bins.max()) + 2)
+        control, treated = cells.reshape(-1, 2).T
+        # Columns that show no more than noise would drown one that does.
+        is_seen = control + treated > 0
+        misfit = ((treated - control)[is_seen] ** 2 / (control + treated)[is_seen]).sum()
+        trust = max(1 - is_seen.sum() / max(misfit, 1), 0)
+        scores += trust * np.log((treated + _PRIOR_ROWS) / (control + _PRIOR_ROWS))[bins[test]]
+    return scores
+
+
+def _boosted_trees(table: Table, rows: Rows, training: Array, test: Array) -> Array:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
     with warnings.catch_warnings(action="ignore"):  # the real fit gives the same ones
         encoder = Encoder.learn(table, training)
-        x, new = (encoder.encode(table, rows) for rows in (training, test))
+        x, new = (encoder.encode(table, at) for at in (training, test))
     trees = HistGradientBoostingClassifier(max_iter=40, max_leaf_nodes=8, early_stopping=False)
-    scores = trees.fit(x, treatment[training], weight[training]).decision_function(new)
-    auc = float(roc_auc_score(treatment[test], scores, sample_weight=weight[test]))
-    weights = (weight[test][treatment[test] == arm] for arm in (0, 1))
-    error = np.sqrt(sum(own @ own / own.sum() ** 2 for own in weights) / 12)
-    return auc if auc - 0.5 > _STANDARD_ERRORS * error else None
+    trees.fit(x, rows.arm[training], rows.weights()[training])
+    return np.asarray(trees.decision_function(new))

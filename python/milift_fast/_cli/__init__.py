@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from .. import __version__
+from .._workflows.options import UsageError
 from . import campaign_commands, paper_commands
 
 _OUT_OF_MEMORY = (
@@ -37,6 +38,12 @@ def _honouring_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
+def _running(ctx: click.Context) -> click.Context:
+    """The context of the command that was called, whose usage an error should show."""
+    name = str(ctx.invoked_subcommand)
+    return click.Context(main.commands[name], ctx, name)
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -47,6 +54,8 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except UsageError as error:
+            raise click.UsageError(str(error), _running(ctx)) from error
         except (ValueError, TypeError, OSError, FloatingPointError) as error:
             raise click.ClickException(str(error)) from error
         except MemoryError as error:

@@ -1,11 +1,14 @@
 """The commands that lead from a campaign's file to a contact list."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
+from .._workflows.options import Design, Features, Prices, Reading, TableOut, Training
 from . import options
-from .options import FILE, OUTPUT, TABLE, Options
+from .options import FILE, OUTPUT, TABLE
 
 _ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite", "ensemble"]
 
@@ -35,7 +38,7 @@ _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to
 @click.option("--checkpoint", type=OUTPUT, help="Save progress in this file, and resume from it.")
 @click.option("--device", default="cpu", help="Where to train: cpu or cuda.")
 @options.text_format
-def fit(**given: Any) -> None:
+def fit(file: Path, out: Path, report: Path | None, **flags: Any) -> None:
     """Learn from an A/B test whom contact helps.
 
     Judges the model on rows that it holds out.
@@ -45,9 +48,9 @@ def fit(**given: Any) -> None:
       milift fit test.csv --outcome bought --treatment arm \\
         --treated offer --control none --out offer.model --report offer.html
     """
-    from .fit import run
+    from .._workflows.fit import fit
 
-    run(Options(**given))
+    fit(file, out, report, *_options(flags, Design, Features, Prices, Training, Reading))
 
 
 @click.command()
@@ -56,16 +59,16 @@ def fit(**given: Any) -> None:
 @options.table_out
 @_sorting_memory
 @options.text_format
-def predict(**given: Any) -> None:
+def predict(model: Path, file: Path, **flags: Any) -> None:
     """Copy a table, adding each row's uplift.
 
     \b
     Example:
       milift predict offer.model customers.csv --out scores.csv
     """
-    from .lists import predict
+    from .._workflows.lists import predict
 
-    predict(Options(**given))
+    predict(model, file, *_options(flags, TableOut, Reading))
 
 
 @click.command()
@@ -78,7 +81,9 @@ def predict(**given: Any) -> None:
 @options.report
 @options.memory_limit("1GB", "Rows that would pass it are streamed, with an error bound.")
 @options.text_format
-def evaluate(**given: Any) -> None:
+def evaluate(
+    file: Path, score: list[str], model: Path | None, report: Path | None, json: bool, **flags: Any
+) -> None:
     """Judge a model or score columns on an A/B test.
 
     On a model's own training file, only its held-out rows are scored. With --value and --cost,
@@ -89,9 +94,9 @@ def evaluate(**given: Any) -> None:
       milift evaluate test.parquet --outcome bought --treatment sent \\
         --score ours --score theirs
     """
-    from .evaluate import run
+    from .._workflows.evaluate import evaluate
 
-    run(Options(**given))
+    evaluate(file, score, model, report, *_options(flags, Design, Prices, Reading), as_json=json)
 
 
 @click.command()
@@ -101,7 +106,7 @@ def evaluate(**given: Any) -> None:
 @options.table_out
 @_sorting_memory
 @options.text_format
-def decide(**given: Any) -> None:
+def decide(model: Path, file: Path, **flags: Any) -> None:
     """List the rows worth contacting, best first.
 
     \b
@@ -109,9 +114,9 @@ def decide(**given: Any) -> None:
       milift decide offer.model customers.csv --value 10 --cost 0.15 \\
         --budget 1500 --out list.csv
     """
-    from .lists import decide
+    from .._workflows.lists import decide
 
-    decide(Options(**given))
+    decide(model, file, *_options(flags, Prices, TableOut, Reading))
 
 
 @click.command()
@@ -127,7 +132,7 @@ def decide(**given: Any) -> None:
 @options.seed
 @_sorting_memory
 @options.text_format
-def mail(**given: Any) -> None:
+def mail(train: Path, file: Path, seed: int, **flags: Any) -> None:
     """List whom to mail, with no control group.
 
     Learns from the past mailing TRAIN, and lists the rows of FILE that are worth a letter.
@@ -137,9 +142,18 @@ def mail(**given: Any) -> None:
       milift mail last_year.csv donors.csv --responded gave --amount gift \\
         --cost 0.68 --out list.csv
     """
-    from .mail import run
+    from .._workflows.mail import mail
 
-    run(Options(**given))
+    roles = flags["responded"], flags["amount"], flags["weight"]
+    mail(train, file, roles, seed, *_options(flags, Features, Prices, TableOut, Reading))
+
+
+def _options(flags: dict[str, Any], *kinds: Any) -> list[Any]:
+    """The flags as options of these kinds, and then where a workflow's text goes."""
+    from .._workflows.notes import Notes
+
+    notes = Notes(click.echo, partial(click.echo, err=True))
+    return [*(kind.among(flags) for kind in kinds), notes]
 
 
 COMMANDS = [fit, evaluate, predict, decide, mail]

@@ -3,12 +3,9 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from types import SimpleNamespace as Options
 from typing import Any
 
 import click
-
-__all__ = ["Options"]
 
 Decorator = Callable[[Any], Any]
 

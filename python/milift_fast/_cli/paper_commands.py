@@ -1,6 +1,7 @@
-"""The commands that rerun the papers."""
+"""The commands that bring their own data: the demonstration, and the papers' tables."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,16 +16,17 @@ from .options import FILE
     help="Hillstrom's e-mail experiment as CSV, to use in place of a simulated campaign.",
 )
 @options.seed
-def demo(hillstrom: Path | None, seed: int) -> None:
-    """Train TARNet with and without the bag loss.
+@click.option("--paper", is_flag=True, help="Compare TARNet with and without the bag loss instead.")
+def demo(hillstrom: Path | None, seed: int, paper: bool) -> None:
+    """Fit the default model on a campaign, and judge it.
 
-    Prints each one's AUUC on held-out rows, beside random targeting's.
+    Prints its verdict and its list's profit, on held-out rows.
 
     Example: milift demo --hillstrom hillstrom.csv.gz
     """
-    from .demo import run
+    from .._workflows.demo import demo
 
-    run(hillstrom, seed)
+    click.echo(demo(hillstrom, seed, paper=paper))
 
 
 @click.command()
@@ -61,16 +63,7 @@ def demo(hillstrom: Path | None, seed: int) -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="The JSON file of results.  [default: reproduce-DATA[-reduced].json]",
 )
-def reproduce(
-    data: str,
-    file: Path | None,
-    test_file: Path | None,
-    targets: Path | None,
-    tables: tuple[int, ...],
-    reduced: bool,
-    repeats: int | None,
-    out: Path | None,
-) -> None:
+def reproduce(**flags: Any) -> None:
     """Rerun the uplift paper's Tables 2, 3 and 4, or with kdd98 the cost paper's profits.
 
     The papers' settings are the defaults. Uplift results are saved after every fit, so the same
@@ -81,38 +74,9 @@ def reproduce(
 
     Example: milift reproduce hillstrom --file hillstrom.csv.gz --reduced
     """
-    out = out or Path(f"reproduce-{data}{'-reduced' if reduced else ''}.json")
-    if data == "kdd98":
-        if tables or reduced:
-            raise click.UsageError("kdd98 has one table and one setting; drop --table, --reduced")
-        if bool(test_file) != bool(targets) or (test_file and not file):
-            raise click.UsageError("give --file alone, or with both --test-file and --targets")
-        from .._reproduce import profits
+    from .._workflows.reproduce import reproduce
 
-        click.echo(profits.report(profits.run(file, test_file, targets, repeats or 3, out)))
-    else:
-        if test_file or targets:
-            raise click.UsageError("--test-file and --targets are for kdd98; leave them out")
-        click.echo(_uplift_tables(data, file, tables, reduced, repeats or 5, out))
-    click.echo(f"\nEvery fit's figures are in {out}.")
-
-
-def _uplift_tables(
-    data: str, file: Path | None, tables: tuple[int, ...], reduced: bool, repeats: int, out: Path
-) -> str:
-    if file and data.startswith("simulated"):
-        raise click.UsageError(f"{data} reads no file; leave out --file")
-    from .._reproduce import paper, runs
-    from .._reproduce.tables import report
-
-    setup, numbers = runs.Setup.of(data, reduced), sorted(set(tables or (2, 3, 4)))
-    variants = [
-        variant
-        for number in numbers
-        for row in paper.table_rows(number, setup.like).values()
-        for variant in (row.without_bags(), row)
-    ]
-    return report(runs.run(setup, file, variants, repeats, out), setup, numbers, repeats)
+    click.echo(reproduce(**flags))
 
 
 COMMANDS = [demo, reproduce]

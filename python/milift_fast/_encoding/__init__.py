@@ -1,7 +1,4 @@
 """Raw columns to numbers."""
 
-from .encoder import Encoder
-from .leaks import refuse_leaks
-from .table import Table
-
-__all__ = ["Encoder", "Table", "refuse_leaks"]
+from .encoder import MAX_CATEGORIES, Encoder, NumberCoding
+from .table import Column, Labels, Numbers, Table, table_and_rows

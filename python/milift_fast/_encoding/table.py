@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .. import _inputs
+from .._data import Rows
 from .._inputs import Array
 
 NumberKind = Literal["numbers", "dates", "durations"]
@@ -23,6 +24,17 @@ class Numbers:
 
     def take(self, rows: slice | Array) -> "Numbers":
         return Numbers(self.values[rows], self.kind)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.values)
+
+    def values_present(self) -> Array:
+        return self.values[~np.isnan(self.values)]
+
+    def comparable(self) -> Array:
+        """Equal where the cells are, missing ones too."""
+        return np.where(np.isnan(self.values), -np.inf, self.values)
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,16 @@ class Labels:
     def take(self, rows: slice | Array) -> "Labels":
         used, codes = np.unique(np.r_[-1, self.codes[rows]], return_inverse=True)
         return Labels(codes[1:] - 1, [self.labels[code] for code in used[1:]])
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.codes)
+
+    def values_present(self) -> Array:
+        return self.codes[self.codes >= 0]
+
+    def comparable(self) -> Array:
+        return self.codes + 1
 
 
 Column = Numbers | Labels
@@ -72,18 +94,25 @@ class Table:
         """A copy of these rows, which keeps none of the source's memory alive."""
         return self._holding({name: self.column(name, rows) for name in self.names}, len(rows))
 
+    def only(self, names: list[str]) -> "Table":
+        table = copy.copy(self)
+        table.names = names
+        return table
+
     @classmethod
     def joined(cls, tables: Sequence["Table"]) -> "Table":
         """Of tables with the same names, whose types may differ."""
-        columns = {name: _joined([own.column(name) for own in tables]) for name in tables[0].names}
-        return tables[0]._holding(columns, sum(own.n_rows for own in tables))
+        columns = {
+            name: _joined([table.column(name) for table in tables]) for name in tables[0].names
+        }
+        return tables[0]._holding(columns, sum(table.n_rows for table in tables))
 
     def column(self, name: str, rows: slice | Array = ALL_ROWS) -> Column:
         if isinstance(self._data, nw.DataFrame):
             return _from_series(name, self._data.get_column(name)[rows])
         if isinstance(self._data, dict):
             column: Column = self._data[name]
-            return column.take(rows)
+            return column if rows is ALL_ROWS else column.take(rows)
         return _from_array(name, self._data[rows, self._positions[name]])
 
     def _holding(self, columns: dict[str, Column], n_rows: int) -> "Table":
@@ -92,16 +121,34 @@ class Table:
         return table
 
 
+def table_and_rows(
+    X: Any, y: Any, treatment: Any, sample_weight: Any = None, propensity: Any = None
+) -> tuple[Table, Rows]:
+    """A model's arguments, checked. They may be part of an experiment, and lack an arm."""
+    if treatment is None:
+        raise TypeError(
+            "treatment is missing; pass 1 for treated rows and 0 for control rows. In "
+            "scikit-learn's model selection, call sklearn.set_config("
+            "enable_metadata_routing=True) and pass it by name"
+        )
+    _inputs.require_same_index({"X": X, "y": y})
+    table = Table(X)
+    rows = Rows.of(y, treatment, sample_weight, propensity, beside={"X": X}, outcome_name="y")
+    if table.n_rows != rows.n_rows:
+        raise ValueError(f"X has {table.n_rows} rows but y has {rows.n_rows}; pass the same rows")
+    return table, rows.checked("y")
+
+
 def _joined(parts: list[Column]) -> Column:
     numeric = [part for part in parts if isinstance(part, Numbers)]
     if any(isinstance(part, Labels) and part.labels for part in parts) or not numeric:
         texts = (part if isinstance(part, Labels) else Labels.of(part.values) for part in parts)
         return Labels.of(
-            np.concatenate([np.array([*own.labels, None], object)[own.codes] for own in texts])
+            np.concatenate([np.array([*text.labels, None], object)[text.codes] for text in texts])
         )
     # A part with no values has no type of its own.
     kind = max(numeric, key=lambda part: np.count_nonzero(~np.isnan(part.values))).kind
-    values = [own.values if isinstance(own, Numbers) else own.codes * np.nan for own in parts]
+    values = [part.values if isinstance(part, Numbers) else part.codes * np.nan for part in parts]
     return Numbers(np.concatenate(values), kind)
 
 

@@ -1,1 +1,3 @@
-"""`UpliftEstimator` and its parts. `storage` opens a model without importing scikit-learn."""
+"""A scikit-learn face on training and serving."""
+
+from .estimator import UpliftEstimator

@@ -14,19 +14,15 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _inputs
-from .._encoding import Table
+from .. import _core, _inputs
+from .._data import Rows, higher_is_better
+from .._encoding import Table, table_and_rows
 from .._files import write_atomically
 from .._inputs import Array
-from .._metrics import auuc
+from .._metrics import measured
+from .._neural import Batches, Ranks, checked_device, fitted_model
 from .._results import Floats, Importance
-from .._training.ranks import Ranks
-from . import storage
-from .batches import Batches
-from .fitting import checked_device, fitted_model
-from .importance import permutation_importance
-from .model import Model
-from .sample import Sample
+from .._serving import Model, model_from_bytes, model_to_bytes, permutation_importance
 
 
 class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
@@ -126,6 +122,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Fit on an experiment. If this raises, an earlier fit stays as it was.
 
+        Likely leaks, identifiers and arms that the features predict get a `DataWarning`.
+
         Args:
             X: Features, all known before the campaign.
             y: Outcomes: 0/1, or amounts.
@@ -142,8 +140,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         """
         columns = X, y, treatment, sample_weight, propensity
 
-        def rows(ranks: Ranks) -> Sample | Batches:
-            return Sample.of(*columns) if ranks.size == 1 else lambda: [columns]
+        def rows(ranks: Ranks) -> tuple[Table, Rows] | Batches:
+            return table_and_rows(*columns) if ranks.size == 1 else lambda: [columns]
 
         return self._fit(rows, validation, checkpoint, distributed)
 
@@ -162,7 +160,16 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
                 `sample_weight` and `propensity`. It may be called twice, and must yield the same
                 rows in the same order each time. The other arguments are `fit`'s.
         """
-        return self._fit(lambda _: batches, validation, checkpoint, distributed)
+
+        def rows(_: Ranks) -> Batches:
+            if not callable(batches):
+                raise TypeError(
+                    f"batches is a {type(batches).__name__}; pass a function that yields them, "
+                    "since they are read twice"
+                )
+            return batches
+
+        return self._fit(rows, validation, checkpoint, distributed)
 
     def fit_file(
         self,
@@ -182,7 +189,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         holds 1 and 0, yes and no, or true and false. With `distributed`, every rank names the
         same file, and each row is counted once.
         """
-        from .files import file_batches
+        from .file_batches import file_batches
 
         def rows(ranks: Ranks) -> Batches:
             roles, share = (
@@ -202,9 +209,15 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         return self._model.uplift(Table(X))
 
     def predict_outcomes(self, X: Any) -> tuple[Floats, Floats]:
-        """`(treated, control)`: probabilities or amounts. Named columns are matched by name."""
+        """Each row's expected outcome in both arms. Named columns are matched by name.
+
+        Returns:
+            `(treated, control)`: two vectors of probabilities or amounts, as they were recorded.
+        """
         check_is_fitted(self)
-        treated, control = map(self._model.turned, self._model.outcomes(Table(X)))
+        model = self._model
+        outcomes = np.stack(model.outcomes(Table(X)))
+        treated, control = higher_is_better(outcomes, model.lower_is_better, model.is_binary)
         return treated, control
 
     def score(
@@ -217,10 +230,10 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         propensity: ArrayLike | None = None,
     ) -> float:
         """AUUC on these rows, which should not be the training rows."""
-        rows = Sample.of(X, y, treatment, sample_weight, propensity).rows
-        weighting: dict[str, Any] = {"sample_weight": rows.weight, "propensity": rows.propensity}
-        uplift = self.predict(X)
-        return auuc(self._model.turned(rows.outcome), uplift, rows.treatment, **weighting)
+        table, rows = table_and_rows(X, y, treatment, sample_weight, propensity)
+        check_is_fitted(self)
+        rows = rows.oriented(self._model.lower_is_better, self._model.is_binary)
+        return measured(_core.auuc((self._model.uplift(table), rows)))[0]
 
     def permutation_importance(
         self,
@@ -238,10 +251,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         n_repeats = _inputs.whole_number("n_repeats", n_repeats)
         seed = _inputs.seed(random_state)
-        sample = Sample.of(X, y, treatment, sample_weight, propensity)
-        turned = sample.rows._replace(outcome=self._model.turned(sample.rows.outcome))
-        sample = sample._replace(rows=turned)
-        return permutation_importance(self._model, sample, n_repeats, level, seed)
+        table, rows = table_and_rows(X, y, treatment, sample_weight, propensity)
+        return permutation_importance(self._model, table, rows, n_repeats, level, seed)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole model to one file, atomically."""
@@ -249,12 +260,12 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         parameters = self.get_params() | {"device": "cpu"}
         if not isinstance(self.random_state, numbers.Integral | None):
             parameters["random_state"] = self._model.recipe.seed
-        write_atomically(Path(path).expanduser(), storage.to_bytes(self._model, parameters))
+        write_atomically(Path(path).expanduser(), model_to_bytes(self._model, parameters))
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, device: str | torch.device = "cpu") -> Self:
         """Read a file written by `save`. No code in it is run."""
-        model, parameters = storage.from_bytes(Path(path).expanduser().read_bytes(), str(path))
+        model, parameters = model_from_bytes(Path(path).expanduser().read_bytes(), str(path))
         if isinstance(parameters["d_hidden"], list):
             parameters["d_hidden"] = tuple(parameters["d_hidden"])
         estimator: Self = cls(**parameters).set_params(device=device)
@@ -264,12 +275,12 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         # A pickle holds the versioned file, not private classes that a later release may change.
         state = {name: value for name, value in vars(self).items() if name not in _FITTED}
-        return state | {"_model": storage.to_bytes(self._model, {})} if "_model" in state else state
+        return state | {"_model": model_to_bytes(self._model, {})} if "_model" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(vars(UpliftEstimator()) | state)
         if "_model" in state:
-            model, _ = storage.from_bytes(state["_model"], "this pickled estimator")
+            model, _ = model_from_bytes(state["_model"], "this pickled estimator")
             self._adopt(model)
 
     def __sklearn_tags__(self) -> Tags:
@@ -292,14 +303,14 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(
         self,
-        rows: Callable[[Ranks], Sample | Batches],
+        rows: Callable[[Ranks], tuple[Table, Rows] | Batches],
         validation: tuple[Any, ...] | None,
         checkpoint: str | PathLike[str] | None,
         distributed: bool,
     ) -> Self:
         with Ranks.joined(distributed) as ranks:
-            own = ranks.each(lambda: rows(ranks))
-            return self._adopt(fitted_model(self, own, validation, checkpoint, ranks))
+            experiment = ranks.each(lambda: rows(ranks))
+            return self._adopt(fitted_model(self, experiment, validation, checkpoint, ranks))
 
 
 _FITTED = ("network_", "history_", "feature_names_in_")

@@ -1,6 +1,6 @@
 """Ranking metrics; the package's top level exports them."""
 
-from ._exact import (
+from .exact import (
     auuc,
     compare,
     evaluate,
@@ -10,16 +10,6 @@ from ._exact import (
     uplift_by_quantile,
     uplift_curve,
 )
-from ._stream import StreamingAUUC
-
-__all__ = [
-    "StreamingAUUC",
-    "auuc",
-    "compare",
-    "evaluate",
-    "qini",
-    "qini_curve",
-    "uplift_at_k",
-    "uplift_by_quantile",
-    "uplift_curve",
-]
+from .results import curve_of, difference_of, evaluation_of, quantile_table_of
+from .source import ScoredRows, Source, measured
+from .stream import StreamingAUUC

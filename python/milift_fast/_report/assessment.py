@@ -2,19 +2,21 @@
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
-from .. import _core, _metrics
+from .. import _core
+from .._checks import Findings
+from .._data import Rows
+from .._inference import LEVEL, estimate, variance
 from .._inputs import Array
-from .._metrics import _intervals
-from .._metrics._source import Source, scored_rows
-from .._results import Curve, Estimate, Evaluation, QuantileTable
-from ..policy import ProfitCurve
-from .earnings import LEVEL, Earnings, Ranker, profit_curve
-from .rows import Limit, Part
+from .._metrics import Source, curve_of, difference_of, evaluation_of, quantile_table_of
+from .._profit import Limit, ProfitCurve, Ranker, ranked_in_memory
+from .._results import Curve, Estimate, Evaluation, Importance, QuantileTable
+from .earnings import Earnings, Lists, profit_curve
+from .part import Part
+
+Verdict = Literal["better", "worse", "unclear", "withheld"]
 
 _N_POINTS = 201
 _N_SLICES = 10
@@ -25,10 +27,14 @@ _Pair = tuple[str, str]
 class Question(NamedTuple):
     outcome: str
     lower_is_better: bool
+    is_binary: bool  # in the whole experiment
     n_rows: int
     names: list[str]  # of the scores
     limit: Limit | None  # `None` if there is no money to count
     in_detail: bool
+
+    def ranked_rows(self, part: Part) -> Rows:
+        return part.rows.oriented(self.lower_is_better, self.is_binary)
 
 
 class Details(NamedTuple):
@@ -40,56 +46,55 @@ class Details(NamedTuple):
     profits: ProfitCurve | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Assessment:
     outcome: str
     lower_is_better: bool
     n_rows: int
     evaluations: dict[str, Evaluation]
-    error_bounds: dict[str, float]  # empty if the rows were ranked exactly
     differences: dict[_Pair, Estimate]
     earnings: dict[str, Earnings]
-    details: dict[str, Details]
+    _error_bounds: dict[str, float]  # empty if the rows were ranked exactly
+    _details: dict[str, Details]
+    findings: Findings = field(default_factory=Findings)
+    scope: str = ""
+    notes: tuple[str, ...] = ()
+    importance: Importance | None = None
 
-    @classmethod
-    def of(cls, question: Question, rows: Part | Iterable[Part], ranked: Ranker) -> "Assessment":
-        """One part is ranked exactly. Several go through streams, and are read more than once."""
-        names, limit = question.names, question.limit
-        parts = [rows] if isinstance(rows, Part) else rows
-        sources = _sources(rows, names)
-        evaluations = {name: _intervals.evaluation(own, LEVEL) for name, own in sources.items()}
-        streams = {name: own for name, own in sources.items() if isinstance(own, _core.Stream)}
-        bounds = {name: stream.error_bound() for name, stream in streams.items()}
-        if isinstance(rows, Part):
-            differences = {
-                pair: _difference(rows, pair) for pair in itertools.combinations(names, 2)
-            }
-        else:
-            differences = _streamed_differences(parts, streams, evaluations)
-        earnings = {name: Earnings.of(parts, name, limit, ranked) for name in names if limit}
+    @property
+    def leader(self) -> str:
+        """The name of the scores with the highest AUUC."""
+        return max(self.evaluations, key=lambda name: self.evaluations[name].auuc.value)
 
-        def details(name: str) -> Details:
-            scores = _sources(rows, [name], of_scores=True)[name]
-            predicted = _intervals.quantile_table(scores, _N_SLICES, LEVEL)
-            return Details(
-                _intervals.curve(sources[name], None, _N_POINTS, LEVEL),
-                _intervals.quantile_table(sources[name], _N_SLICES, LEVEL),
-                (predicted.rate_treated + predicted.rate_control) / 2,
-                limit and profit_curve(parts, name, question.n_rows),
-            )
+    @property
+    def verdict(self) -> Verdict:
+        """`"better"`, `"worse"`, `"unclear"` or `"withheld"`: the leader against random."""
+        return self.verdicts[self.leader]
 
-        detailed = {name: details(name) for name in names if question.in_detail}
-        return cls(*question[:3], evaluations, bounds, differences, earnings, detailed)
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        """The same for each of the scores."""
+        return {
+            name: self._verdict_on(result.over_random) for name, result in self.evaluations.items()
+        }
+
+    def _verdict_on(self, lead: Estimate) -> Verdict:
+        if any(finding.is_serious for finding in self.findings):
+            return "withheld"
+        if lead.notes or lead.low <= 0 <= lead.high:
+            return "unclear"
+        return "better" if lead.low > 0 else "worse"
 
     def to_dict(self) -> dict[str, Any]:
+        """What `milift evaluate --json` prints: unrounded, as plain values."""
         return {
             "format": 1,
             "outcome": self.outcome,
             "lower_is_better": self.lower_is_better,
             "rows": self.n_rows,
-            "streamed": bool(self.error_bounds),
+            "streamed": bool(self._error_bounds),
             "scores": {
-                name: result.to_dict() | {"error_bound": self.error_bounds.get(name, 0.0)}
+                name: result.to_dict() | {"error_bound": self._error_bounds.get(name, 0.0)}
                 for name, result in self.evaluations.items()
             },
             "comparisons": [
@@ -100,48 +105,89 @@ class Assessment:
                 name: {which: profit.to_dict() for which, profit in vars(earnings).items()}
                 for name, earnings in self.earnings.items()
             },
+            "verdict": self.verdict,
+            "verdicts": self.verdicts,
+            "findings": [finding.to_dict() for finding in self.findings],
+            "scope": self.scope,
+            "notes": list(self.notes),
         }
 
 
-def _scored(part: Part, name: str, *, of_scores: bool = False) -> Any:
-    rows, scores = part.outcomes, part.scores[name]
-    return scored_rows(scores if of_scores else rows.y, scores, rows.treatment, **rows.weighting)
+def assess(
+    question: Question, rows: Part | Iterable[Part], ranked: Ranker = ranked_in_memory
+) -> Assessment:
+    """One part is ranked exactly. Several go through streams, and are read more than once."""
+    names, limit = question.names, question.limit
+    parts = [rows] if isinstance(rows, Part) else rows
+    sources = _sources(question, rows, names)
+    evaluations = {name: evaluation_of(source, LEVEL) for name, source in sources.items()}
+    streams = {name: source for name, source in sources.items() if isinstance(source, _core.Stream)}
+    bounds = {name: stream.error_bound() for name, stream in streams.items()}
+    if isinstance(rows, Part):
+        scores, ranked_rows = rows.scores, question.ranked_rows(rows)
+        differences = {
+            (a, b): difference_of(scores[a], scores[b], ranked_rows, LEVEL)
+            for a, b in itertools.combinations(names, 2)
+        }
+    else:
+        differences = _streamed_differences(question, parts, streams, evaluations)
+    lists = {name: Lists(parts, name, question.lower_is_better) for name in names}
+    earnings = {name: Earnings.of(lists[name], limit, ranked) for name in names if limit}
+
+    def details(name: str) -> Details:
+        scores = _sources(question, rows, [name], of_scores=True)[name]
+        predicted = quantile_table_of(scores, _N_SLICES, LEVEL)
+        return Details(
+            curve_of(sources[name], None, _N_POINTS, LEVEL),
+            quantile_table_of(sources[name], _N_SLICES, LEVEL),
+            (predicted.rate_treated + predicted.rate_control) / 2,
+            limit and profit_curve(lists[name], question.n_rows),
+        )
+
+    detailed = {name: details(name) for name in names if question.in_detail}
+    facts = question.outcome, question.lower_is_better, question.n_rows
+    return Assessment(*facts, evaluations, differences, earnings, bounds, detailed)
 
 
 def _sources(
-    rows: Part | Iterable[Part], names: list[str], *, of_scores: bool = False
+    question: Question, rows: Part | Iterable[Part], names: list[str], *, of_scores: bool = False
 ) -> dict[str, Source]:
     """`of_scores` puts each score in the outcome's place."""
+
+    def scored(part: Part) -> dict[str, tuple[Array, Rows]]:
+        ranked, scores = question.ranked_rows(part), part.scores
+        return {
+            name: (scores[name], replace(ranked, outcome=scores[name]) if of_scores else ranked)
+            for name in names
+        }
+
     if isinstance(rows, Part):
-        return {name: _scored(rows, name, of_scores=of_scores) for name in names}
+        return dict(scored(rows))
     streams = {name: _core.Stream(False) for name in names}
     for part in rows:
-        for name, stream in streams.items():
-            stream.update(*_scored(part, name, of_scores=of_scores))
+        for name, source in scored(part).items():
+            streams[name].update(*source)
     return dict(streams)
 
 
-def _difference(part: Part, pair: _Pair) -> Estimate:
-    rows, (a, b) = part.outcomes, pair
-    return _metrics.compare(
-        rows.y, part.scores[a], part.scores[b], rows.treatment, **rows.weighting
-    )
-
-
 def _streamed_differences(
-    parts: Iterable[Part], streams: dict[str, _core.Stream], evaluations: dict[str, Evaluation]
+    question: Question,
+    parts: Iterable[Part],
+    streams: dict[str, _core.Stream],
+    evaluations: dict[str, Evaluation],
 ) -> dict[_Pair, Estimate]:
     """A second pass looks up each row's influence on every score's AUUC."""
     variances = dict.fromkeys(itertools.combinations(streams, 2), 0.0)
     if not variances:
         return {}
-    influences = {name: _core.Influences(stream) for name, stream in streams.items()}
+    lookups = {name: _core.Influences(stream) for name, stream in streams.items()}
     for part in parts:
-        phi = {name: own.of(*_scored(part, name)) for name, own in influences.items()}
+        rows = question.ranked_rows(part)
+        influences = {name: lookup.of(part.scores[name], rows) for name, lookup in lookups.items()}
         for a, b in variances:
-            variances[a, b] += float(np.square(phi[a] - phi[b]).sum())
-    gains = {name: own.over_random for name, own in evaluations.items()}
+            variances[a, b] += variance(influences[a] - influences[b])
+    gains = {name: result.over_random for name, result in evaluations.items()}
     return {
-        (a, b): Estimate._of(gains[a].value - gains[b].value, own**0.5, LEVEL, gains[a].notes)
-        for (a, b), own in variances.items()
+        (a, b): estimate(gains[a].value - gains[b].value, total**0.5, LEVEL, gains[a].notes)
+        for (a, b), total in variances.items()
     }

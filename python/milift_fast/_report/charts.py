@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from .._results import Importance
-from ..plot._axes import add_legend, labelled_axes
+from ..plot import add_legend, labelled_axes
 from .assessment import Assessment
 
 # Small, so that the text can still be read at a phone's width.
@@ -21,15 +21,17 @@ _STYLE = {"font.size": 10, "legend.fontsize": 8.5, "svg.fonttype": "none", "svg.
 
 
 def uplift_curves(result: Assessment) -> str:
-    return _picture(partial(plot.curves, {name: own.curve for name, own in result.details.items()}))
+    return _picture(
+        partial(plot.curves, {name: detail.curve for name, detail in result._details.items()})
+    )
 
 
 def deciles(result: Assessment, name: str) -> str:
-    return _picture(partial(plot.quantile_table, result.details[name].deciles))
+    return _picture(partial(plot.quantile_table, result._details[name].deciles))
 
 
 def predicted_against_observed(result: Assessment, name: str) -> str:
-    observed, means = result.details[name].deciles, result.details[name].predicted
+    observed, means = result._details[name].deciles, result._details[name].predicted
 
     def draw(ax: Axes) -> Axes:
         labelled_axes(ax, "", "Predicted uplift per contact", "Observed uplift per contact")
@@ -45,7 +47,7 @@ def predicted_against_observed(result: Assessment, name: str) -> str:
 
 
 def profit_curves(result: Assessment) -> str:
-    curves = {name: own.profits for name, own in result.details.items() if own.profits}
+    curves = {name: detail.profits for name, detail in result._details.items() if detail.profits}
     return _picture(partial(plot.profit_curve, curves))
 
 

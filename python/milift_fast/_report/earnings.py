@@ -1,25 +1,29 @@
 """What a score's list would have earned."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from .. import _core, _values, policy
-from .._hashes import row_draws
+from .. import _values
+from .._data import Rows, row_draws
+from .._inference import LEVEL
 from .._inputs import Array
-from .._tables.workspace import Columns
-from ..policy import Profit, ProfitCurve
-from ..policy._choose import pays, priorities_and_prices
-from ..policy._curve import curve_of, tally_in_folds
-from ..policy._ledger import Ledger
-from ..policy._tally import Tally
-from .rows import Limit, Part
+from .._profit import (
+    Limit,
+    Money,
+    Profit,
+    ProfitCurve,
+    Ranker,
+    Tally,
+    curve_of_rows,
+    curve_of_tally,
+    pays,
+    tally_in_folds,
+)
+from .part import Part
 
-# Puts rows in order of `priority`, highest first, and then of `turn`, however many there are.
-Ranker = Callable[[Iterable[Columns]], Iterator[Columns]]
-
-LEVEL = 0.95
 _N_POINTS = 101
 _N_BLOCKS = 500
 _EDGE_ROWS = 200_000
@@ -37,71 +41,71 @@ class Earnings:
     over_random: Profit
 
     @classmethod
-    def of(cls, parts: Iterable[Part], name: str, limit: Limit, ranked: Ranker) -> "Earnings":
-        tally = _off_and_on_the_list(parts, name, limit, ranked)
+    def of(cls, lists: "Lists", limit: Limit, ranked: Ranker) -> "Earnings":
+        tally = _off_and_on_the_list(lists, limit, ranked)
         spend = tally.sums[:, 5] if tally.sums[:, 5].any() else tally.sums[:, 2]
         contact, everyone = np.array([0.0, 1.0]), np.ones(2)
         random = everyone * spend[1] / spend.sum()
-        profits = [tally.profit(own, LEVEL) for own in (contact, everyone, random)]
+        profits = [tally.profit(shares, LEVEL) for shares in (contact, everyone, random)]
         leads = [
-            tally.profit(contact - own, LEVEL, is_difference=True) for own in (everyone, random)
+            tally.profit(contact - shares, LEVEL, is_difference=True)
+            for shares in (everyone, random)
         ]
         return cls(*profits, *leads)
 
 
-def profit_curve(parts: Iterable[Part], name: str, n_rows: int) -> ProfitCurve:
+@dataclass(frozen=True)
+class Lists:
+    """What the lists of one score are made from, and judged on."""
+
+    parts: Iterable[Part]
+    name: str
+    lower_is_better: bool
+
+    def __iter__(self) -> Iterator[tuple[Array, Rows, Money, Array]]:
+        """Each part's effects, rows and money, and a random number for each row."""
+        start = 0
+        for part in self.parts:
+            numbers, start = np.arange(start, start + part.rows.n_rows), start + part.rows.n_rows
+            # A 0/1 outcome is negated too, since an offset would only add noise to a profit.
+            rows = part.rows.oriented(self.lower_is_better)
+            effect = _values.numbers(self.name, part.scores[self.name])
+            yield effect, rows, part.money, row_draws(numbers, _TIE_SEED)
+
+
+def profit_curve(lists: Lists, n_rows: int) -> ProfitCurve:
     """Rows in several parts are ranked in fine blocks, whose edges come from a sample."""
     sampled = []
-    for part in parts:
-        if len(part.numbers) == n_rows:
-            rows, money = part.outcomes, {"value": part.value, "cost": part.cost}
-            effect = part.scores[name]
-            return policy.profit_curve(effect, rows.gain, rows.treatment, **money, **rows.weighting)
-        is_sampled = row_draws(part.numbers, _TIE_SEED) < _EDGE_ROWS / n_rows
-        sampled.append(_losses(part, name)[is_sampled])
+    for effect, rows, money, draws in lists:
+        if rows.n_rows == n_rows:
+            return curve_of_rows(effect, rows, money, "depth", _N_POINTS, LEVEL, 0)
+        sampled.append((money.cost - effect * money.value)[draws < _EDGE_ROWS / n_rows])
     shares = np.linspace(0, 1, _N_BLOCKS)
     edges = np.unique(np.quantile(np.concatenate(sampled), shares, method="nearest"))
-    random = np.random.default_rng(0)
-    tallies = (
-        tally_in_folds(
-            _ledger(part), edges.searchsorted(_losses(part, name)), _N_BLOCKS + 1, random
-        )
-        for part in parts
-    )
-    return curve_of(sum(tallies, next(tallies)), "depth", _N_POINTS, LEVEL)
+    random, tallies = np.random.default_rng(0), None
+    for effect, rows, money, _ in lists:
+        blocks = edges.searchsorted(money.cost - effect * money.value)
+        tally = tally_in_folds(rows, money, blocks, _N_BLOCKS + 1, random)
+        tallies = tallies + tally if tallies else tally
+    assert tallies
+    return curve_of_tally(tallies, "depth", _N_POINTS, LEVEL)
 
 
-def _off_and_on_the_list(parts: Iterable[Part], name: str, limit: Limit, ranked: Ranker) -> Tally:
+def _off_and_on_the_list(lists: Lists, limit: Limit, ranked: Ranker) -> Tally:
     """The list is `choose`'s, where a row stands for as many customers as its weight."""
-    tally = Tally.empty(2)
+    off, on, like = Tally.empty(2), Tally.empty(2), list[Rows]()
 
-    def candidates() -> Iterator[Columns]:
-        nonlocal tally
-        for part in parts:
-            ledger = _ledger(part)
-            returns = _values.numbers(name, part.scores[name]) * ledger.value
-            is_paying = pays(returns, ledger.cost)
-            if limit.total is None:
-                tally += ledger.tally(is_paying, 2)
-                continue
-            tally += ledger.take(~is_paying).tally(is_paying[~is_paying], 2)
-            own = ledger.take(is_paying)
-            priority, price = priorities_and_prices(returns[is_paying], own.cost, limit.budget)
+    def candidates() -> Iterator[Any]:
+        nonlocal off
+        for effect, rows, money, draws in lists:
+            like[:], returns = [rows], effect * money.value
+            paying = pays(returns, money.cost)
+            off += Tally.of(rows.take(~paying), money.take(~paying), paying[~paying], 2)
             # Ties in row order would favour one arm in a file that is sorted by arm.
-            turn = row_draws(part.numbers[is_paying], _TIE_SEED)
-            columns = dict(zip(Ledger._fields[:6], own[:6], strict=True))
-            yield columns | {"priority": priority, "turn": turn, "price": price * own.weight}
+            columns = rows.columns() | money._asdict() | {"tiebreak": draws}
+            yield returns[paying], money.cost[paying], {k: v[paying] for k, v in columns.items()}
 
-    budget = _core.Budget(limit.total or 0)
-    for rows in ranked(candidates()):
-        ledger = Ledger._make([*(rows[field] for field in Ledger._fields[:6]), False])
-        tally += ledger.tally(budget.spend(rows["price"]), 2)
-    return tally
-
-
-def _ledger(part: Part) -> Ledger:
-    return Ledger.of_rows(part.outcomes.beside(part.outcomes.gain), part.value, part.cost)
-
-
-def _losses(part: Part, name: str) -> Array:
-    return np.asarray(part.cost - part.scores[name].astype(np.float64) * part.value)
+    for columns, is_taken in limit.select(candidates(), ranked):
+        money = Money(columns["value"], columns["cost"])
+        on += Tally.of(like[0].with_columns(columns), money, is_taken, 2)
+    return off + on

@@ -1,24 +1,44 @@
 """An assessment in plain words, and as tables of text."""
 
-from .._results import Estimate, _aligned, text_table
+from .._checks import UNUSABLE, Finding
+from .._results import Estimate, aligned, text_table
 from .assessment import Assessment
 from .earnings import Earnings
+
+CHECKED = (
+    "Columns were checked for identifiers and leaks, and the arms, unless a propensity was given, "
+    "for their balance."
+)
+NOT_CHECKED = (
+    "Features were not checked for leaks or a broken randomisation; milift fit does that, and so "
+    "does mf.report when it is given X."
+)
+
+
+def line(finding: Finding) -> str:
+    return f"{'Note' if finding.kind in UNUSABLE else 'Warning'}: {finding.message}."
 
 
 def with_interval(estimate: Estimate, scale: float = 1) -> tuple[str, str]:
     ends = sorted(scale * end for end in (estimate.low, estimate.value, estimate.high))
-    low, value, high = _aligned(ends, abs(scale) * estimate.se)
+    low, value, high = aligned(ends, abs(scale) * estimate.se)
     return value, f"{low} to {high}"
 
 
 def verdict(result: Assessment, name: str) -> str:
     """One sentence."""
-    evaluation = result.evaluations[name]
-    gain, who = evaluation.over_random, _who(result, name)
-    if gain.low <= 0 <= gain.high or evaluation.notes:
+    answer, who = result.verdicts[name], _who(result, name)
+    if answer == "withheld":
+        serious = (finding for finding in result.findings if finding.is_serious)
+        about = dict.fromkeys(
+            repr(found.column) if found.column else "repeated rows" for found in serious
+        )
+        return (
+            f"No verdict on {who} until you resolve the warning about {_listed([*about], 'and')}."
+        )
+    if answer == "unclear":
         return f"The data can't tell whether {who} picks customers better than random targeting."
-    who = who[0].upper() + who[1:]
-    return f"{who} picks customers {'better' if gain.low > 0 else 'worse'} than random targeting."
+    return f"{who[0].upper()}{who[1:]} picks customers {answer} than random targeting."
 
 
 def size_of_gain(result: Assessment, name: str) -> str:
@@ -32,15 +52,18 @@ def size_of_gain(result: Assessment, name: str) -> str:
     )
 
 
-def profit_verdict(earnings: Earnings) -> str:
+def profit_verdict(result: Assessment, name: str) -> str:
+    earnings = result.earnings[name]
     if not earnings.chosen.n_contacts:
         return "The list is empty: no contact is predicted to pay for itself within the limits."
+    if result.verdict == "withheld":
+        return "These profits rest on the same rows, so they may be wrong too."
     leads = {
         "contacting no one": earnings.chosen,
         "contacting everyone": earnings.over_everyone,
         "a random list of equal cost": earnings.over_random,
     }
-    beaten = [rival for rival, lead in leads.items() if lead.low > 0 and not lead.notes]
+    beaten = [rival for rival, lead in leads.items() if result._verdict_on(lead) == "better"]
     others = [rival for rival in leads if rival not in beaten]
     parts = [f"Targeting beats {_listed(beaten, 'and')}."] if beaten else []
     parts += [f"Targeting is not shown to beat {_listed(others, 'or')}."] if others else []
@@ -49,17 +72,17 @@ def profit_verdict(earnings: Earnings) -> str:
 
 def score_table(result: Assessment) -> list[list[str]]:
     cells = [["scores", "AUUC", "gain over random", "95% interval"]]
-    for name, own in result.evaluations.items():
-        (auuc,) = _aligned([own.auuc.value], own.over_random.se)
-        cells.append([printable(name), auuc, *with_interval(own.over_random)])
+    for name, scored in result.evaluations.items():
+        (auuc,) = aligned([scored.auuc.value], scored.over_random.se)
+        cells.append([printable(name), auuc, *with_interval(scored.over_random)])
     return cells
 
 
 def comparison_table(result: Assessment) -> list[list[str]]:
     cells = [["A less B", "AUUC", "95% interval", "better"]]
     for (a, b), difference in result.differences.items():
-        is_clear = (difference.low > 0 or difference.high < 0) and not difference.notes
-        better = (a if difference.value > 0 else b) if is_clear else "can't tell"
+        answers = {"better": a, "worse": b, "unclear": "can't tell", "withheld": "withheld"}
+        better = answers[result._verdict_on(difference)]
         cells.append([printable(f"{a} less {b}"), *with_interval(difference), printable(better)])
     return cells
 
@@ -88,30 +111,32 @@ def average_effect(result: Assessment) -> str:
 
 def precision(result: Assessment) -> str:
     """Empty if the rows were ranked exactly."""
-    if not result.error_bounds:
+    if not result._error_bounds:
         return ""
-    bound = max(result.error_bounds.values())
+    bound = max(result._error_bounds.values())
     # Rounded up, since it is a guarantee.
     error = f"is within {1.05 * bound:.1e} of the exact one" if bound else "is still exact"
     return f"The rows were streamed, to stay within the memory limit. Each AUUC {error}."
 
 
 def cautions(result: Assessment) -> list[str]:
-    profits = (lead for own in result.earnings.values() for lead in (own.chosen, own.over_everyone))
+    profits = (
+        lead for money in result.earnings.values() for lead in (money.chosen, money.over_everyone)
+    )
     results = [*result.evaluations.values(), *profits]
-    return list(dict.fromkeys(note for own in results for note in own.notes))
+    return list(dict.fromkeys(note for figure in results for note in figure.notes))
 
 
 def summary(result: Assessment) -> str:
-    parts = [average_effect(result), text_table(score_table(result))]
+    parts = [result.scope, average_effect(result), text_table(score_table(result))]
     if result.differences:
         parts.append(text_table(comparison_table(result)))
-    if result.error_bounds:
+    if result._error_bounds:
         parts.append(precision(result))
     for name in result.evaluations:
         if earnings := result.earnings.get(name):
             parts.append(f"Profit of the list that {_who(result, name)} makes:")
-            parts[-1] += f"\n{text_table(profit_table(earnings))}\n{profit_verdict(earnings)}"
+            parts[-1] += f"\n{text_table(profit_table(earnings))}\n{profit_verdict(result, name)}"
         parts.append(f"{verdict(result, name)}\n{size_of_gain(result, name)}")
     return "\n\n".join(parts)
 

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import Array
-from .._tables import FileTable, read_table
-from ..datasets import load_kdd98
-from ..datasets._columns import amounts, known_values
-from ..datasets._download import local_file
+from .._tables import FileTable, amounts, known_values, read_table
+from ..datasets import load_kdd98, local_file
 
 AMOUNT_FEATURES = ["last gift", "recent average gift"]
 

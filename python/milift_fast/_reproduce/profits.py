@@ -9,11 +9,11 @@ from sklearn.linear_model import LinearRegression
 from tqdm.auto import tqdm
 
 from .. import cost
+from .._data import stratified_folds
 from .._files import require_writable, write_atomically
 from .._inputs import Array
+from .._profit import Money, mailing_rows, profit_of
 from .._results import text_table
-from ..cost._fitting import folds
-from ..policy._ledger import Ledger
 from . import donors
 from .donors import Donors
 
@@ -31,6 +31,12 @@ _MODELS = {
     "mean of all three": (cost.ProbabilityAverage(), (14_877, 15_339, 13_515)),
 }
 _PUBLISHED_FOR_EVERYONE = 10_560
+
+
+def profit_table(
+    file: Path | None, test_file: Path | None, targets: Path | None, n_repeats: int, out: Path
+) -> str:
+    return report(run(file, test_file, targets, n_repeats, out))
 
 
 def run(
@@ -75,16 +81,19 @@ def _decider(probability_model: Any, method: str, seed: int) -> Any:
 def held_out_list(decider: Any, learning: Donors, test: Donors | None = None) -> Array:
     if test:
         return np.asarray(decider.fit(*learning[:4]).predict(test.X))
-    contact = np.empty(len(learning.X), bool)
-    for own in folds(learning.responded, _N_FOLDS, decider.random_state):
-        contact[own] = held_out_list(decider, learning.take(~own), learning.take(own))
+    contact = np.zeros(len(learning.X), bool)
+    folds = stratified_folds(learning.responded, 0 * contact, _N_FOLDS, decider.random_state)
+    for in_fold in (folds == fold for fold in np.unique(folds)):
+        contact[in_fold] = held_out_list(decider, learning.take(~in_fold), learning.take(in_fold))
     return contact
 
 
 def total_profit(lists: list[Array], scored: Donors) -> dict[str, Any]:
     """The lists' mean profit in dollars, with its interval over people, and each list's."""
-    ledger = Ledger.of_mailing(scored.amount, np.asarray(COST), scored.weight, False)
-    mean, *each = (ledger.profit(rows, 0.95).total for rows in (np.mean(lists, axis=0), *lists))
+    rows, money = mailing_rows(scored.amount, scored.weight), Money.of(1, COST, len(scored.X))
+    mean, *each = (
+        profit_of(contact, rows, money, 0.95).total for contact in (np.mean(lists, 0), *lists)
+    )
     return mean.to_dict() | {"repeats": [repeat.value for repeat in each]}
 
 

@@ -13,15 +13,14 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from .. import datasets
-from .._estimator.model import Model, Recipe, complete_options
-from .._estimator.preparation import prepare
-from .._estimator.sample import Sample
+from .._data import stratified_split
+from .._encoding import table_and_rows
 from .._files import write_atomically
 from .._inputs import Array
 from .._metrics import auuc
-from .._splits import stratified_split
-from .._training.settings import Settings
-from ..nn._network import PAPER_WIDTHS
+from .._neural import prepare, trained_model
+from .._serving import Recipe, Settings, complete_options
+from ..nn import PAPER_WIDTHS
 from .paper import Variant
 
 TEST_SHARE = 0.2
@@ -109,12 +108,12 @@ class _Trial:
         size = {"n_rows": setup.max_rows} if setup.max_rows else {}
         simulator = setup.data.replace("simulated-", "simulate_")
         data = real or getattr(datasets, simulator)(**size, random_state=seed)
-        sample = Sample.of(data.X, data.y, data.treatment)
+        table, every_row = table_and_rows(data.X, data.y, data.treatment)
         rows = np.sort(np.random.default_rng(seed).permutation(len(data.y))[: setup.max_rows])
         split = stratified_split(data.y[rows], data.treatment[rows], TEST_SHARE, seed)
         training, test = (rows[part] for part in split)
-        self._prepared = prepare(sample, _VALIDATION_SHARE, seed, rows=training)
-        self._x = self._prepared.encoder.encode(sample.table, test)
+        self._prepared = prepare(table, every_row, _VALIDATION_SHARE, seed, at=training)
+        self._x = self._prepared.encoder.encode(table, test)
         self._y, self._treatment = data.y[test], data.treatment[test]
         self._effect = None if data.effect is None else data.effect[test]
         self.summary = {"description": data.description, "rows": len(rows)}
@@ -122,12 +121,12 @@ class _Trial:
     def measure(self, variant: Variant | None) -> dict[str, float]:
         """Without a variant, everyone is predicted to have the training rows' average effect."""
         if variant is None:
-            _, y, treatment, *_ = self._prepared.training
+            y, treatment = self._prepared.training.y, self._prepared.training.treatment
             uplift = np.full(
                 len(self._y), float(y[treatment == 1].mean() - y[treatment == 0].mean())
             )
         else:
-            model = Model.fit(self._prepared, self._setup.recipe(variant, self._seed))
+            model = trained_model(self._prepared, self._setup.recipe(variant, self._seed))
             uplift = np.subtract(*model.outcomes_of_encoded(self._x))
         measures = {"auuc": auuc(self._y, uplift, self._treatment)}
         return measures if self._effect is None else measures | against_truth(uplift, self._effect)

@@ -1,5 +1,6 @@
 """Measured results as text, beside the published ones."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,19 @@ from scipy import stats
 from .._inputs import Array
 from .._results import text_table
 from .paper import PUBLISHED, ROWS, table_rows
-from .runs import RANDOM, TEST_SHARE, Setup
+from .runs import RANDOM, TEST_SHARE, Setup, run
 
 _TITLES = {2: "the six networks", 3: "TARNet by bag size and weight", 4: "TARNet's ablations"}
 _MEASURES = {"auuc": "AUUC", "true_auuc": "true AUUC", "effect_rmse": "effect RMSE"}
+
+
+def uplift_tables(
+    data: str, file: Path | None, numbers: list[int], reduced: bool, n_repeats: int, out: Path
+) -> str:
+    setup = Setup.of(data, reduced)
+    rows = (row for number in numbers for row in table_rows(number, setup.like).values())
+    variants = [variant for row in rows for variant in (row.without_bags(), row)]
+    return report(run(setup, file, variants, n_repeats, out), setup, numbers, n_repeats)
 
 
 def report(record: dict[str, Any], setup: Setup, tables: list[int], n_repeats: int) -> str:

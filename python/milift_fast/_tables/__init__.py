@@ -3,7 +3,8 @@
 from . import columns
 from .columns import Kind
 from .csv import CsvOptions
+from .expected import amounts, flags, known_values
+from .paths import files_of, has_table_extension, require_table_extension
 from .read import read_table
 from .table import FileTable
-
-__all__ = ["CsvOptions", "FileTable", "Kind", "columns", "read_table"]
+from .write import write_rows

@@ -36,7 +36,7 @@ def kind_of(table: FileTable, name: str) -> Kind:
         f"FROM (SELECT DISTINCT {cell} FROM cells) WHERE {cells.is_present(cell)}"
     )[0]
     if not n_values:  # only empty cells, or only words such as NA
-        return "text" if any(own.label for own in commonest(table, name, 10)) else "numbers"
+        return "text" if any(value.label for value in commonest(table, name, 10)) else "numbers"
     if is_padded:
         return "text"
     # Stray words among numbers are a fault to report, unless they all look like codes.

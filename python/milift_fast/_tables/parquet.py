@@ -29,7 +29,7 @@ def all_parts(connection: DuckDBPyConnection, source: Path, files: list[Path]) -
 def require_alike_types(connection: DuckDBPyConnection, files: list[Path]) -> None:
     """DuckDB would turn a column into text if one part holds it so. Widths may differ."""
     kinds = [
-        [cells.native_kind(own.id) or "text" for own in one_part(connection, path).types]
+        [cells.native_kind(kind.id) or "text" for kind in one_part(connection, path).types]
         for path in files
     ]
     for position, column in enumerate(zip(*kinds, strict=True)):

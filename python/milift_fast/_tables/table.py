@@ -107,7 +107,7 @@ class FileTable:
         if close := difflib.get_close_matches(_key(name), self._positions, 1):
             advice = f"did you mean {self.find(close[0])!r}?"
         else:
-            header = textwrap.shorten(", ".join(repr(own[:60]) for own in self.names), 300)
+            header = textwrap.shorten(", ".join(repr(known[:60]) for known in self.names), 300)
             advice = f"its header reads as {header}. Check the name and the file"
         raise ValueError(f"{self.source} has no column {name!r}; {advice}")
 

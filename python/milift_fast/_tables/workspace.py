@@ -63,7 +63,7 @@ class Workspace:
             result = cursor.sql(query)
             # Arrow's form of an interval has no NumPy equal, so it travels as microseconds.
             types = dict(zip(result.columns, result.types, strict=True))
-            spans = {name: "m8[us]" for name, own in types.items() if own.id == "interval"}
+            spans = {name: "m8[us]" for name, kind in types.items() if kind.id == "interval"}
             columns = (f"epoch_us({name}) AS {name}" if name in spans else name for name in types)
             n_rows = min(max(_BATCH_CELLS // len(types), _MIN_BATCH_ROWS), _MAX_BATCH_ROWS)
             try:
@@ -104,8 +104,8 @@ class Workspace:
         return True
 
     def ranked(self, batches: Iterable[Columns]) -> Iterator[Columns]:
-        """The rows by their column `priority`, highest first, and then by `turn`."""
+        """The rows by their column `priority`, highest first, and then by `tiebreak`."""
         if self.store("unranked", batches):
             self.make_room_for(self._n_columns, sorting=True)
-            for frame in self.frames("FROM unranked ORDER BY priority DESC, turn"):
+            for frame in self.frames("FROM unranked ORDER BY priority DESC, tiebreak"):
                 yield {name: frame[name].to_numpy() for name in frame}

@@ -1,1 +1,1 @@
-"""The one trainer that serves every network."""
+"""Only a path that pickles name."""

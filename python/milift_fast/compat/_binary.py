@@ -4,7 +4,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._metrics._source import ScoredRows, Support, measured
+from .._inference import Support
+from .._metrics import ScoredRows, measured
 
 _Result = TypeVar("_Result")
 

@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core, _inputs
-from .._inputs import Array, Rows
-from .._metrics._source import ScoredRows, Support, scored_rows
+from .._data import Rows, scored_rows
+from .._inference import Support
+from .._inputs import Array
+from .._metrics import ScoredRows
 from ._binary import of_binary
 
 _UPLIFT, _QINI = "uplift in counts", "qini in counts"

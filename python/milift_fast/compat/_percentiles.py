@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core, _inputs
+from .._data import scored_rows
 from .._inputs import Array
-from .._metrics._source import ScoredRows, scored_rows
+from .._metrics import ScoredRows
 from ._binary import of_binary
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _inputs, _values
-from .._encoding import Encoder, Table, refuse_leaks
+from .._checks import refuse_restated
+from .._encoding import Encoder, Table
 from .._inputs import Array
 from .._results import Floats
 from ..policy import mailing_profit
@@ -50,7 +51,7 @@ class Decider(BaseEstimator):  # type: ignore[misc]
         table = Table(X)
         responses = Responses.of(X, table.n_rows, responded, amount, sample_weight)
         rows = responses.rows_to_learn_from()
-        refuse_leaks(table, {"response": responses.responded, "amount": responses.amount})
+        refuse_restated(table, {"response": responses.responded, "amount": responses.amount})
         is_heckman = isinstance(self.amount_model, HeckmanRegressor)
         features = self.amount_model.amount_features if is_heckman else None
         features = self.amount_features if features is None else features

@@ -27,12 +27,14 @@ _PRIOR_VARIANCES = np.geomspace(1e-4, 1, 9)
 def default_probability_model(x: Floats, responded: Array, weight: Floats, seed: int) -> Any:
     trees = HistGradientBoostingClassifier(**_tree_options(len(x), 100))
     linear_losses, tree_losses = np.zeros(len(_PRIOR_VARIANCES)), np.zeros(_MAX_ROUNDS)
-    for own in folds(responded, _N_FOLDS, seed):
-        others, held_out = (x[~own], responded[~own], weight[~own], seed), x[own]
+    for in_fold in folds(responded, _N_FOLDS, seed):
+        others, held_out = (x[~in_fold], responded[~in_fold], weight[~in_fold], seed), x[in_fold]
         linear = [chances(fitted(_logistic(C), *others), held_out) for C in _PRIOR_VARIANCES]
         stages = (both[:, 1] for both in fitted(trees, *others).staged_predict_proba(held_out))
-        linear_losses += [_log_loss(responded[own], chance, weight[own]) for chance in linear]
-        tree_losses += [_log_loss(responded[own], chance, weight[own]) for chance in stages]
+        linear_losses += [
+            _log_loss(responded[in_fold], chance, weight[in_fold]) for chance in linear
+        ]
+        tree_losses += [_log_loss(responded[in_fold], chance, weight[in_fold]) for chance in stages]
     trees.set_params(max_iter=int(tree_losses.argmin()) + 1)
     return ProbabilityAverage([_logistic(_PRIOR_VARIANCES[linear_losses.argmin()]), trees])
 
@@ -40,9 +42,11 @@ def default_probability_model(x: Floats, responded: Array, weight: Floats, seed:
 def default_amount_model(x: Floats, amount: Floats, weight: Floats, seed: int) -> Any:
     trees = HistGradientBoostingRegressor(**_tree_options(len(x), 20))
     losses = np.zeros(_MAX_ROUNDS)
-    for own in folds(amount, _N_FOLDS, seed):
-        stages = fitted(trees, x[~own], amount[~own], weight[~own], seed).staged_predict(x[own])
-        losses += [weight[own] @ (estimate - amount[own]) ** 2 for estimate in stages]
+    for in_fold in folds(amount, _N_FOLDS, seed):
+        stages = fitted(
+            trees, x[~in_fold], amount[~in_fold], weight[~in_fold], seed
+        ).staged_predict(x[in_fold])
+        losses += [weight[in_fold] @ (estimate - amount[in_fold]) ** 2 for estimate in stages]
     trees.set_params(max_iter=int(losses.argmin()) + 1)
     ridge = RidgeCV(alphas=np.geomspace(1e-2, 1e4, 13))
     return VotingRegressor([("linear", ridge), ("trees", trees)])

@@ -104,7 +104,7 @@ class DirectDecision(Decider):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's chance of not responding, and of responding."""
-        chance, _ = self._chances_and_amounts(X)
+        chance = chances(self.probability_model_, x) if len(x := self._encoded(X)) else np.empty(0)
         return np.column_stack([1 - chance, chance])
 
     def predict_amount(self, X: Any) -> Floats:

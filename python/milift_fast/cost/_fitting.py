@@ -11,9 +11,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from .. import _inputs
+from .._data import stratified_folds
 from .._inputs import Array
 from .._results import Floats
-from .._splits import stratified_folds
 
 Seed = int | np.random.RandomState | None
 
@@ -69,6 +69,8 @@ def out_of_fold_chances(
 ) -> Floats:
     """Each row's chance, from a copy that has not seen the row and so cannot know its answer."""
     result = np.empty(len(x))
-    for own in folds(responded, _inputs.whole_number("n_folds", n_folds, 2), seed):
-        result[own] = chances(fitted(model, x[~own], responded[~own], weight[~own], seed), x[own])
+    for in_fold in folds(responded, _inputs.whole_number("n_folds", n_folds, 2), seed):
+        result[in_fold] = chances(
+            fitted(model, x[~in_fold], responded[~in_fold], weight[~in_fold], seed), x[in_fold]
+        )
     return result

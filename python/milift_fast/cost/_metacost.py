@@ -119,7 +119,7 @@ class MetaCost(Decider):
         classes = [np.flatnonzero(answers == answer) for answer in (0, 1)]
         for member in range(_inputs.whole_number("n_members", self.n_members)):
             # Drawn within each class, so that no sample lacks responders.
-            rows = np.concatenate([random.choice(own, len(own)) for own in classes])
+            rows = np.concatenate([random.choice(pool, len(pool)) for pool in classes])
             chance = chances(fitted(model, x[rows], answers[rows], weight[rows], seed + member), x)
             members.append(chance > 0.5 if self.source == "votes" else chance)
         return np.asarray(np.mean(members, axis=0))

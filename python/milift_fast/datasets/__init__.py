@@ -1,5 +1,6 @@
 """Public experiments, and simulated ones whose true effects are known."""
 
+from ._download import local_file as local_file  # for `milift reproduce`; not public
 from ._experiment import Experiment
 from ._kdd98 import Mailing, load_kdd98
 from ._public import load_criteo, load_hillstrom, load_lenta

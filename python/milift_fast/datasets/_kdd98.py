@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from .. import _inputs
 from .._inputs import Array
-from .._tables import read_table
-from ._columns import amounts, flags
+from .._tables import amounts, flags, read_table
 from ._download import Location, local_file
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ from typing import Literal
 import numpy as np
 
 from .. import _inputs
-from .._tables import read_table
-from ._columns import amounts, flags, known_values
+from .._tables import amounts, flags, known_values, read_table
 from ._download import Location, local_file
 from ._experiment import Experiment
 

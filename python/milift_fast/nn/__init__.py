@@ -4,10 +4,22 @@ Each network's `forward(x)` gives `(treated, control)`, and its `objective(x, y,
 its base loss with those predictions.
 """
 
+# What `__all__` leaves out is for the package's own trainer, and may change.
+from ._batch import Batch as Batch
 from ._cfr import CFR
+from ._ensemble import Ensemble as Ensemble
+from ._fused_cuda import is_fused_cuda as is_fused_cuda
 from ._ganite import GANITE
 from ._loss import BagMILLoss
+from ._network import PAPER_WIDTHS as PAPER_WIDTHS
+from ._network import Network as Network
+from ._network import layer_widths as layer_widths
+from ._ramps import ramp_knots as ramp_knots
 from ._tarnet import TARNet
 from ._two_heads import DDR, SDR, TM
 
 __all__ = ["CFR", "DDR", "GANITE", "SDR", "TM", "BagMILLoss", "TARNet"]
+
+
+def __dir__() -> list[str]:
+    return __all__

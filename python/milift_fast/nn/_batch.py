@@ -1,44 +1,61 @@
-"""Encoded rows as tensors."""
+"""An experiment's rows as tensors."""
 
 import operator
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from .._data import Rows, inverse_propensity
 from .._inputs import Array
 
 
 class Batch(NamedTuple):
-    x: Tensor  # (n, d)
+    """No gradient flows into it. Groups stay in `Rows`: float32 would merge them past 2^24."""
+
+    x: Tensor  # (n, d), encoded
     y: Tensor
     treatment: Tensor
     weight: Tensor | None = None
-    propensity: Tensor | None = None
+    propensity: Any = None  # a tensor or `None`; the bag loss also takes one float
     fold: Tensor | None = None  # which member of an ensemble holds the row out
 
     @classmethod
-    def of(cls, *columns: Array | None, device: torch.device | str = "cpu") -> "Batch":
-        def tensor(column: Array | None) -> Tensor | None:
+    def of(cls, x: Array, rows: Rows, device: torch.device | str = "cpu") -> "Batch":
+        def tensor(column: Array | float | None) -> Any:
             if column is None:
                 return None
-            return torch.from_numpy(column.astype("float32", copy=not column.flags.writeable)).to(
-                device
-            )
+            if isinstance(column, float):
+                return torch.full((rows.n_rows,), column, dtype=torch.float32, device=device)
+            floats = column.astype("float32", copy=not column.flags.writeable)
+            return torch.from_numpy(floats).to(device)
 
-        return cls._make(map(tensor, [*columns, None, None, None][:6]))
+        return cls(*map(tensor, (x, rows.outcome, rows.arm, rows.weight, rows.propensity)))
+
+    def rows(self) -> Rows:
+        """On the CPU, this shares the tensors' memory where it can."""
+        weight, propensity = self.weight, self.propensity
+        return Rows(
+            as_array(self.y),
+            as_array(self.treatment),
+            None if weight is None else as_array(weight),
+            as_array(propensity) if isinstance(propensity, Tensor) else propensity,
+        )
 
     @property
     def n_rows(self) -> int:
         return self.y.shape[0]
 
+    def weights(self) -> Tensor:
+        return torch.ones_like(self.y) if self.weight is None else self.weight
+
     def arm_weights(self) -> Tensor:  # (2, n)
         """What each row counts for in the treated arm, and in the control arm."""
-        arms = torch.stack([self.treatment, 1 - self.treatment])
+        arms = torch.stack([self.treatment, 1 - self.treatment]) * self.weights()
         if self.propensity is not None:
-            arms = arms / torch.stack([self.propensity, 1 - self.propensity])
-        return arms if self.weight is None else arms * self.weight
+            arms = arms * inverse_propensity(self.treatment, self.propensity)
+        return arms
 
     def arm_means(self) -> Tensor:
         """The mean outcome if treated, and if not."""
@@ -47,10 +64,10 @@ class Batch(NamedTuple):
 
     def bag_noise(self) -> float:
         """What a row adds to the bag loss of a model that predicts the mean outcome."""
-        weight = torch.ones_like(self.y) if self.weight is None else self.weight
+        weight = self.weights()
         mean, share = (torch.stack([self.y, self.treatment]) * weight).sum(1) / weight.sum()
         chance = share if self.propensity is None else self.propensity
-        factors = torch.where(self.treatment == 1, chance, 1 - chance) ** -2
+        factors = inverse_propensity(self.treatment, chance) ** 2
         return float((weight * factors).mean() * (weight * (self.y - mean) ** 2).mean())
 
     def each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
@@ -62,3 +79,13 @@ class Batch(NamedTuple):
 
     def take(self, rows: Tensor) -> "Batch":
         return self.each(lambda part: part.index_select(0, rows))
+
+
+# The `x` of the bag loss's batches, which come with predictions instead.
+NO_FEATURES = torch.empty(0, device="cpu")
+
+
+def as_array(tensor: Tensor) -> Array:
+    """Contiguous and aligned, as the core needs."""
+    array = (tensor if tensor.is_cpu else tensor.cpu()).numpy()
+    return array if array.flags.carray else array.copy()

@@ -102,7 +102,7 @@ class Ensemble(Network):
         return control + effect, control  # (n_members, n)
 
     def _weights(self, rows: Batch) -> Tensor:  # (n_members, n)
-        weights = torch.ones_like(rows.y) if rows.weight is None else rows.weight
+        weights = rows.weights()
         if rows.fold is None:
             return weights.repeat(self.n_members, 1)
         return weights * (rows.fold != torch.arange(self.n_members, device=rows.y.device)[:, None])

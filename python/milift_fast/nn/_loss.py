@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from .. import _inputs
-from . import _fused_cuda, _loss_inputs, _loss_rust, _loss_torch
-from ._loss_inputs import Targets
+from . import _loss_inputs
+from ._batch import NO_FEATURES, Batch
+from ._loss_backends import LOGITS_WARNING, Call, bag_loss, inverse_noise
 
 
 class BagMILLoss(torch.nn.Module):
@@ -100,41 +101,25 @@ class BagMILLoss(torch.nn.Module):
                 _inputs.require_same_index({"y": y, "treatment": treatment, **others})
             y, treatment = column("y", y, treated), column("treatment", treatment, treated)
         n_rows = treated.shape[0]
-        targets = Targets(
+        batch = Batch(
+            NO_FEATURES,
             y,  # type: ignore[arg-type]
             treatment,  # type: ignore[arg-type]
             None if sample_weight is None else column("sample_weight", sample_weight, treated),
             None if propensity is None else _loss_inputs.propensity(propensity, treated),
-            self._random_order(treated) if self.bagging == "random" else None,
         )
+        scale = 1 / n_rows if self.reduction == "mean" else 1.0
+        order = self._random_order(treated) if self.bagging == "random" else None
+        call = Call(batch, min(self.bag_size, n_rows), scale, self.from_logits, order)
+        loss = bag_loss(treated, control, call, self._warn_once)
         if self.reduction == "scaled":
-            factor = _loss_torch.inverse_noise(targets, treated.dtype, self.outcome_variance)
-            return self._summed(treated, control, targets, 1.0) * factor
-        return self._summed(
-            treated, control, targets, 1 / n_rows if self.reduction == "mean" else 1.0
-        )
-
-    def _summed(self, treated: Tensor, control: Tensor, targets: Targets, scale: float) -> Tensor:
-        arguments = targets, min(self.bag_size, treated.shape[0]), scale, self.from_logits
-
-        loss: Tensor
-        if torch.compiler.is_compiling():
-            run = _loss_rust.compiled_bag_loss if treated.is_cpu else _loss_torch.bag_loss
-            return run(treated, control, *arguments)
-        if _loss_rust.is_transformed():  # the tensors of torch.func have no memory to read
-            loss = _loss_torch.bag_loss(treated, control, *arguments)
-        elif treated.is_cpu:
-            loss = _loss_rust.KernelLoss.apply(treated, control, (arguments, self._warn_once))
-        elif _fused_cuda.is_on_for(treated):
-            loss = _triton_loss().apply(treated, control, arguments)
-        else:
-            loss = _loss_torch.bag_loss(treated, control, *arguments)
+            return loss * inverse_noise(batch, treated.dtype, self.outcome_variance)
         return loss
 
     def _warn_once(self) -> None:
         if not self._warned:
             self._warned = True
-            _inputs.warn(_loss_rust.LOGITS_WARNING)
+            _inputs.warn(LOGITS_WARNING)
 
     def extra_repr(self) -> str:
         return (
@@ -149,13 +134,3 @@ class BagMILLoss(torch.nn.Module):
         device = self.generator.device
         order = torch.randperm(treated.shape[0], generator=self.generator, device=device)
         return order.to(treated.device, non_blocking=not treated.is_cpu)
-
-
-def _triton_loss() -> type[torch.autograd.Function]:
-    try:
-        from ._loss_triton import KernelLoss
-    except ImportError as error:
-        raise ImportError(
-            "MILIFT_FUSED_CUDA=1 needs Triton, which comes with torch on Linux only; unset it"
-        ) from error
-    return KernelLoss

@@ -1,6 +1,6 @@
 """Shape, dtype and device checks of the bag loss. None of them reads a tensor's values."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,22 +9,6 @@ from .. import _inputs
 
 _PREDICTION_DTYPES = (torch.float32, torch.float64)
 _COLUMN_DTYPES = (*_PREDICTION_DTYPES, torch.int64, torch.uint8, torch.int8, torch.int32)
-
-
-class Targets(NamedTuple):
-    """Everything in a batch but the predictions. It is data: no gradient flows into it."""
-
-    y: Tensor
-    treatment: Tensor
-    weight: Tensor | None
-    propensity: Tensor | float | None
-    order: Tensor | None  # replaces the order by uplift
-
-    def with_propensity_per_row(self) -> tuple[Tensor | None, ...]:
-        chance = self.propensity
-        if isinstance(chance, float):
-            chance = torch.full_like(self.y, chance, dtype=torch.float64)
-        return self.y, self.treatment, self.weight, chance, self.order
 
 
 def are_plain(p_treated: Any, p_control: Any, y: Any, treatment: Any) -> bool:

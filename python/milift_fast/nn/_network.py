@@ -18,15 +18,15 @@ Bagged = tuple[Tensor, Tensor, Tensor | None]
 
 PAPER_WIDTHS = (1024, 512, 256)
 
+_DEVICE_ROWS = 8192
+_CACHED_ROWS = 1024  # whose activations fit a CPU's cache
+
 
 class Objective(NamedTuple):
     """A batch's base loss, and the predictions that the bag loss acts on, if any."""
 
     loss: Tensor
     predictions: tuple[Tensor, Tensor] | None
-
-    def _bagged(self, weight: Tensor | None) -> tuple[Tensor, list[Bagged]]:
-        return self.loss, [] if self.predictions is None else [(*self.predictions, weight)]
 
 
 class Network(nn.Module):
@@ -52,8 +52,11 @@ class Network(nn.Module):
     ) -> Objective:
         """A batch's base loss, a mean over rows, and the predictions that it was made from.
 
-        Returns `(loss, (treated, control))`. `treatment` must be 0 or 1, and is not checked, so
-        that a GPU need not wait. Only GANITE has a `phase` other than `"predict"`.
+        `treatment` must be 0 or 1, and is not checked, so that a GPU need not wait. Only GANITE
+        has a `phase` other than `"predict"`.
+
+        Returns:
+            `(loss, (treated, control))`.
         """
         _inputs.require_choice("phase", phase, self._PHASES)
         predictions = self(x)
@@ -69,10 +72,10 @@ class Network(nn.Module):
         return self.parameters()
 
     def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
-        objective = self.objective(
+        loss, predictions = self.objective(
             batch.x, batch.y, batch.treatment, sample_weight=batch.weight, phase=phase
         )
-        return objective._bagged(batch.weight)
+        return loss, [] if predictions is None else [(*predictions, batch.weight)]
 
     def _sparse_weights(self) -> list[Tensor]:
         """The weights that most inputs should leave at 0."""
@@ -81,6 +84,14 @@ class Network(nn.Module):
     def _held_out(self, x: Tensor, fold: Tensor | None) -> tuple[Tensor, Tensor]:
         """Predictions for validation rows."""
         return self.forward(x)  # type: ignore[no-any-return]
+
+    @torch.no_grad()
+    def _outcomes(self, x: Tensor) -> Tensor:  # (2, n)
+        """Probabilities or amounts, in float64, where a difference keeps its digits."""
+        self.eval()
+        chunks = x.split(_CACHED_ROWS if x.is_cpu else _DEVICE_ROWS)
+        raw = torch.cat([torch.stack(self(chunk)) for chunk in chunks], 1)
+        return self._expected(raw.cpu().double())
 
     def _start_from(self, rows: Batch) -> None:
         """Readies a new network for these training rows."""

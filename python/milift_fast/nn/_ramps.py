@@ -31,7 +31,9 @@ class Ramps(nn.Module):
 
     def __init__(self, knots: list[list[float]]) -> None:
         super().__init__()
-        spans = [(at, *span) for at, own in enumerate(knots) for span in itertools.pairwise(own)]
+        spans = [
+            (at, *span) for at, points in enumerate(knots) for span in itertools.pairwise(points)
+        ]
         for name, values in zip(("source", "low", "high"), zip(*spans, strict=True), strict=True):
             self.register_buffer(name, torch.tensor(values))
         self.register_buffer("mean", torch.zeros(len(spans)))

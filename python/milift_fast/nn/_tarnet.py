@@ -1,17 +1,13 @@
 """TARNet (Shalit, Johansson and Sontag 2017)."""
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from .. import _inputs
-from ._batch import Batch
-from ._fused_layers import run_layers
 from ._network import (
     PAPER_WIDTHS,
-    Bagged,
     Network,
     Objective,
     Outcome,
@@ -20,8 +16,6 @@ from ._network import (
     nonzero,
     trunk_and_head,
 )
-
-_Runner = Callable[[nn.Sequential, Tensor], Tensor]
 
 
 class TARNet(Network):
@@ -46,7 +40,7 @@ class TARNet(Network):
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """`(treated, control)`, each shaped (n,): logits, or real values."""
-        return self._heads(self.trunk(x), operator.call)
+        return self._heads(self.trunk(x))
 
     def objective(
         self,
@@ -59,15 +53,8 @@ class TARNet(Network):
     ) -> Objective:
         """As for the other networks, with each arm counting for half."""
         _inputs.require_choice("phase", phase, self._PHASES)
-        return self._objective(Batch(x, y, treatment, sample_weight), operator.call)
-
-    def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
-        return self._objective(batch, run_layers)._bagged(batch.weight)
-
-    def _objective(self, batch: Batch, run: _Runner) -> Objective:
-        x, y, treatment, sample_weight = batch[:4]
-        representation = run(self.trunk, x)
-        predictions = self._heads(representation, run)
+        representation = self.trunk(x)
+        predictions = self._heads(representation)
         is_treated = (treatment.view(-1) == 1).to(x.dtype)
         arms = torch.stack([is_treated, 1 - is_treated])  # (2, n)
         if sample_weight is not None:
@@ -80,9 +67,9 @@ class TARNet(Network):
     def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
         return [(last_bias(self.treated_head), last_bias(self.control_head))]
 
-    def _heads(self, representation: Tensor, run: _Runner) -> tuple[Tensor, Tensor]:
-        treated = run(self.treated_head, representation)
-        control = run(self.control_head, representation)
+    def _heads(self, representation: Tensor) -> tuple[Tensor, Tensor]:
+        treated = self.treated_head(representation)
+        control = self.control_head(representation)
         return treated.squeeze(-1), control.squeeze(-1)
 
     def _penalised(self, loss: Tensor, representation: Tensor, shares: Tensor) -> Tensor:

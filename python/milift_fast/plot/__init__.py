@@ -1,5 +1,8 @@
 """Plots. Each takes `ax=` and returns the axes that it drew on."""
 
+# What `__all__` leaves out is for the report's own pictures, and may change.
+from ._axes import add_legend as add_legend
+from ._axes import labelled_axes as labelled_axes
 from ._decisions import profit_curve, reliability
 from ._features import importance
 from ._ranking import curves, qini_curve, quantile_table, uplift_by_quantile, uplift_curve

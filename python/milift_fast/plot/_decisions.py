@@ -9,9 +9,10 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
+from .._data import equal_count_edges
+from .._inference import margin
 from .._inputs import Array
-from .._results import Floats, margin
-from .._splits import equal_count_edges
+from .._results import Floats
 from ..policy import ProfitCurve
 from ._axes import add_legend, draw_band, labelled_axes, warn_of
 

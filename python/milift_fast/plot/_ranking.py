@@ -65,7 +65,9 @@ def uplift_by_quantile(
 def curves(results: Curve | Mapping[str, Curve], *, ax: Axes | None = None) -> Axes:
     """Curves that are already computed, such as a stream's: one, or a dict by model name."""
     named = {"Model": results} if isinstance(results, Curve) else results
-    if not isinstance(named, Mapping) or not all(isinstance(own, Curve) for own in named.values()):
+    if not isinstance(named, Mapping) or not all(
+        isinstance(curve, Curve) for curve in named.values()
+    ):
         raise TypeError(f"results is a {type(results).__name__}; pass a Curve, or a dict of them")
     if not named:
         raise ValueError("there is no model to plot; give at least one")

@@ -1,9 +1,8 @@
 """Whom to contact, and what that earns."""
 
+from .._profit import Profit, ProfitCurve
 from ._choose import best_action, choose
-from ._curve import profit_curve
-from ._profit import compare, mailing_profit, profit
-from ._results import Profit, ProfitCurve
+from ._profit import compare, mailing_profit, profit, profit_curve
 
 __all__ = [
     "Profit",

@@ -3,11 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _core, _inputs, _values
+from .. import _inputs, _values
+from .._profit import Limit, pays, ranked_in_memory
 from .._results import Floats
-
-# So that 0.1 * 3 does not exceed 0.3.
-_BREAK_EVEN = 1 + 2 * np.finfo(float).eps
 
 
 def choose(
@@ -29,52 +27,24 @@ def choose(
             first, and any that no longer fits is skipped. The list may be empty.
         max_contacts: The most rows to take, largest profits first. Not together with `budget`.
 
+    Returns:
+        True for each row to contact.
+
     >>> choose([-0.2, 0.1], value=-10, cost=1).tolist()
     [True, False]
     """
-    if budget is not None and max_contacts is not None:
-        raise ValueError("budget and max_contacts are both given; pass one of them")
+    limit = Limit.of(budget, max_contacts)
     _inputs.require_same_index({"effect": effect, "value": value, "cost": cost})
     effects = _values.numbers("effect", effect)
     returns = effects * _values.money("value", value, len(effects))
-    costs = _values.costs(cost, len(effects))
+    costs = np.broadcast_to(_values.costs(cost, len(effects)), len(effects))
     contact = pays(returns, costs)
-    if max_contacts is not None:
-        max_contacts = _inputs.whole_number("max_contacts", max_contacts, 0)
-    elif budget is not None:
-        budget = _inputs.non_negative("budget", _values.money("budget", budget, 1).item())
-    if (budget is None and max_contacts is None) or not contact.any():
-        return contact
-    rows = np.flatnonzero(contact)
-    returns, costs = returns[rows], np.broadcast_to(costs, contact.shape)[rows]
-    priorities, prices = priorities_and_prices(returns, costs, budget)
-    order = _core.uplift_order(priorities)
-    if budget is None:
-        left_out = order[max_contacts:]
-    else:
-        left_out = order[~_core.Budget(budget).spend(prices[order])]
-    contact[rows[left_out]] = False
+    if limit.total is not None:
+        rows = np.flatnonzero(contact)
+        candidates = returns[rows], costs[rows], {"tiebreak": rows}
+        for ranked, is_taken in limit.select([candidates], ranked_in_memory):
+            contact[ranked["tiebreak"][~is_taken]] = False
     return contact
-
-
-def pays(returns: Floats, costs: Floats) -> NDArray[np.bool_]:
-    return returns > costs * _BREAK_EVEN
-
-
-def priorities_and_prices(
-    returns: Floats, costs: Floats, budget: float | None
-) -> tuple[Floats, Floats]:
-    """Who comes first under a limit, and how much of it each takes. With no budget, rows count."""
-    if budget is None:
-        return returns - costs, np.ones(len(returns))
-    return return_per_cost(returns, costs), costs
-
-
-def return_per_cost(returns: Floats, costs: Floats) -> Floats:
-    """A free row comes first if it returns anything, and otherwise last."""
-    with np.errstate(over="ignore"):
-        free = np.where(returns > 0, np.inf, -np.inf)
-        return np.divide(returns, costs, out=free, where=costs > 0)
 
 
 def best_action(probabilities: ArrayLike, benefits: ArrayLike) -> NDArray[np.intp]:
@@ -84,6 +54,9 @@ def best_action(probabilities: ArrayLike, benefits: ArrayLike) -> NDArray[np.int
         probabilities: Shaped (rows, classes), or (rows,) for the chance of class 1 of two.
         benefits: `benefits[i, j]` is the gain from action i if the class is j. Shaped
             (actions, classes), or (rows, actions, classes) if it differs between rows.
+
+    Returns:
+        For each row, a row number of `benefits`.
 
     >>> best_action([0.01, 0.2], [[0, 0], [-0.68, 14.32]]).tolist()
     [0, 1]

@@ -1,12 +1,16 @@
 """What a contact list would have earned, measured on rows that had no part in making it."""
 
+from typing import Any, Literal
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
+from .._data import Rows
 from .._inputs import WeightKind
-from ._ledger import Ledger
-from ._results import Profit
+from .._profit import Money, Profit, ProfitCurve, curve_of_rows, mailing_rows, profit_of
+
+_MAX_POINTS = 10_000
 
 
 def profit(
@@ -26,12 +30,15 @@ def profit(
     `contact` is 1 or True for rows on the list. `value` and `cost` are as in `choose`, and the
     other options as in `evaluate`.
 
+    Returns:
+        An estimate for each customer of the whole file, with `per_contact` and `total` beside it.
+
     >>> profit([1, 0, 1, 0], [1, 0, 0, 0], [1, 1, 0, 0], value=10, cost=1).value
     4.5
     """
     weighting = sample_weight, propensity, weight_kind
-    ledger = Ledger.of_experiment({"contact": contact}, y_true, treatment, value, cost, *weighting)
-    return ledger.profit(_values.flags("contact", contact, len(ledger.outcome)), level)
+    rows, money = _experiment({"contact": contact}, value, cost, y_true, treatment, *weighting)
+    return profit_of(_values.flags("contact", contact, rows.n_rows), rows, money, level)
 
 
 def compare(
@@ -50,9 +57,9 @@ def compare(
     """List A's profit per customer less list B's. Only rows on which they differ add noise."""
     lists = {"contact_a": contact_a, "contact_b": contact_b}
     weighting = sample_weight, propensity, weight_kind
-    ledger = Ledger.of_experiment(lists, y_true, treatment, value, cost, *weighting)
-    a, b = (_values.flags(name, rows, len(ledger.outcome)) for name, rows in lists.items())
-    return ledger.profit(a.astype(np.int8) - b, level, is_difference=True)
+    rows, money = _experiment(lists, value, cost, y_true, treatment, *weighting)
+    a, b = (_values.flags(name, contact, rows.n_rows) for name, contact in lists.items())
+    return profit_of(a.astype(np.int8) - b, rows, money, level, is_difference=True)
 
 
 def mailing_profit(
@@ -78,10 +85,58 @@ def mailing_profit(
     _values.require("amount", given, ~np.isnan(given), "use 0 for those who did not respond")
     if not (n_rows := len(given)):
         raise ValueError("amount has no rows; pass at least one")
-    ledger = Ledger.of_mailing(
-        _values.finite("amount", given),
-        _values.costs(cost, n_rows),
-        _values.weights(sample_weight, n_rows),
-        _inputs.is_frequency(weight_kind),
+    weight, is_frequency = _values.weights(sample_weight, n_rows), _inputs.is_frequency(weight_kind)
+    rows = mailing_rows(_values.finite("amount", given), weight, is_frequency)
+    contacted = _values.flags("contact", contact, n_rows)
+    return profit_of(contacted, rows, Money.of(1, cost, n_rows), level)
+
+
+def profit_curve(
+    effect: ArrayLike,
+    y_true: ArrayLike,
+    treatment: ArrayLike,
+    *,
+    value: ArrayLike,
+    cost: ArrayLike,
+    over: Literal["depth", "budget"] = "depth",
+    n_points: int = 101,
+    sample_weight: ArrayLike | None = None,
+    propensity: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
+    level: float = 0.95,
+    random_state: int | None = 0,
+) -> ProfitCurve:
+    """Profit per customer from contacting ever more rows of a held-out experiment.
+
+    Both arms are ranked together, as `choose` ranks them: by predicted profit if `over="depth"`,
+    and by return per unit of cost if `over="budget"`. Tied rows are shared. `random_state` seeds
+    the folds behind `best_profit`; the other arguments are those of `choose` and `profit`.
+
+    Returns:
+        The curve. Quote its `best_profit`, since its peak is partly luck.
+    """
+    _inputs.require_choice("over", over, ("depth", "budget"))
+    _inputs.require_share("level", level)
+    n_points = _inputs.whole_number("n_points", n_points, 2, _MAX_POINTS)
+    seed = _inputs.seed(random_state)
+    weighting = sample_weight, propensity, weight_kind
+    rows, money = _experiment({"effect": effect}, value, cost, y_true, treatment, *weighting)
+    effects = _values.numbers("effect", effect, rows.n_rows)
+    if effects.any() and _inputs.is_binary(effects) and not (rows.outcome.any() and rows.is_binary):
+        _inputs.warn(
+            "effect holds only 0 and 1, and y_true does not; check the argument order, in which "
+            "the effect comes first, unlike in the ranking metrics"
+        )
+    return curve_of_rows(effects, rows, money, over, n_points, level, seed)
+
+
+def _experiment(
+    beside: dict[str, Any], value: ArrayLike, cost: ArrayLike, *columns: Any
+) -> tuple[Rows, Money]:
+    rows = Rows.of(*columns, beside=beside | {"value": value, "cost": cost}).checked()
+    _values.weights(rows.weight, rows.n_rows)
+    money = Money.of(value, cost, rows.n_rows)
+    rows.require_both_arms(
+        1, "profit needs both arms. If everyone was contacted, use mailing_profit"
     )
-    return ledger.profit(_values.flags("contact", contact, n_rows), level)
+    return rows, money

@@ -99,31 +99,31 @@ impl<'py> FromPyObject<'_, 'py> for PropensityArgument<'py> {
     }
 }
 
-/// `_inputs.Rows`: outcome, treatment, weight, propensity, and whether weights are frequencies.
+/// The fields of `_data.Rows` that two-arm kernels read.
 #[derive(FromPyObject)]
-pub struct RowsArgument<'py>(
-    Array<'py>,
-    Array<'py>,
-    Option<Array<'py>>,
-    Option<PropensityArgument<'py>>,
-    bool,
-);
+pub struct RowsArgument<'py> {
+    outcome: Array<'py>,
+    arm: Array<'py>,
+    weight: Option<Array<'py>>,
+    propensity: Option<PropensityArgument<'py>>,
+    frequency_weights: bool,
+}
 
 impl RowsArgument<'_> {
     pub fn rows<'a>(&'a self, outcome_name: &'a str) -> PyResult<Rows<'a>> {
-        let Self(outcome, treatment, weight, propensity, frequency) = self;
+        let weight = self.weight.as_ref();
         Ok(Rows {
-            outcome: outcome.column(outcome_name)?,
-            treatment: treatment.column("treatment")?,
-            weight: (weight.as_ref().map(|array| array.column("sample_weight"))).transpose()?,
-            propensity: match propensity {
+            outcome: self.outcome.column(outcome_name)?,
+            treatment: self.arm.column("treatment")?,
+            weight: (weight.map(|array| array.column("sample_weight"))).transpose()?,
+            propensity: match &self.propensity {
                 None => None,
                 Some(PropensityArgument::Constant(value)) => Some(Propensity::Constant(*value)),
                 Some(PropensityArgument::PerRow(array)) => {
                     Some(Propensity::PerRow(array.column("propensity")?))
                 }
             },
-            weight_kind: weight_kind(*frequency),
+            weight_kind: weight_kind(self.frequency_weights),
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::bins::{Bins, Cells};
 use super::counters::{Counters, TALLIES};
 use super::directory::{Directory, PAGE_BINS};
-use super::insert::{key_of, place_or_widen};
+use super::place::{key_of, place_or_widen};
 use crate::column::BLOCK;
 use crate::{Float, cpu, parallel};
 

@@ -15,7 +15,7 @@ const UNSEEN: Error = Error::Mismatch(
 
 pub struct Influences {
     directory: Directory,
-    /// By page, bin and arm, already divided by the arm's weight.
+    /// By page, bin and arm, already divided by the arm's weight, and negated for the control.
     lines: Vec<[Line; 2]>,
     origin: f64,
 }
@@ -33,7 +33,8 @@ impl Influences {
                 let group = bins.layout.group(&page, bin);
                 lines[number * PAGE_BINS + bin] = [CONTROL, TREATED].map(|arm| {
                     let line = influence[arm].line(&above[arm], &group[arm]);
-                    Line::default().plus(1.0 / whole.total[arm].w, line)
+                    let sign = if arm == CONTROL { -1.0 } else { 1.0 };
+                    Line::default().plus(sign / whole.total[arm].w, line)
                 });
                 above += &group;
             }

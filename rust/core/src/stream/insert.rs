@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::bins::{Bins, Layout};
 use super::count::count;
+use super::place::{key_of, place_or_widen};
 use crate::column::BLOCK;
 use crate::metrics::Sums;
 use crate::rows::{Block, arm_of};
@@ -13,11 +14,6 @@ use crate::{Float, Rows, parallel};
 const MAX_PIECE: usize = 1 << 20;
 /// How early a row's sums start to load.
 const ROWS_AHEAD: usize = 12;
-
-#[inline(always)]
-pub fn key_of<T: Float>(score: T) -> u64 {
-    score.into().key()
-}
 
 /// Adds the rows, changing to `layout` first. Returns their keys, or-ed.
 pub fn insert<T: Float>(
@@ -38,20 +34,6 @@ pub fn insert<T: Float>(
         Layout::Sums { origin } => sum(bins, piece, scores, tags, rows, origin),
     });
     key_bits.fold(0, |all, bits| all | bits)
-}
-
-/// The place of `key`'s bin. If the bins must widen for it, they make room for `upcoming` too.
-#[inline]
-pub fn place_or_widen<I>(bins: &mut Bins, key: u64, upcoming: impl Fn() -> I) -> usize
-where
-    I: Iterator<Item = u64>,
-{
-    loop {
-        match bins.place(key) {
-            Some(place) => return place,
-            None => *bins = Bins::combining(bins.layout, &[bins], upcoming().chain([key])),
-        }
-    }
 }
 
 fn sum<T: Float>(

@@ -10,6 +10,7 @@ mod directory;
 mod format;
 mod influences;
 mod insert;
+mod place;
 mod ranked_bins;
 
 use crate::{Census, Error, Float, Result, Rows, Scores, WeightKind};

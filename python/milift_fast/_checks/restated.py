@@ -1,0 +1,49 @@
+"""Refuses features that give away the arm or the outcome, and so make estimates meaningless."""
+
+import numpy as np
+
+from .._encoding import Table
+from .._inputs import Array
+
+_HEAD = slice(2_000)
+_MAX_VALUES = 16
+# In fewer rows, a harmless column can match a target by chance.
+_MIN_ROWS_PER_VALUE = 10
+_MIN_ROWS_PER_SIDE = 3
+
+
+def refuse_restated(table: Table, targets: dict[str, Array]) -> None:
+    sides = {name: _sides(target) for name, target in targets.items()}
+    for name in table.names:
+        # The first rows clear nearly every column, which saves reading it whole.
+        head = table.column(name, _HEAD).comparable()
+        for target_name, target in targets.items():
+            side = sides[target_name]
+            if not (_equal(head, target[_HEAD]) or _decides(head, side[_HEAD], 0)):
+                continue
+            values, n_rarer = table.column(name).comparable(), min(side.sum(), (~side).sum())
+            if len(values) >= 2 * _MIN_ROWS_PER_VALUE and (
+                (n_rarer and _equal(values, target))
+                or (n_rarer >= _MIN_ROWS_PER_SIDE and _decides(values, side, _MIN_ROWS_PER_VALUE))
+            ):
+                raise ValueError(
+                    f"column {name!r} of X restates the {target_name}; drop it, since features "
+                    "must be known before the campaign"
+                )
+
+
+def _sides(target: Array) -> Array:
+    """Treated or not; responded or not."""
+    return np.asarray(target != (target.min() if target.all() else 0))
+
+
+def _equal(values: Array, target: Array) -> bool:
+    return np.allclose(values, target, rtol=1e-6, atol=0)
+
+
+def _decides(values: Array, side: Array, min_rows_per_value: int) -> bool:
+    """Whether a row's side follows from its value, or from its having a value other than 0."""
+    distinct, groups = np.unique(values, return_inverse=True)
+    if len(distinct) > _MAX_VALUES or len(values) < min_rows_per_value * len(distinct):
+        groups = (values != 0) & (values != -np.inf)
+    return not np.intersect1d(groups[side], groups[~side]).size

@@ -1,0 +1,173 @@
+"""An experiment's rows: what happened to each, in which arm, and what it counts for."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core, _inputs, _values
+from .._inputs import Array, WeightKind
+from .._results import Floats
+
+_COLUMNS = "outcome", "arm", "weight", "propensity", "groups"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rows:
+    """The core reads these fields by name, and checks their values in the pass that uses them.
+
+    Attributes:
+        arm: 0 for the control, and 1, 2, ... for the treated arms.
+        propensity: The chance of each treated arm, with a column for each if there are several.
+            `None` means randomised with fixed shares.
+        groups: Labels of the stores or customers that rows share. `None` means independent rows.
+    """
+
+    outcome: Array
+    arm: Array
+    weight: Array | None = None
+    propensity: Array | float | None = None
+    groups: Array | None = None
+    frequency_weights: bool = False
+    n_arms: int = 2
+
+    @classmethod
+    def of(
+        cls,
+        outcome: ArrayLike,
+        treatment: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        propensity: ArrayLike | None = None,
+        weight_kind: WeightKind = "sampling",
+        *,
+        groups: ArrayLike | None = None,
+        beside: Mapping[str, Any] | None = None,
+        outcome_name: str = "y_true",
+    ) -> "Rows":
+        """From a user's arguments. `beside` are the call's others, which must be indexed alike."""
+        weighting = {"sample_weight": sample_weight, "propensity": propensity, "groups": groups}
+        arguments = {outcome_name: outcome, **(beside or {}), "treatment": treatment, **weighting}
+        _inputs.require_same_index(arguments)
+        outcomes = _inputs.column(outcome_name, outcome)
+        return cls(
+            outcomes,
+            _inputs.column("treatment", treatment),
+            None if sample_weight is None else _inputs.column("sample_weight", sample_weight),
+            None if propensity is None else _inputs.number_or_column("propensity", propensity),
+            None if groups is None else _values.labels("groups", groups, len(outcomes)),
+            _inputs.is_frequency(weight_kind),
+        )
+
+    def checked(self, outcome_name: str = "y_true") -> "Rows":
+        """For rows that no kernel is about to read. They may lack an arm."""
+        _values.require_rows("treatment", self.arm, self.n_rows)
+        _core.check_rows(np.zeros(self.n_rows, np.float32), self, outcome_name)
+        return self
+
+    def require_both_arms(self, least: int = 1, remedy: str = "") -> None:
+        """Also warns if the outcome and the treatment look swapped."""
+        counted = self.arm if self.weight is None else self.arm[self.weight > 0]
+        for arm, name in ((1, "treated"), (0, "control")):
+            if (count := int((counted == arm).sum())) < least:
+                raise ValueError(
+                    f"treatment has {count or 'no'} {name} rows (with a weight above 0); "
+                    + (remedy or f"uplift needs at least {least} treated (1) and control (0) rows")
+                )
+        warn_if_swapped(self.counts().ravel().tolist())
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def is_binary(self) -> bool:
+        return _inputs.is_binary(self.outcome)
+
+    def counts(self) -> Array:  # (n_arms, 2)
+        """Each arm's rows with a zero outcome, and its responders."""
+        cells = 2 * self.arm.astype(np.intp) + (self.outcome != 0)
+        return np.bincount(cells, minlength=2 * self.n_arms).reshape(-1, 2)
+
+    def counted(self) -> Array:
+        """The numbers of the rows that count. One of weight 0 is as good as absent."""
+        return np.arange(self.n_rows) if self.weight is None else np.flatnonzero(self.weight)
+
+    def weights(self) -> Floats:
+        return np.ones(self.n_rows) if self.weight is None else self.weight.astype(np.float64)
+
+    def arm_weights(self) -> Floats:  # (n_arms, n)
+        """What each row counts for in the mean of each arm."""
+        weights = self.weights() * (self.arm == np.arange(self.n_arms)[:, None])
+        if self.propensity is None:
+            return np.asarray(weights)
+        chances = np.asarray(self.propensity, np.float64)
+        return np.asarray(weights * inverse_propensity(self.arm, chances))
+
+    def oriented(self, lower_is_better: bool, is_binary: bool = False) -> "Rows":
+        return replace(self, outcome=higher_is_better(self.outcome, lower_is_better, is_binary))
+
+    def columns(self) -> dict[str, Array]:
+        """The fields that have a value for each row."""
+        fields = {name: getattr(self, name) for name in _COLUMNS}
+        return {name: array for name, array in fields.items() if isinstance(array, np.ndarray)}
+
+    def with_columns(self, columns: Mapping[str, Any]) -> "Rows":
+        """Other rows of the same experiment. Keys that name no column are passed over."""
+        return replace(self, **{name: columns[name] for name in _COLUMNS if name in columns})
+
+    def take(self, rows: Array | slice) -> "Rows":
+        return self.with_columns({name: array[rows] for name, array in self.columns().items()})
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        """Of parts that have the same fields. A part's one propensity becomes a column."""
+
+        def whole(part: Rows, name: str) -> Array:
+            column = getattr(part, name)
+            return np.full(part.n_rows, column) if isinstance(column, float) else column
+
+        names = (name for name in _COLUMNS if getattr(parts[0], name) is not None)
+        columns = {name: np.concatenate([whole(part, name) for part in parts]) for name in names}
+        return parts[0].with_columns(columns)
+
+
+def scored_rows(
+    y_true: ArrayLike,
+    uplift: ArrayLike,
+    treatment: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    propensity: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
+) -> tuple[Array, Rows]:
+    """A metric's arguments, as the core takes them."""
+    weighting = sample_weight, propensity, weight_kind
+    rows = Rows.of(y_true, treatment, *weighting, beside={"uplift": uplift})
+    return _inputs.score_column("uplift", uplift), rows
+
+
+def inverse_propensity(arm: Any, propensity: Any) -> Any:
+    """One over each row's chance of the arm that it was in. Takes arrays or tensors."""
+    treated = propensity.T if propensity.ndim == 2 else [propensity]
+    chances = 1 - sum(treated), *treated
+    return 1 / sum((arm == number) * chance for number, chance in enumerate(chances))
+
+
+def higher_is_better(outcome: Array, lower_is_better: bool, is_binary: bool = False) -> Array:
+    """Reverses an outcome such as churn, or restores it. With `is_binary`, 0/1 stays 0/1."""
+    if not lower_is_better:
+        return outcome
+    return 1 - outcome if is_binary else -1.0 * outcome
+
+
+def warn_if_swapped(counts: Collection[int]) -> None:
+    """`counts`: control rows with a zero outcome and without, then the same for treated."""
+    _, control_responders, treated_zeros, treated_responders = counts
+    treated = (treated_zeros + treated_responders) / sum(counts)
+    responded = (control_responders + treated_responders) / sum(counts)
+    if treated < 0.05 and 0.25 < responded < 0.99:
+        _inputs.warn(
+            f"only {treated:.1%} of rows are treated while {responded:.0%} respond; check the "
+            "argument order, in which the outcome comes before the treatment"
+        )

@@ -1,0 +1,82 @@
+"""The state of an exact stream: a copy of every row."""
+
+import numpy as np
+
+from .. import _core
+from .._data import Rows
+from .._inputs import Array, column
+from .source import ScoredRows
+
+DAMAGED = "this stream state is damaged ({}); restore it from a copy or feed the rows again"
+
+_Chunk = dict[str, Array]
+
+
+class KeptRows:
+    """Mirrors `_core.Stream`. Chunks are never changed, so that merged states may share them."""
+
+    def __init__(self, frequency_weights: bool) -> None:
+        self._frequency_weights = frequency_weights
+        self._chunks: list[_Chunk] = []
+
+    def update(self, scores: Array, rows: Rows) -> None:
+        _core.check_rows(scores, rows, "y_true")
+        chunk = {
+            "scores": scores.copy(),
+            "outcome": rows.outcome.astype(np.uint8 if rows.is_binary else rows.outcome.dtype),
+            "treatment": rows.arm.astype(np.uint8),
+        }
+        if rows.weight is not None:
+            chunk["weight"] = rows.weight.astype(np.float64)
+        if rows.propensity is not None:
+            chunk["propensity"] = np.full(len(scores), rows.propensity, np.float64)
+        if len(scores):
+            self._chunks.append(chunk)
+
+    def merge(self, other: "KeptRows") -> None:
+        self._chunks.extend(other._chunks)
+
+    def scored_rows(self) -> ScoredRows:
+        return self._as_scored_rows(self._joined())
+
+    def to_bytes(self) -> bytes:
+        """A line of the columns' names and types, then their values one column after another."""
+        columns = self._joined()
+        header = " ".join(f"{name}:{array.dtype.str}" for name, array in columns.items())
+        return b"".join([f"{header}\n".encode(), *(array.data for array in columns.values())])
+
+    @classmethod
+    def from_bytes(cls, data: bytes, frequency_weights: bool) -> "KeptRows":
+        """The number of rows follows from the length of `data`, so nothing in it sets a size."""
+        kept = cls(frequency_weights)
+        try:
+            start = data.index(b"\n") + 1
+            fields = (field.split(":") for field in data[:start].decode().split())
+            types, columns = {name: np.dtype(code) for name, code in fields}, {}
+            n_rows, rest = divmod(len(data) - start, sum(t.itemsize for t in types.values()) or 1)
+            if rest:
+                raise ValueError("it is cut short")
+            for name, dtype in types.items():
+                columns[name] = column(name, np.frombuffer(data, dtype, n_rows, start))
+                start += n_rows * dtype.itemsize
+            if columns:
+                kept.update(*kept._as_scored_rows(columns))
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(DAMAGED.format(error)) from error
+        return kept
+
+    def _as_scored_rows(self, chunk: _Chunk) -> ScoredRows:
+        weighting = chunk.get("weight"), chunk.get("propensity")
+        kind = self._frequency_weights
+        rows = Rows(chunk["outcome"], chunk["treatment"], *weighting, frequency_weights=kind)
+        return chunk["scores"], rows
+
+    def _joined(self) -> _Chunk:
+        chunks = list(self._chunks)
+        names = sorted({name for chunk in chunks for name in chunk})
+        return {name: np.concatenate([_or_ones(chunk, name) for chunk in chunks]) for name in names}
+
+
+def _or_ones(chunk: _Chunk, name: str) -> Array:
+    # Only weights can be absent from some chunks, and an absent weight is 1.
+    return chunk[name] if name in chunk else np.ones(len(chunk["scores"]))

@@ -1,0 +1,104 @@
+"""Judges predicted effects by rows that the network was not trained on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data import Rows, inverse_propensity
+from .._inference import variance
+from .._inputs import Array
+from .._serving import Calibration, Model
+from ..nn import Batch, Network
+from .validation import held_out_predictions
+
+_SLOPES = np.linspace(0, 2, 81)
+# Before the data speak, an unreal pattern is as likely as a real one of about the right size.
+_LOG_PRIOR = -2 * (_SLOPES - 1) ** 2
+_LOG_PRIOR[0] = np.log(np.exp(_LOG_PRIOR[1:]).sum())
+# Folds share training rows, and early stopping has seen them, so a plain error is too small.
+_VARIANCE_INFLATION = 2.0
+
+
+def held_out_effects(network: Network, batch: Batch) -> tuple[Array, Array]:
+    """Each row's predicted effect less its fold's mean, and its doubly robust score.
+
+    A fold's mean runs against that fold's own outcomes. A score is noisy, but its expectation is
+    the row's true effect.
+    """
+    treated, control = network._expected(
+        held_out_predictions(network, batch).cpu().double()
+    ).numpy()
+    rows, effect = batch.rows(), treated - control
+    weight, is_treated = rows.weights(), rows.arm == 1
+    fold = np.zeros(rows.n_rows, int) if batch.fold is None else batch.fold.cpu().numpy()
+    totals, weights = np.bincount(fold, weight * effect), np.bincount(fold, weight)
+    chance = _treated_share(rows) if rows.propensity is None else rows.propensity
+    residual = np.where(is_treated, rows.outcome - treated, control - rows.outcome)
+    scores = effect + residual * inverse_propensity(rows.arm, np.asarray(chance, np.float64))
+    return effect - (totals / np.where(weights, weights, 1))[fold], scores
+
+
+def _treated_share(rows: Rows) -> float:
+    return float(np.average(rows.arm, weights=rows.weights()))
+
+
+class Evidence(NamedTuple):
+    """What some held-out rows say of a model's effects."""
+
+    weight: float
+    noise: float  # the variance of `covariance`
+    covariance: float  # of predicted with true effects
+    variance: float  # of predicted effects
+    average: float  # of true effects
+    centre: float  # of predicted effects
+    share: float  # treated
+
+    @classmethod
+    def of(cls, network: Network, batch: Batch) -> "Evidence":
+        rows, (spread, scores) = batch.rows(), held_out_effects(network, batch)
+        # The whole ensemble's effect is less noisy than one member's.
+        final_effect = np.subtract(*network._outcomes(batch.x).numpy())
+        weight = rows.weights() / (total := rows.weights().sum())
+        average, centre = weight @ scores, weight @ final_effect
+        # Averaging members keeps their covariance with the truth, and only lowers the variance.
+        products, squares = spread * (scores - average), weight @ (final_effect - centre) ** 2
+        covariance = weight @ products
+        noise = _VARIANCE_INFLATION * variance(weight * (products - covariance))
+        means = covariance, squares, average, centre, _treated_share(rows)
+        return cls._make(map(float, (total, noise, *means)))
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Evidence"]) -> "Evidence":
+        """Of parts that are each a uniform sample of the rows."""
+        weights, noises, *means = np.array(parts).T
+        shares = weights / weights.sum()
+        return cls._make(map(float, (weights.sum(), shares**2 @ noises, *(means @ shares))))
+
+
+def learn_calibration(level: Evidence, spread: Evidence) -> Calibration:
+    slope = 1.0
+    if spread.noise > 0:
+        misfit = (spread.covariance - _SLOPES * spread.variance) ** 2 / (2 * spread.noise)
+        log_odds = _LOG_PRIOR - misfit
+        slope = float(np.average(_SLOPES, weights=np.exp(log_odds - log_odds.max())))
+    # The floor keeps the order of the rows.
+    return Calibration(level.average, max(slope, 1e-3), level.centre, level.share)
+
+
+def advantage(challenger: Model, holder: Model, batch: Batch) -> float:
+    """By how many standard errors the challenger's held-out effects are closer to the truth."""
+    models, weight = (challenger, holder), batch.rows().weights()
+    spreads, scores = zip(
+        *(held_out_effects(model.network, batch) for model in models), strict=True
+    )
+    weight, truth = weight / weight.sum(), np.mean(scores, axis=0)
+    truth -= weight @ truth
+    first, second = (
+        spread * (model.calibration.slope if model.calibration else 1)
+        for model, spread in zip(models, spreads, strict=True)
+    )
+    gains = (truth - second) ** 2 - (truth - first) ** 2
+    gain = weight @ gains
+    noise = variance(weight * (gains - gain))
+    return float(gain / np.sqrt(noise)) if noise > 0 else 0.0

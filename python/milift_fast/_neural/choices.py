@@ -1,0 +1,68 @@
+"""What `"auto"` and `None` stand for, given the training rows."""
+
+import math
+
+from .._serving import Model, Recipe, Settings
+from ..nn import Batch
+from .calibration import advantage
+from .preparation import Prepared
+from .trainer import Run
+from .training import trained_model
+
+# In the units of `BagMILLoss(reduction="scaled")`, where the paper's weight is about 0.4.
+SCALED_WEIGHT = 0.05
+
+_MIN_RAMPS, _MAX_RAMPS = 8, 48
+_RAMP_BUDGET = 600  # for all columns together, since a step's time follows their number
+_SMALLER_ARM_PER_BAG = 32
+_STANDARD_ERRORS_TO_WIN = 1.645
+
+
+def recipe(architecture: str, n_rows: int, n_columns: int, batch_size: int, seed: int) -> Recipe:
+    epoch = math.ceil(n_rows / batch_size)
+    max_steps = max(20 * epoch, 2_000)
+    if architecture != "ensemble":
+        settings = Settings(
+            max_steps=max_steps,
+            steps_per_check=max(epoch // 4, 25),
+            patience=10,
+            batch_size=batch_size,
+        )
+        return Recipe(architecture, (64, 32, 16), {}, settings, seed)
+    steps_per_check = max(epoch // 2, 20)
+    settings = Settings(
+        max_steps=min(max_steps, max(6 * epoch, 5_000)),
+        steps_per_check=steps_per_check,
+        patience=4,
+        batch_size=batch_size,
+        learning_rate=0.004,
+        averaged_steps=max(steps_per_check, 30),
+        # Under Adam, this holds a weight at 0 until all rows' gradient passes its standard error.
+        sparsity=min(epoch**-0.5, 0.25),
+    )
+    n_ramps = max(min(math.isqrt(n_rows) // 16, _MAX_RAMPS, _RAMP_BUDGET // n_columns), _MIN_RAMPS)
+    return Recipe(architecture, (32, 32), {"n_ramps": n_ramps}, settings, seed)
+
+
+def bag_size(rows: Batch, batch_size: int) -> int:
+    """The power of two that holds about 32 rows of the smaller arm, with four bags to a batch."""
+    share = float(rows.treatment.mean())
+    size: int = 2 ** round(math.log2(_SMALLER_ARM_PER_BAG / min(share, 1 - share)))
+    return max(min(size, min(batch_size, rows.n_rows) // 4), 1)
+
+
+def paper_weight(rows: Batch, batch_size: int, scaled_weight: float = SCALED_WEIGHT) -> float:
+    """The alpha that a scaled weight amounts to on batches of these rows."""
+    noise = rows.bag_noise() * min(batch_size, rows.n_rows)
+    return scaled_weight / noise if noise else 0.0
+
+
+def fit_with_best_weight(data: Prepared, recipe: Recipe, run: Run) -> Model:
+    """Fits without the bag loss and with it. It stays only if held-out rows clearly favour it."""
+    weight = paper_weight(data.training, recipe.settings.batch_size)
+    bagged, plain = (
+        trained_model(data, recipe.with_settings(mil_weight=candidate), run)
+        for candidate in (weight, 0.0)
+    )
+    lead = run.ranks.first(lambda: advantage(bagged, plain, data.validation))
+    return bagged if lead > _STANDARD_ERRORS_TO_WIN else plain

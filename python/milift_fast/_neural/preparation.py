@@ -1,0 +1,85 @@
+"""Splits and encodes an experiment for the trainer."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from .. import _inputs
+from .._data import Rows, stratified_folds, stratified_split
+from .._encoding import Encoder, Table
+from .._inputs import Array
+from .._serving import Scaling
+from ..nn import Batch
+from .feed import Parts
+
+
+class Folds(NamedTuple):
+    """Every row trains all members of an ensemble but one, and validates that one."""
+
+    n_folds: int
+
+
+@dataclass(frozen=True)
+class Prepared:
+    encoder: Encoder
+    outcome: str  # "binary" or "real"
+    scaling: Scaling
+    training: Batch  # every training row, or a uniform sample of them
+    validation: Batch
+    parts: Parts  # what this process trains on
+
+
+def prepare(
+    table: Table,
+    rows: Rows,
+    validation: tuple[Table, Rows] | Folds | float,
+    seed: int,
+    *,
+    at: Array | None = None,
+    outcome: str = "binary",
+    device: torch.device | str = "cpu",
+) -> Prepared:
+    """Prepares the rows numbered `at`. `validation` is other rows, or a share or folds of these."""
+    at, held_out = rows.counted() if at is None else at, None
+    if isinstance(validation, float):
+        kept, set_aside = stratified_split(rows.outcome[at], rows.arm[at], validation, seed)
+        held_out, at = (table, rows, at[set_aside]), at[kept]
+    elif not isinstance(validation, Folds):
+        held_out = (*validation, validation[1].counted())
+        chances = rows.propensity
+        if chances is not None and np.ptp(chances) and validation[1].propensity is None:
+            raise ValueError(
+                "validation has no propensity, though the training rows do; pass "
+                "(X, y, treatment, sample_weight or None, propensity)"
+            )
+    scaling = Scaling()
+    if outcome == "real":
+        amounts = rows.outcome[at].astype(np.float64)
+        scaling = Scaling(float(amounts.mean()), float(amounts.std()) or 1.0)
+    encoder = Encoder.learn(table, at)
+    training = encoded(table, rows, at, encoder, scaling, device=device)
+    if isinstance(validation, Folds):
+        folds = stratified_folds(rows.outcome[at], rows.arm[at], validation.n_folds, seed)
+        training = training._replace(fold=torch.from_numpy(folds).to(device))
+    with _inputs.located("in validation"):
+        checked_on = encoded(*held_out, encoder, scaling, device=device) if held_out else training
+    return Prepared(encoder, outcome, scaling, training, checked_on, [training])
+
+
+def encoded(
+    table: Table,
+    rows: Rows,
+    at: Array,
+    encoder: Encoder,
+    scaling: Scaling,
+    unit_weight: float | None = None,
+    device: torch.device | str = "cpu",
+) -> Batch:
+    """The rows numbered `at`. Weights are divided by `unit_weight`, or else by their mean."""
+    rows = rows.take(at)
+    if (weight := rows.weight) is not None:
+        weight = weight / np.float64(unit_weight or weight.mean(dtype=np.float64))
+    scaled = (rows.outcome.astype(np.float64) - scaling.centre) / scaling.spread
+    return Batch.of(encoder.encode(table, at), replace(rows, outcome=scaled, weight=weight), device)

@@ -1,0 +1,47 @@
+"""From prepared rows and a recipe to a model: a new network, trained and calibrated."""
+
+import dataclasses
+
+import torch
+
+from .._inputs import warn, whole_number
+from .._serving import Model, Recipe
+from ..nn import Network, ramp_knots
+from .calibration import Evidence, learn_calibration
+from .preparation import Prepared
+from .trainer import PLAIN_RUN, Run, seeded, train
+
+
+def trained_model(data: Prepared, recipe: Recipe, run: Run = PLAIN_RUN) -> Model:
+    device = data.training.x.device
+    with seeded(recipe.seed, device):
+        if recipe.architecture == "ensemble":
+            n_ramps = whole_number("n_ramps", recipe.network_options["n_ramps"])
+            recipe = dataclasses.replace(recipe, knots=ramp_knots(data.training.x, n_ramps))
+        network = recipe.build(data.encoder.width, data.outcome).to(device, torch.float32)
+        network._start_from(data.training)
+        history = train(network, data.parts, data.validation, recipe.settings, run)
+    _warn_if_diverged(network, data, min(history.validation_loss))
+    in_outcome_units = [auuc * data.scaling.spread for auuc in history.validation_auuc]
+    history = dataclasses.replace(history, validation_auuc=in_outcome_units)
+    model = Model(recipe, data.encoder, data.scaling, network, history)
+    if recipe.architecture != "ensemble":
+        return model
+    parts = [Evidence.of(network, data.parts[at]) for at in range(len(data.parts))]
+    level = spread = Evidence.pooled([part for each in run.ranks.gather(parts) for part in each])
+    if data.validation is not data.training:
+        # A few validation rows can judge the spread, but would make the average noisy.
+        spread = run.ranks.first(lambda: Evidence.of(network, data.validation))
+    return dataclasses.replace(model, calibration=learn_calibration(level, spread))
+
+
+def _warn_if_diverged(network: Network, data: Prepared, best_loss: float) -> None:
+    rows = data.validation
+    treated, control = network._level(data.training.arm_means())[:, None].expand(2, rows.n_rows)
+    constant = float(network._factual_loss((treated, control), rows.y, rows.treatment, rows.weight))
+    if best_loss > 1.25 * constant + 0.01:
+        warn(
+            f"the fit predicts outcomes worse than each arm's mean does (validation loss "
+            f"{best_loss:.3g} against {constant:.3g}); lower learning_rate or mil_weight",
+            UserWarning,
+        )

@@ -1,0 +1,193 @@
+"""The report that the commands print, and the way to it from Python."""
+
+import html
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _inputs, _values
+from .._checks import (
+    CHECKED_MONEY_ROWS,
+    Finding,
+    Findings,
+    Names,
+    experiment_findings,
+    is_sampled,
+    money_findings,
+)
+from .._data import Rows
+from .._encoding import Table
+from .._files import write_atomically
+from .._inputs import Array, WeightKind
+from .._profit import Limit
+from .._results import Importance, estimate_columns
+from . import words
+from .assessment import Assessment, Question, assess
+from .part import Part
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_SCORES = 10
+
+
+class Report(Assessment):
+    """How good some scores are. It prints as text, shows in a notebook, and saves as a page.
+
+    Attributes:
+        findings: What the checks noticed. A serious one withholds the verdict.
+        evaluations: An `Evaluation` for each of the scores, by name. Lone scores are `"model"`.
+        differences: For each pair of names, the first one's AUUC less the second's.
+        earnings: By name, if there was money to count: the `Profit` of the `chosen` list, of
+            `everyone` and of a `random` list of equal cost, and the list's lead `over_everyone`
+            and `over_random`.
+        notes: The findings and other cautions, as the lines that are printed.
+    """
+
+    __module__ = "milift_fast"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one HTML page that opens offline, atomically."""
+        write_atomically(Path(path).expanduser(), self._page().encode())
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A pandas data frame of every estimate, by `scores` and `measure`, per customer."""
+        import pandas as pd
+
+        rows = [
+            (name, measure, getattr(result, measure))
+            for name, result in self.evaluations.items()
+            for measure in ("auuc", "ate", "over_random")
+        ]
+        rows += [(a, f"auuc_less_{b}", lead) for (a, b), lead in self.differences.items()]
+        for name, earnings in self.earnings.items():
+            rows += [(name, f"profit_{which}", profit) for which, profit in vars(earnings).items()]
+        names, measures, estimates = zip(*rows, strict=True)
+        return pd.DataFrame({"scores": names, "measure": measures} | estimate_columns(estimates))
+
+    def __repr__(self) -> str:
+        return "\n\n".join(filter(None, ["\n".join(self.notes), words.summary(self)]))
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles out of the notebook.
+        size = "width: 100%; height: 44rem; border: 1px solid #d8dde4"
+        page = html.escape(self._page())
+        return f'<iframe title="Campaign report" sandbox style="{size}" srcdoc="{page}"></iframe>'
+
+    def _page(self) -> str:
+        from .page import page  # which loads matplotlib
+
+        return page(self)
+
+
+def reported(
+    result: Assessment,
+    scope: str,
+    findings: Sequence[Finding],
+    notes: Sequence[str],
+    importance: Importance | None,
+) -> Report:
+    """`scope` says which rows were scored, and `notes` are the lines said of them so far."""
+    cautions = (f"Warning: {caution}." for caution in words.cautions(result))
+    lines = tuple(dict.fromkeys([*notes, *cautions]))
+    told = replace(
+        result, scope=scope, findings=Findings(findings), notes=lines, importance=importance
+    )
+    return Report(**vars(told))
+
+
+def report(
+    y_true: ArrayLike,
+    uplift: ArrayLike | Mapping[str, ArrayLike],
+    treatment: ArrayLike,
+    *,
+    X: Any = None,
+    value: ArrayLike | None = None,
+    cost: ArrayLike | None = None,
+    budget: float | None = None,
+    max_contacts: int | None = None,
+    sample_weight: ArrayLike | None = None,
+    propensity: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
+    lower_is_better: bool = False,
+    outcome_name: str | None = None,
+    keep: Collection[str] = (),
+    importance: Importance | None = None,
+) -> "Report":
+    """Judges scores on rows that they were not fitted on, as `milift evaluate` does.
+
+    Args:
+        y_true: Outcomes as they were recorded: 0/1, or amounts.
+        uplift: Scores, of which higher means contact sooner; or a dict of up to ten, by name.
+        treatment: 1 for treated rows, 0 for control rows.
+        X: These rows' features, to run `check` on them. `keep` is as there.
+        value: With `cost`, adds the profit of the list that `policy.choose` makes, for which
+            scores must be predicted effects. `budget` or `max_contacts` limits it on these rows.
+        lower_is_better: For an outcome such as churn. Scores and `value` are then for the outcome
+            avoided, so both stay positive.
+        outcome_name: What to call the outcome; by default, the name of its series.
+        importance: A model's `permutation_importance`, to draw on the page. The other options
+            are those of `evaluate`.
+
+    Returns:
+        The figures, with their `verdict` and `findings`.
+    """
+    named = {str(k): v for k, v in uplift.items()} if isinstance(uplift, Mapping) else None
+    arguments = (
+        {"uplift": uplift} if named is None else {f"uplift[{k!r}]": v for k, v in named.items()}
+    )
+    if not 0 < len(arguments) <= MOST_SCORES:
+        raise ValueError(f"uplift has {len(arguments)} scores; give from 1 to {MOST_SCORES}")
+    if not isinstance(importance, Importance | None):
+        raise TypeError("importance is no Importance; pass model.permutation_importance(...)")
+    beside = {**arguments, "X": X, "value": value, "cost": cost}
+    rows = Rows.of(
+        y_true, treatment, sample_weight, propensity, weight_kind, beside=beside
+    ).checked()
+    rows.require_both_arms()
+    scores = dict(
+        zip(named or ["model"], (_scores(*pair, rows) for pair in arguments.items()), strict=True)
+    )
+    limit, money = _money(value, cost, Limit.of(budget, max_contacts), rows.n_rows)
+
+    names = Names.of(y_true, treatment)
+    names = names._replace(outcome=outcome_name or names.outcome)
+    at = np.flatnonzero(is_sampled(np.arange(rows.n_rows), CHECKED_MONEY_ROWS / rows.n_rows))
+    varying = {name: amounts[at] for name, amounts in money.items() if amounts.ndim}
+    findings = list(money_findings(varying, rows.take(at), names))
+    if X is not None:
+        if (table := Table(X)).n_rows != rows.n_rows:
+            raise ValueError(
+                f"X has {table.n_rows} rows but y_true has {rows.n_rows}; pass the same rows"
+            )
+        findings += experiment_findings(table, rows, names, keep)
+    notes = [*map(words.line, findings), words.NOT_CHECKED if X is None else words.CHECKED]
+
+    facts = names.outcome, bool(lower_is_better), rows.is_binary, rows.n_rows
+    result = assess(Question(*facts, list(scores), limit, True), Part(rows, scores, **money))
+    return reported(result, f"Scored on {rows.n_rows:,} rows.", findings, notes, importance)
+
+
+def _scores(argument: str, values: Any, rows: Rows) -> Array:
+    scores = _inputs.score_column(argument, values)
+    _values.require_rows(argument, scores, rows.n_rows)
+    _values.require(argument, scores, ~np.isnan(scores), "drop those rows or fill them in")
+    return scores
+
+
+def _money(
+    value: Any, cost: Any, limit: Limit, n_rows: int
+) -> tuple[Limit | None, dict[str, Array]]:
+    if value is None and cost is None and limit.total is None:
+        return None, {}
+    if value is None or cost is None:
+        raise TypeError("profit needs both value and cost; pass both, or neither and no limit")
+    money = {"value": _values.money("value", value, n_rows), "cost": _values.costs(cost, n_rows)}
+    if money["value"].max() < 0:
+        raise ValueError("value is negative; give a positive one, with lower_is_better=True")
+    return limit, money

@@ -1,0 +1,96 @@
+"""What a fit is told, and what it records. A model's file keeps both."""
+
+import dataclasses
+import inspect
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .. import nn
+
+NETWORKS: dict[str, type[nn.Network]] = {
+    "tm": nn.TM,
+    "ddr": nn.DDR,
+    "sdr": nn.SDR,
+    "tarnet": nn.TARNet,
+    "cfr": nn.CFR,
+    "ganite": nn.GANITE,
+    "ensemble": nn.Ensemble,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    max_steps: int
+    steps_per_check: int
+    patience: int  # checks without a better validation loss
+    batch_size: int = 1024
+    learning_rate: float = 1e-3
+    base_weight: float = 1.0
+    mil_weight: float = 1e-3
+    bag_size: int = 64
+    bagging: Literal["sorted", "random"] = "sorted"
+    averaged_steps: int = 1  # the span of a moving average of the weights; 1 keeps the last
+    sparsity: float = 0.0  # each step's pull of sparse weights to 0, relative to the learning rate
+
+
+@dataclass
+class History:
+    """One entry per check of the validation rows. `best_step` is where the weights come from."""
+
+    __module__ = "milift_fast._training.settings"
+
+    step: list[int] = field(default_factory=list)
+    training_loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    validation_auuc: list[float] = field(default_factory=list)
+    best_step: int = 0
+
+    def to_frame(self) -> Any:
+        """A pandas data frame, with a row for each check."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {name: values for name, values in vars(self).items() if name != "best_step"}
+        )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Every choice that goes into a fit, with nothing left on `"auto"`."""
+
+    architecture: str
+    d_hidden: tuple[int, ...]
+    network_options: dict[str, Any]
+    settings: Settings
+    seed: int
+    knots: list[list[float]] | None = None  # the ensemble's, once they are learnt
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Recipe":
+        widths, settings = tuple(data["d_hidden"]), Settings(**data["settings"])
+        return dataclasses.replace(cls(**data), d_hidden=widths, settings=settings)
+
+    def with_settings(self, **changes: Any) -> "Recipe":
+        return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **changes))
+
+    def build(self, d_in: int, outcome: Any) -> nn.Network:
+        options = self.network_options | ({"knots": self.knots} if self.knots else {})
+        return NETWORKS[self.architecture](d_in, d_hidden=self.d_hidden, outcome=outcome, **options)
+
+
+def complete_options(
+    architecture: str, options: dict[str, Any] | None, preferred: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """The options with the network's defaults filled in, so that a saved model outlives those."""
+    parameters = inspect.signature(NETWORKS[architecture]).parameters
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
+    for name in ("d_in", "d_hidden", "outcome", "knots"):
+        defaults.pop(name, None)
+    if options is not None and not isinstance(options, dict):
+        raise TypeError(f"network_options is {options!r}; pass a dict, or None")
+    if unknown := (options or {}).keys() - defaults.keys():
+        raise ValueError(
+            f"network_options has {unknown.pop()!r}, which {architecture!r} does not take; "
+            f"use {' or '.join(map(repr, defaults)) or 'None'}"
+        )
+    return defaults | (preferred or {}) | (options or {})

@@ -1,0 +1,59 @@
+"""Lets a model recognise its training rows, on which it would look better than it is.
+
+Rows are known by their features, so a copy of the file in another format is still the same file.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._data import row_hashes, scrambled
+from .._inputs import Array
+
+_SKETCH_ROWS = 256
+_CANDIDATES = 16 * _SKETCH_ROWS
+
+
+class _Fingerprints:
+    def __init__(self) -> None:
+        self._in_order, self._total = hashlib.sha256(), 0
+
+    def add(self, features: pd.DataFrame) -> Array:
+        """Returns the rows' hashes."""
+        hashes = scrambled(row_hashes(features))
+        self._in_order.update(hashes.astype("<u8").tobytes())
+        self._total = (self._total + int(hashes.sum())) % 2**64
+        return hashes
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"fingerprint": self._in_order.hexdigest(), "in_any_order": self._total}
+
+
+def record(batches: Iterable[tuple[pd.DataFrame, Array]]) -> dict[str, Any]:
+    """Each batch is the features of the file's next rows, and which of those were trained on."""
+    fingerprints, lowest = _Fingerprints(), pd.DataFrame()
+    for features, is_trained in batches:
+        rows = pd.DataFrame({"n": 1, "trained": is_trained}, fingerprints.add(features))
+        if len(lowest) == _CANDIDATES:
+            rows = rows[rows.index <= lowest.index[-1]]
+        lowest = pd.concat([lowest, rows] if len(lowest) else [rows])
+        lowest = lowest.groupby(level=0).sum().head(_CANDIDATES)
+    # Where most rows have twins, finding one again would prove nothing.
+    is_telling = (lowest["n"] == 1) & (lowest["trained"] == 1) & (lowest["n"].mean() < 2)
+    return fingerprints.to_dict() | {"sketch": lowest.index[is_telling][:_SKETCH_ROWS].tolist()}
+
+
+def recognise(provenance: dict[str, Any], batches: Iterable[pd.DataFrame]) -> tuple[bool, float]:
+    """Whether this is the model's training file, and the share of its training rows found."""
+    fingerprints, sketch = _Fingerprints(), np.array(provenance["sketch"], np.uint64)
+    is_found = np.zeros(len(sketch), bool)
+    for features in batches:
+        hashes = fingerprints.add(features)
+        is_found |= np.isin(sketch, hashes[hashes <= sketch.max(initial=0)])
+    found = fingerprints.to_dict()
+    if found["in_any_order"] == provenance["in_any_order"]:
+        return found["fingerprint"] == provenance["fingerprint"], 1.0
+    return False, float(is_found.mean()) if len(sketch) else 0.0

@@ -1,0 +1,94 @@
+"""`mf.check`, and the part of it that `fit` runs."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import milift_fast as mf
+from tests.estimator.tables import quick
+
+DATA = mf.datasets.simulate_campaign(4_000, n_features=6)
+X, Y, TREATMENT = pd.DataFrame(DATA.X).add_prefix("x"), DATA.y, DATA.treatment
+FAULTY = X.assign(
+    customer_id=np.arange(4_000) // 2,
+    country="NO",
+    refund=np.where(Y & (X["x0"] > 0), 9.5, 0),
+    opened=np.where(TREATMENT & (X["x1"] > 0), "yes", None),
+)
+
+
+def kinds(findings):
+    return [(finding.kind, finding.column, finding.is_serious) for finding in findings]
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_each_fault_is_named_in_any_container(container):
+    findings = mf.check(container(FAULTY), Y, TREATMENT)
+    assert kinds(findings) == [
+        ("identifier", "customer_id", False),
+        ("repeated_rows", "customer_id", True),
+        ("constant", "country", False),
+        ("leak", "refund", True),
+        ("leak", "opened", True),
+    ]
+    assert findings.to_frame()["column"].tolist() == [finding.column for finding in findings]
+    assert "where it is 'yes' are treated" in repr(findings)
+
+
+def test_kept_columns_are_exempt():
+    assert not mf.check(
+        FAULTY[["x0", "refund", "country"]], Y, TREATMENT, keep=["refund", "country"]
+    )
+    for keep in ("refund", ["refnud"]):
+        with pytest.raises(ValueError, match="keep has 'ref"):
+            mf.check(FAULTY, Y, TREATMENT, keep=keep)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_clean_experiment_has_no_findings(seed):
+    data = mf.datasets.simulate_campaign(5_000, treated_share=0.3 + seed / 20, random_state=seed)
+    assert repr(mf.check(data.X, data.y, data.treatment)) == "No findings."
+
+
+def test_arms_that_only_two_columns_together_give_away():
+    chance = np.where(X["x0"] * X["x1"] > 0, 0.8, 0.2)
+    treatment = np.random.default_rng(0).random(4_000) < chance
+    assert kinds(mf.check(X, Y, treatment)) == [("randomisation", "treatment", True)]
+    assert not mf.check(X, Y, treatment, propensity=chance)
+
+
+def test_names_stay_text_in_a_notebook():
+    assert "<b>" not in mf.check(X.assign(**{"<b>": 1}), Y, TREATMENT)._repr_html_()
+
+
+@pytest.mark.parametrize("from_disk", [False, True])
+def test_fit_warns_of_leaks_and_identifiers(from_disk):
+    rows = FAULTY, Y, TREATMENT
+    with pytest.warns(mf.DataWarning) as caught:
+        quick().fit_batches(lambda: [rows]) if from_disk else quick().fit(*rows)
+    text = " ".join(str(warning.message) for warning in caught)
+    assert all(f"'{name}'" in text for name in ("customer_id", "refund", "opened"))
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+def test_fit_warns_when_features_settle_the_arm_and_the_warning_can_be_filtered():
+    treatment = X["x0"] + X["x1"] > 0.5
+    with pytest.warns(mf.DataWarning, match="the features predict who was treated"):
+        quick().fit(X, Y, treatment)
+    with warnings.catch_warnings(action="error"):
+        quick().fit(X, Y, TREATMENT)
+        warnings.filterwarnings("ignore", category=mf.DataWarning)
+        quick().fit(X, Y, treatment)
+
+
+def test_hillstrom_s_two_leaks(data_file):
+    table = pd.read_csv(data_file("hillstrom.csv.gz")).query("segment != 'Mens E-Mail'")
+    rows = table.drop(columns=["segment", "visit"]), table["visit"], table["segment"] != "No E-Mail"
+    assert kinds(mf.check(*rows)) == [("leak", "conversion", True), ("leak", "spend", True)]
+    with pytest.warns(mf.DataWarning) as caught:
+        quick().fit(*rows)
+    assert [str(warning.message).split()[0] for warning in caught] == ["'conversion'", "'spend'"]
