@@ -7,6 +7,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 
+N_THREADS = 1
+
+
 def as_matrix(features):
     return pd.get_dummies(pd.DataFrame(features)).to_numpy(np.float32)
 
@@ -22,7 +25,7 @@ def _trees(y):
     # 200 rows a leaf would leave the smallest sets with no split at all.
     leaf = min(200, len(y) // 10)
     # LightGBM ignores OMP_NUM_THREADS, and its threads crawl beside any other job.
-    quiet = {"verbose": -1, "n_jobs": 1}
+    quiet = {"verbose": -1, "n_jobs": N_THREADS}
     return kind(num_leaves=8, min_child_samples=leaf, n_estimators=150, learning_rate=0.04, **quiet)
 
 

@@ -15,8 +15,8 @@ MODULES = [
 ]
 
 PUBLIC = {
-    "": """BagMILLoss Curve DataWarning Finding Findings Report check report
-        Estimate Evaluation Importance QuantileTable StreamingAUUC
+    "": """BagMILLoss Curve DataWarning Finding Findings
+        Predictor Report load check report Estimate Evaluation Importance QuantileTable StreamingAUUC
         UpliftEstimator auuc compare compat cost policy
         datasets evaluate nn ops plot spark qini qini_curve uplift_at_k uplift_by_quantile
         uplift_curve""",
@@ -57,7 +57,7 @@ print({"torch", "pandas", "sklearn", "scipy", "matplotlib"} & set(sys.modules))
     assert printed_by(code) == "set()"
 
 
-@pytest.mark.parametrize("absent", [["torch"], ["torch", "sklearn", "narwhals", "duckdb"]])
+@pytest.mark.parametrize("absent", [["torch"], ["torch", "sklearn", "narwhals", "pandas"]])
 def test_help_and_a_star_import_work_in_a_slim_install(absent):
     code = f"""
 import pydoc, sys

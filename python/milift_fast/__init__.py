@@ -25,6 +25,7 @@ if _TYPE_CHECKING:
     )
     from ._report import Report, report
     from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
+    from ._serving import Predictor, load
     from .nn import BagMILLoss
 
 __version__ = _core.VERSION
@@ -38,6 +39,7 @@ __all__ = [
     "Finding",
     "Findings",
     "Importance",
+    "Predictor",
     "QuantileTable",
     "Report",
     "StreamingAUUC",
@@ -49,6 +51,7 @@ __all__ = [
     "cost",
     "datasets",
     "evaluate",
+    "load",
     "nn",
     "ops",
     "plot",
@@ -69,6 +72,7 @@ _HOMES = {
     **dict.fromkeys(("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"),
     **dict.fromkeys(("Finding", "Findings", "check"), "_checks"),
     **dict.fromkeys(("Report", "report"), "_report"),
+    **dict.fromkeys(("Predictor", "load"), "_serving"),
     "BagMILLoss": "nn",
     "DataWarning": "_inputs",
     "UpliftEstimator": "_estimator",
@@ -77,7 +81,8 @@ _HOMES = {
 _NEEDED_BY = {
     "torch": ("BagMILLoss", "UpliftEstimator", "nn"),
     "sklearn": ("UpliftEstimator", "cost"),
-    "narwhals": ("Finding", "Findings", "Report", "check", "report"),
+    "safetensors": ("Predictor", "UpliftEstimator", "load"),
+    "pandas": ("compat",),
     "duckdb": ("datasets",),
     "matplotlib": ("plot",),
 }

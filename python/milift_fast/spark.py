@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from ._estimator import UpliftEstimator
+    from ._serving import Predictor
 
 __all__ = ["evaluate", "stream", "with_uplift"]
 
@@ -80,14 +81,16 @@ def evaluate(
 
 
 def with_uplift(
-    frame: "DataFrame", model: "UpliftEstimator", *, column: str = "uplift"
+    frame: "DataFrame", model: "UpliftEstimator | Predictor", *, column: str = "uplift"
 ) -> "DataFrame":
-    """The frame with one more column, of the model's predictions. Spark computes it lazily."""
-    from sklearn.utils.validation import check_is_fitted
+    """The frame with one more column, of the model's predictions. Spark computes it lazily.
 
-    check_is_fitted(model)
-    unnamed = (f"x{at}" for at in range(model.n_features_in_))
-    names = list(getattr(model, "feature_names_in_", unnamed))
+    `model` is a fitted estimator, or what `load` returns. Executors need no torch for the default.
+    """
+    from ._serving import Predictor
+
+    predictor = model if isinstance(model, Predictor) else model.to_predictor()
+    names = list(predictor.feature_names)
     _require_columns(frame, names)
     if column.casefold() in map(str.casefold, frame.columns):
         raise ValueError(f"frame already has a column {column!r}; pass column= with another name")
@@ -101,7 +104,7 @@ def with_uplift(
         import pyarrow as pa
 
         for batch in batches:
-            uplift = model.predict(pa.table([batch.column(at) for at in places], names))
+            uplift = predictor.predict(pa.table([batch.column(at) for at in places], names))
             yield batch.append_column("uplift", pa.array(uplift))
 
     schema = StructType([*numbered.schema, StructField("uplift", DoubleType())])

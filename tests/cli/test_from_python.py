@@ -65,7 +65,7 @@ def test_the_same_json_and_the_same_page(milift, flags, options):
 
 def test_a_serious_finding_withholds_the_verdict_everywhere(milift):
     table = pd.DataFrame(DATA.X).add_prefix("x").assign(y=DATA.y, t=DATA.treatment)
-    table = table.assign(customer_id=np.arange(8_000) // 2)
+    table = table.assign(customer_id=np.argsort(np.argsort(DATA.treatment)) // 2)
     table.to_parquet("t.parquet")
     X = table.drop(columns=["y", "t"])
     (finding,) = (own for own in mf.check(X, table["y"], table["t"]) if own.is_serious)

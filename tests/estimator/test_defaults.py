@@ -1,7 +1,5 @@
 """What `"auto"` promises: honest folds, effects of the right size, and its choices."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,9 +110,9 @@ class GivenEffect(mf.nn.Network):
 
 def test_held_out_rows_favour_the_true_effects(new):
     rows = Batch.of(np.c_[new.effect, new.effect[::-1]], Rows(new.y, new.treatment))
-    true, shuffled = (SimpleNamespace(network=GivenEffect(at), calibration=None) for at in (0, 1))
-    assert advantage(true, shuffled, rows) == -advantage(shuffled, true, rows) > 5
-    assert advantage(true, true, rows) == 0
+    true, shuffled = (GivenEffect(at) for at in (0, 1))
+    assert advantage(true, shuffled, 1, rows) == -advantage(shuffled, true, 1, rows) > 5
+    assert advantage(true, true, 1, rows) == 0
 
 
 def test_importance_finds_the_features_of_the_effect(smooth, new):

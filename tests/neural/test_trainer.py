@@ -51,7 +51,7 @@ def test_each_epoch_holds_every_row_once_in_a_new_order():
     rows = np.arange(10)
     batches = Feed([Batch.of(rows[:, None], Rows(rows, rows))], 4)
     with seeded(0):
-        first, second = (torch.cat([next(batches).y for _ in range(3)]).tolist() for _ in range(2))
+        first, second = (torch.cat([next(batches)[1] for _ in range(3)]).tolist() for _ in range(2))
     assert sorted(first) == sorted(second) == rows.tolist()
     assert first != second
 

@@ -1,9 +1,9 @@
 """What an analyst should know of an experiment before trusting a result from it."""
 
-from .columns import UNUSABLE
 from .experiment import (
     CHECKED_MONEY_ROWS,
     Names,
+    all_findings,
     arm_findings,
     check,
     checked_rows,
@@ -13,6 +13,6 @@ from .experiment import (
     money_findings,
     warn_of_findings,
 )
-from .finding import Finding, Findings
+from .finding import UNUSABLE, Finding, Findings
 from .leaks import Target
 from .restated import refuse_restated

@@ -8,14 +8,7 @@ import numpy as np
 from .._data import scrambled
 from .._encoding import Column, Labels
 from .._inputs import Array
-from .finding import Finding
-
-# The kinds of column that the commands leave out, and what each is.
-UNUSABLE = {
-    "constant": "constant",
-    "identifier": "an identifier",
-    "free_text": "text that hardly ever repeats",
-}
+from .finding import UNUSABLE, Finding
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|number|no|nr)$)|[a-z]I[dD]$")
 _YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
@@ -24,7 +17,7 @@ _MIN_ROWS = 50
 _SERIOUS_SHARE_OF_REPEATS = 0.02
 
 
-def unusable_column(name: str, column: Column, n_rows: int) -> Iterator[Finding]:
+def unusable_column(name: str, column: Column, n_rows: int, arm: Array | None) -> Iterator[Finding]:
     """`column` may be a sample of `n_rows`. An identifier comes with any repeats of its values."""
     values = column.values_present()
     n_distinct = _n_distinct(values)
@@ -34,7 +27,7 @@ def unusable_column(name: str, column: Column, n_rows: int) -> Iterator[Finding]
         return
     yield Finding(kind, name, f"{name!r} is {UNUSABLE[kind]}; leave it out of the features")
     if kind != "constant" and (n_repeats := len(values) - n_distinct):
-        is_serious = kind == "identifier" and n_repeats > _SERIOUS_SHARE_OF_REPEATS * len(values)
+        is_serious = arm is not None and _repeats_share_an_arm(column, arm)
         yield _repeats(name, n_repeats, f"a value of {name!r}", is_serious)
 
 
@@ -82,6 +75,16 @@ def _kind_of_unique(name: str, column: Column, values: Array, n_distinct: int, n
     low, high = float(values.min()), float(values.max())
     is_serial = high - low < 4 * n_rows or (low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}"))
     return "identifier" if is_serial else ""
+
+
+def _repeats_share_an_arm(column: Column, arm: Array) -> bool:
+    """As those of one customer do, and those of a store whose customers were randomised do not."""
+    values = column.comparable()
+    order = np.argsort(values, kind="stable")
+    is_repeat = (values[order][1:] == values[order][:-1]) & column.is_filled()[order][1:]
+    share, is_same = (arm == 1).mean(), np.diff(arm[order].astype(int))[is_repeat] == 0
+    is_common = len(is_same) > _SERIOUS_SHARE_OF_REPEATS * len(values)
+    return bool(is_common and 1 - is_same.mean() < 0.1 * share * (1 - share))
 
 
 def _n_distinct(values: Array) -> int:

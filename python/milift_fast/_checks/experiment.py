@@ -11,10 +11,11 @@ from .._data import Rows, row_draws
 from .._encoding import Numbers, Table, table_and_rows
 from .._inference import MIN_RESPONDERS
 from .._inputs import Array
-from .columns import UNUSABLE, copied_rows, dates_as_text, unusable_column
-from .finding import Finding, Findings
+from .columns import copied_rows, dates_as_text, unusable_column
+from .finding import UNUSABLE, Finding, Findings
 from .leaks import Target, leak_evidence
 from .randomisation import predictability_of_arm
+from .restated import restated
 
 CHECKED_MONEY_ROWS = 200_000
 _CHECKED_CELLS = 2**23
@@ -63,21 +64,26 @@ def check(
     table, rows = table_and_rows(X, y, treatment, sample_weight, propensity)
     rows.require_both_arms()
     names = Names.of(y, treatment)
-    found = experiment_findings(table, rows, names, keep)
-    return Findings([*arm_findings(rows.counts()[:, 1], names), *found])
+    return Findings(all_findings(table, rows, names, keep))
+
+
+def all_findings(table: Table, rows: Rows, names: Names, keep: Collection[str]) -> list[Finding]:
+    if not isinstance(keep, Collection) or isinstance(keep, str):
+        raise TypeError(f"keep is {keep!r}; give a list of the names of columns of X")
+    if unknown := set(keep) - set(table.names):
+        raise ValueError(f"keep has {unknown.pop()!r}, which is no column of X; check the spelling")
+    at = np.flatnonzero(
+        is_sampled(np.arange(rows.n_rows), checked_rows(len(table.names)) / rows.n_rows)
+    )
+    found = experiment_findings(table.take(at), rows.take(at), names, keep, rows.n_rows)
+    return [*arm_findings(rows.take(rows.counted()).counts()[:, 1], names), *found]
 
 
 def experiment_findings(
-    table: Table, rows: Rows, names: Names, keep: Collection[str], n_rows: int | None = None
+    table: Table, rows: Rows, names: Names, keep: Collection[str], n_rows: int
 ) -> list[Finding]:
-    """Of a whole experiment, or of the sample that `is_sampled` has drawn from `n_rows`."""
-    if isinstance(keep, str) or (unknown := set(keep) - set(table.names)):
-        found = repr(keep if isinstance(keep, str) else unknown.pop())
-        raise ValueError(f"keep has {found}; give a list of the names of columns of X")
-    at = np.arange(rows.n_rows)
-    if n_rows is None:
-        n_rows = rows.n_rows
-        at = at[is_sampled(at, checked_rows(len(table.names)) / n_rows)]
+    """Of the sample that `is_sampled` has drawn from `n_rows`."""
+    at = rows.counted()
     return _findings(table.take(at), rows.take(at), names, keep, n_rows, quick=False)
 
 
@@ -123,7 +129,12 @@ def money_findings(money: Mapping[str, Array], rows: Rows, names: Names) -> Iter
 
 
 def feature_findings(
-    table: Table, targets: Sequence[Target], keep: Collection[str], n_rows: int, quick: bool = False
+    table: Table,
+    targets: Sequence[Target],
+    keep: Collection[str],
+    n_rows: int,
+    quick: bool = False,
+    arm: Array | None = None,
 ) -> list[Finding]:
     """`table` may be a sample of `n_rows`."""
     found, columns = list[Finding](), {name: table.column(name) for name in table.names}
@@ -131,7 +142,7 @@ def feature_findings(
         found += dates_as_text(name, column)
         if name in keep:
             continue
-        if unusable := list(unusable_column(name, column, n_rows)):
+        if unusable := list(unusable_column(name, column, n_rows, arm)):
             found += unusable
         elif evidence := next(
             filter(None, (leak_evidence(column, target) for target in targets)), None
@@ -147,11 +158,16 @@ def feature_findings(
 def _findings(
     table: Table, rows: Rows, names: Names, keep: Collection[str], n_rows: int, *, quick: bool
 ) -> list[Finding]:
-    found = feature_findings(table, _targets(rows, names), keep, n_rows, quick)
+    found = feature_findings(table, _targets(rows, names), keep, n_rows, quick, rows.arm)
+    named = {finding.column for finding in found if finding.kind == "leak"}.union(keep)
+    for name, target in () if quick else restated(table, {"outcome": rows.outcome}):
+        if name not in named:
+            message = f"{name!r} restates the {target}. Leave it out"
+            found.append(Finding("leak", name, message, is_serious=True))
     # A leak predicts the arm too, and needs no second finding.
     left_out = {finding.column for finding in found if finding.kind in ("leak", *UNUSABLE)}
     usable = table.only([name for name in table.names if name not in left_out])
-    if rows.propensity is not None or not usable.names:
+    if _chances_vary(rows) or not usable.names:
         return found
     if auc := predictability_of_arm(usable, rows, quick=quick):
         message = (
@@ -167,4 +183,9 @@ def _targets(rows: Rows, names: Names) -> list[Target]:
     has = f"have {names.outcome!r}"
     responded = Target(rows.outcome != 0, f"{has} 0", f"{has} other than 0")
     treated = Target(rows.arm == 1, "are in the control arm", "are treated")
-    return [responded, treated] if rows.propensity is None else [responded]
+    return [responded] if _chances_vary(rows) else [responded, treated]
+
+
+def _chances_vary(rows: Rows) -> bool:
+    """If so, the features may predict the arm by design."""
+    return rows.propensity is not None and bool(np.ptp(rows.propensity))

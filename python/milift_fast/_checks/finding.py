@@ -8,6 +8,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
+# The kinds of column that the commands leave out, and what each is.
+UNUSABLE = {
+    "constant": "constant",
+    "identifier": "an identifier",
+    "free_text": "text that hardly ever repeats",
+}
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -32,7 +39,7 @@ class Finding:
         return dataclasses.asdict(self)
 
     def __str__(self) -> str:
-        return f"{'Serious' if self.is_serious else 'Note'}: {self.message}."
+        return f"{'Note' if self.kind in UNUSABLE else 'Warning'}: {self.message}."
 
 
 class Findings(tuple[Finding, ...]):

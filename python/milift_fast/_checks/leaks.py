@@ -30,7 +30,7 @@ def leak_evidence(column: Column, target: Target) -> str | None:
     if share in (0, 1):
         return None
     values = column.comparable()
-    is_filled = column.codes >= 0 if isinstance(column, Labels) else ~np.isnan(column.values)
+    is_filled = column.is_filled()
     groupings: list[tuple[Array, Callable[[float], str]]] = [
         (values, partial(_described, column)),
         (is_filled, lambda filled: "is filled in" if filled else "is empty"),

@@ -1,5 +1,7 @@
 """Refuses features that give away the arm or the outcome, and so make estimates meaningless."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from .._encoding import Table
@@ -13,6 +15,15 @@ _MIN_ROWS_PER_SIDE = 3
 
 
 def refuse_restated(table: Table, targets: dict[str, Array]) -> None:
+    for name, target in restated(table, targets):
+        raise ValueError(
+            f"column {name!r} of X restates the {target}; drop it, since features must be known "
+            "before the campaign"
+        )
+
+
+def restated(table: Table, targets: dict[str, Array]) -> Iterator[tuple[str, str]]:
+    """The names of a column and of the target that it restates."""
     sides = {name: _sides(target) for name, target in targets.items()}
     for name in table.names:
         # The first rows clear nearly every column, which saves reading it whole.
@@ -26,10 +37,7 @@ def refuse_restated(table: Table, targets: dict[str, Array]) -> None:
                 (n_rarer and _equal(values, target))
                 or (n_rarer >= _MIN_ROWS_PER_SIDE and _decides(values, side, _MIN_ROWS_PER_VALUE))
             ):
-                raise ValueError(
-                    f"column {name!r} of X restates the {target_name}; drop it, since features "
-                    "must be known before the campaign"
-                )
+                yield name, target_name
 
 
 def _sides(target: Array) -> Array:

@@ -1,4 +1,5 @@
 """Raw columns to numbers."""
 
+from .column import Column, Labels, Numbers
 from .encoder import MAX_CATEGORIES, Encoder, NumberCoding
-from .table import Column, Labels, Numbers, Table, table_and_rows
+from .table import ALL_ROWS, Table, table_and_rows

@@ -2,13 +2,15 @@
 
 import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
+from .. import _core
 from .._inputs import Array, warn
-from .table import ALL_ROWS, Column, Labels, NumberKind, Numbers, Table
+from .column import Column, Labels, NumberKind, Numbers
+from .table import ALL_ROWS, Table
 
 _N_QUANTILES = 64
 MAX_CATEGORIES = 64
@@ -29,35 +31,46 @@ class NumberCoding:
     @classmethod
     def learn(cls, name: str, column: Numbers, linear: bool = False) -> "NumberCoding":
         """`linear` standardises instead, within the range seen, for outcomes that scale with it."""
-        values = np.sort(column.values[np.isfinite(column.values)])
+        from scipy.special import ndtri  # which serving does without
+
+        ordered = np.sort(column.values)  # with NaN last
+        finite = slice(
+            ordered.searchsorted(ordered.dtype.type(-np.inf), "right"),
+            ordered.searchsorted(ordered.dtype.type(np.inf)),
+        )
+        values = ordered[finite].astype(np.float64) if linear else ordered[finite]
         knots = scores = np.zeros(1)
         if linear and len(values) and values[0] < values[-1]:
             knots, size = values[[0, -1]], np.abs(values).max()
             scores = (knots / size - (values / size).mean()) / (values / size).std()
         elif len(values):
             # Quantiles of the distinct values resolve rare amounts among many zeros.
-            knots = np.union1d(_quantiles(values), _quantiles(np.unique(values)))
+            knots = np.union1d(
+                _quantiles(values), _quantiles(values[np.r_[True, values[1:] != values[:-1]]])
+            )
             middle_ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / 2
             scores = ndtri(np.clip(middle_ranks / len(values), 0.002, 0.998))
-        flags_missing = bool(len(values) and np.isnan(column.values).any())
+        flags_missing = bool(len(values) and np.isnan(ordered[-1]))
         return cls(name, column.kind, knots.tolist(), scores.tolist(), flags_missing)
 
     @property
     def width(self) -> int:
         return 1 + self.flags_missing
 
-    def write(self, column: Column, out: Array) -> None:
-        missing = column.codes < 0 if isinstance(column, Labels) else np.isnan(column.values)
+    def cells(self, column: Column) -> Array:
+        """The values for the core to encode."""
+        values = (
+            np.where(column.codes < 0, np.nan, 0) if isinstance(column, Labels) else column.values
+        )
         # A column with no value in training, or none here, has no type to disagree about.
-        if self.scores != [0.0] and missing.all():
-            if not self.flags_missing and len(missing) >= _MIN_ROWS_TO_WARN:
+        if self.scores == [0.0]:
+            return values
+        if np.isnan(values[:1]).all() and np.isnan(values).all():
+            if not self.flags_missing and len(values) >= _MIN_ROWS_TO_WARN:
                 _warn_of_strange_values(self.name, "only missing values")
-        elif self.scores != [0.0]:
-            if isinstance(column, Labels) or column.kind != self.kind:
-                raise _changed_kind(self.name, self.kind, column)
-            out[:, 0] = np.where(missing, 0.0, np.interp(column.values, self.knots, self.scores))
-        if self.flags_missing:
-            out[:, 1] = missing
+        elif isinstance(column, Labels) or column.kind != self.kind:
+            raise _changed_kind(self.name, self.kind, column)
+        return values
 
 
 @dataclass(frozen=True)
@@ -88,25 +101,28 @@ class LabelCoding:
     def width(self) -> int:
         return max(len(self.categories) + self.flags_missing, 1)
 
-    def write(self, column: Column, out: Array) -> None:
+    def cells(self, column: Column) -> Array:
+        """For the core: the number of each row's flag, or -1."""
         labels = column if isinstance(column, Labels) else Labels.of(column.values)
         place_of = {label: place for place, label in enumerate(self.categories)}
         places = [place_of.get(label, -1) for label in labels.labels]
         all_text = self.categories and not any(map(_is_number, self.categories))
         if isinstance(column, Numbers) and places and all_text:
             raise _changed_kind(self.name, "text", column)
-        if self.coverage > 0.5 and len(out) >= _MIN_ROWS_TO_WARN and max(places, default=-1) < 0:
+        if (
+            self.coverage > 0.5
+            and column.n_rows >= _MIN_ROWS_TO_WARN
+            and max(places, default=-1) < 0
+        ):
             found = f"values such as {labels.labels[0]!r}" if places else "only missing values"
             _warn_of_strange_values(self.name, f"{found}, and none like {self.categories[0]!r}")
-        elif self.coverage > 0.95 and len(out) >= _MIN_ROWS_TO_WARN:
+        elif self.coverage > 0.95 and column.n_rows >= _MIN_ROWS_TO_WARN:
             counts = np.bincount(labels.codes + 1, minlength=len(places) + 1)[1:]
-            if (unseen := counts * (np.array(places) < 0)).sum() > len(out) / 4:
+            if (unseen := counts * (np.array(places) < 0)).sum() > column.n_rows / 4:
                 example = labels.labels[unseen.argmax()]
                 _warn_of_strange_values(self.name, f"many new values, such as {example!r}")
         missing_place = len(self.categories) if self.flags_missing else -1
-        row_places = np.array([*places, missing_place])[labels.codes]
-        rows = np.flatnonzero(row_places >= 0)
-        out[rows, row_places[rows]] = 1.0
+        return np.array([*places, missing_place], np.float32)[labels.codes]
 
 
 @dataclass(frozen=True)
@@ -130,7 +146,11 @@ class Encoder:
     def names(self) -> list[str]:
         return [coding.name for coding in self.codings]
 
-    @property
+    @cached_property
+    def kernel(self) -> _core.Encoder:
+        return _core.Encoder(self.codings)
+
+    @cached_property
     def width(self) -> int:
         return sum(coding.width for coding in self.codings)
 
@@ -141,11 +161,10 @@ class Encoder:
 
     def encode(self, table: Table, rows: slice | Array = ALL_ROWS) -> Array:
         """A float32 matrix, `width` wide. Columns match by name where both sides have names."""
-        n_rows = len(range(table.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
-        encoded, start = np.zeros((n_rows, self.width), np.float32), 0
-        for coding, name in zip(self.codings, self._names_in(table), strict=True):
-            coding.write(table.column(name, rows), encoded[:, start : start + coding.width])
-            start += coding.width
+        pairs = zip(self.codings, self._names_in(table), strict=True)
+        cells = [coding.cells(table.column(name, rows)) for coding, name in pairs]
+        encoded = np.zeros((len(cells[0]), self.width), np.float32)
+        self.kernel.encode(cells, encoded)
         return encoded
 
     def to_data(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The scikit-learn estimator."""
 
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -15,14 +15,14 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core, _inputs
-from .._data import Rows, higher_is_better
+from .._data import Rows
 from .._encoding import Table, table_and_rows
 from .._files import write_atomically
 from .._inputs import Array
 from .._metrics import measured
 from .._neural import Batches, Ranks, checked_device, fitted_model
 from .._results import Floats, Importance
-from .._serving import Model, model_from_bytes, model_to_bytes, permutation_importance
+from .._serving import Model, Predictor, model_from_bytes, model_to_bytes, permutation_importance
 
 
 class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
@@ -36,7 +36,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         architecture: `"ensemble"`, which is today's `"auto"`, or one of the paper's networks:
             `"tm"`, `"ddr"`, `"sdr"`, `"tarnet"`, `"cfr"` or `"ganite"`.
         mil_weight: The paper's alpha, which is 1e-3 for batches of 1,024. 0 turns the bag loss off.
-            `"auto"` fits with a scaled weight and with none, and keeps the better model.
+            `"auto"` fits without it, goes on briefly with it, and keeps the better model.
         bag_size: Rows per bag.
         random_state: Seeds the validation split, the first weights and the batches.
         outcome: `"binary"` or `"real"`; `"auto"` is binary if every outcome is 0 or 1.
@@ -215,10 +215,12 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             `(treated, control)`: two vectors of probabilities or amounts, as they were recorded.
         """
         check_is_fitted(self)
-        model = self._model
-        outcomes = np.stack(model.outcomes(Table(X)))
-        treated, control = higher_is_better(outcomes, model.lower_is_better, model.is_binary)
-        return treated, control
+        return self._model.recorded_outcomes(Table(X))
+
+    def predict_one(self, record: Mapping[str, Any]) -> float:
+        """One row's uplift, from a dict by column name. That of `load` is far faster."""
+        check_is_fitted(self)
+        return self._model.uplift_of_record(record)
 
     def score(
         self,
@@ -254,6 +256,11 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         table, rows = table_and_rows(X, y, treatment, sample_weight, propensity)
         return permutation_importance(self._model, table, rows, n_repeats, level, seed)
 
+    def to_predictor(self) -> Predictor:
+        """What `milift_fast.load` would give for this model's file: a copy that only scores."""
+        check_is_fitted(self)
+        return Predictor(model_to_bytes(self._model, {}))
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole model to one file, atomically."""
         check_is_fitted(self)
@@ -265,7 +272,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     @classmethod
     def load(cls, path: str | PathLike[str], *, device: str | torch.device = "cpu") -> Self:
         """Read a file written by `save`. No code in it is run."""
-        model, parameters = model_from_bytes(Path(path).expanduser().read_bytes(), str(path))
+        content = Path(path).expanduser().read_bytes()
+        model, parameters = model_from_bytes(content, str(path), with_module=True)
         if isinstance(parameters["d_hidden"], list):
             parameters["d_hidden"] = tuple(parameters["d_hidden"])
         estimator: Self = cls(**parameters).set_params(device=device)
@@ -280,7 +288,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(vars(UpliftEstimator()) | state)
         if "_model" in state:
-            model, _ = model_from_bytes(state["_model"], "this pickled estimator")
+            model, _ = model_from_bytes(state["_model"], "this pickled estimator", with_module=True)
             self._adopt(model)
 
     def __sklearn_tags__(self) -> Tags:
@@ -291,7 +299,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: Model) -> Self:
         self._model, self.network_, self.history_ = model, model.network, model.history
-        self.architecture_, self.outcome_ = model.recipe.architecture, model.network.outcome
+        self.architecture_, self.outcome_ = model.recipe.architecture, model.outcome
         self.mil_weight_ = model.recipe.settings.mil_weight
         self.bag_size_ = model.recipe.settings.bag_size
         self.lower_is_better_ = model.lower_is_better

@@ -177,7 +177,7 @@ def _telling_columns(table: Table, rows: Rows, at: Array) -> Iterator[bytes]:
         yield values[at].astype(np.float32).tobytes()
     for name in table.names[:_CHECKED_FEATURES]:
         if isinstance(column := table.column(name, at), Numbers):
-            yield column.values.tobytes()
+            yield column.values.astype(np.float64).tobytes()
         else:
             yield np.array([*map(hash, column.labels), 0])[column.codes].tobytes()
 

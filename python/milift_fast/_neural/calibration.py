@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._data import Rows, inverse_propensity
 from .._inference import variance
 from .._inputs import Array
-from .._serving import Calibration, Model
-from ..nn import Batch, Network
+from .._serving import Calibration, Scaling, raw_predictor
+from ..nn import Batch, Network, as_array
 from .validation import held_out_predictions
 
 _SLOPES = np.linspace(0, 2, 81)
@@ -39,6 +40,11 @@ def held_out_effects(network: Network, batch: Batch) -> tuple[Array, Array]:
     return effect - (totals / np.where(weights, weights, 1))[fold], scores
 
 
+def _dot(left: Array, right: Array) -> float:
+    """A BLAS product would depend on the number of threads."""
+    return float(np.einsum("i,i", left, right))
+
+
 def _treated_share(rows: Rows) -> float:
     return float(np.average(rows.arm, weights=rows.weights()))
 
@@ -58,12 +64,15 @@ class Evidence(NamedTuple):
     def of(cls, network: Network, batch: Batch) -> "Evidence":
         rows, (spread, scores) = batch.rows(), held_out_effects(network, batch)
         # The whole ensemble's effect is less noisy than one member's.
-        final_effect = np.subtract(*network._outcomes(batch.x).numpy())
+        outputs = _core.Outputs(network.outcome == "binary", None, Scaling())
+        final_effect = np.subtract(
+            *outputs.of(raw_predictor(network)(as_array(batch.x))).reshape(2, -1)
+        )
         weight = rows.weights() / (total := rows.weights().sum())
-        average, centre = weight @ scores, weight @ final_effect
+        average, centre = _dot(weight, scores), _dot(weight, final_effect)
         # Averaging members keeps their covariance with the truth, and only lowers the variance.
-        products, squares = spread * (scores - average), weight @ (final_effect - centre) ** 2
-        covariance = weight @ products
+        products, squares = spread * (scores - average), _dot(weight, (final_effect - centre) ** 2)
+        covariance = _dot(weight, products)
         noise = _VARIANCE_INFLATION * variance(weight * (products - covariance))
         means = covariance, squares, average, centre, _treated_share(rows)
         return cls._make(map(float, (total, noise, *means)))
@@ -86,19 +95,15 @@ def learn_calibration(level: Evidence, spread: Evidence) -> Calibration:
     return Calibration(level.average, max(slope, 1e-3), level.centre, level.share)
 
 
-def advantage(challenger: Model, holder: Model, batch: Batch) -> float:
+def advantage(challenger: Network, holder: Network, slope: float, batch: Batch) -> float:
     """By how many standard errors the challenger's held-out effects are closer to the truth."""
-    models, weight = (challenger, holder), batch.rows().weights()
-    spreads, scores = zip(
-        *(held_out_effects(model.network, batch) for model in models), strict=True
+    (first, its_scores), (second, scores) = (
+        held_out_effects(n, batch) for n in (challenger, holder)
     )
-    weight, truth = weight / weight.sum(), np.mean(scores, axis=0)
-    truth -= weight @ truth
-    first, second = (
-        spread * (model.calibration.slope if model.calibration else 1)
-        for model, spread in zip(models, spreads, strict=True)
-    )
-    gains = (truth - second) ** 2 - (truth - first) ** 2
-    gain = weight @ gains
+    weight, truth = batch.rows().weights(), (its_scores + scores) / 2
+    weight /= weight.sum()
+    truth -= _dot(weight, truth)
+    gains = (truth - slope * second) ** 2 - (truth - slope * first) ** 2
+    gain = _dot(weight, gains)
     noise = variance(weight * (gains - gain))
     return float(gain / np.sqrt(noise)) if noise > 0 else 0.0

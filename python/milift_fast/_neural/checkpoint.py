@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from .._files import require_writable, write_atomically
@@ -14,7 +15,7 @@ State = dict[str, Tensor]
 
 SECONDS_BETWEEN_SAVES = 30.0
 
-_FORMAT = FileFormat("checkpoint", 1, "delete it to start again, or name another file")
+_FORMAT = FileFormat("checkpoint", 2, "delete it to start again, or name another file")
 
 
 def nested(**states: State) -> State:
@@ -31,11 +32,14 @@ def within(state: State, key: str) -> State:
 
 
 class Checkpoint:
-    """Holds each training run of one fit, by its number. Only the first rank touches the file."""
+    """Holds each training run of one fit, by its number. Only the first rank touches the file.
+
+    A file keeps its `version`, which says what the runs of an automatic weight are.
+    """
 
     def __init__(self, path: Path, ranks: Ranks) -> None:
         self._path, self._ranks, self._saved_at = path, ranks, time.monotonic()
-        self._description, self._state = ranks.first(self._read)
+        self._description, self._state, self.version = ranks.first(self._read)
         self._run = -1
 
     @property
@@ -73,15 +77,21 @@ class Checkpoint:
         self._ranks.first(self._write)
         self._saved_at = time.monotonic()
 
-    def _read(self) -> tuple[dict[str, Any], State]:
+    def _read(self) -> tuple[dict[str, Any], State, int]:
         require_writable(self._path)
         if not self._path.exists():
-            return {}, {}
-        return _FORMAT.from_bytes(self._path.read_bytes(), str(self._path), lambda *stored: stored)
+            return {}, {}, _FORMAT.version
+        content = self._path.read_bytes()
+        description, arrays, version = _FORMAT.from_bytes(
+            content, str(self._path), lambda *parts: parts
+        )
+        return description, {name: torch.tensor(array) for name, array in arrays.items()}, version
 
     def _write(self) -> None:
+        arrays = {name: tensor.numpy(force=True) for name, tensor in self._state.items()}
+        content = _FORMAT._replace(version=self.version).to_bytes(self._description, arrays)
         try:
-            write_atomically(self._path, _FORMAT.to_bytes(self._description, self._state))
+            write_atomically(self._path, content)
         except OSError as error:
             raise OSError(
                 f"{self._path} could not be written ({error.strerror or error}); put that right "

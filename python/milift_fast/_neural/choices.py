@@ -7,7 +7,7 @@ from ..nn import Batch
 from .calibration import advantage
 from .preparation import Prepared
 from .trainer import Run
-from .training import trained_model
+from .training import calibrated, continued_model, trained_model
 
 # In the units of `BagMILLoss(reduction="scaled")`, where the paper's weight is about 0.4.
 SCALED_WEIGHT = 0.05
@@ -15,6 +15,7 @@ SCALED_WEIGHT = 0.05
 _MIN_RAMPS, _MAX_RAMPS = 8, 48
 _RAMP_BUDGET = 600  # for all columns together, since a step's time follows their number
 _SMALLER_ARM_PER_BAG = 32
+_TRIAL_SHARE, _MAX_TRIAL_STEPS = 0.1, 100
 _STANDARD_ERRORS_TO_WIN = 1.645
 
 
@@ -41,7 +42,8 @@ def recipe(architecture: str, n_rows: int, n_columns: int, batch_size: int, seed
         sparsity=min(epoch**-0.5, 0.25),
     )
     n_ramps = max(min(math.isqrt(n_rows) // 16, _MAX_RAMPS, _RAMP_BUDGET // n_columns), _MIN_RAMPS)
-    return Recipe(architecture, (32, 32), {"n_ramps": n_ramps}, settings, seed)
+    # With the unit that skips, first layers of 30 and 15 fill three vectors of the core.
+    return Recipe(architecture, (30, 32), {"n_ramps": n_ramps}, settings, seed)
 
 
 def bag_size(rows: Batch, batch_size: int) -> int:
@@ -58,11 +60,16 @@ def paper_weight(rows: Batch, batch_size: int, scaled_weight: float = SCALED_WEI
 
 
 def fit_with_best_weight(data: Prepared, recipe: Recipe, run: Run) -> Model:
-    """Fits without the bag loss and with it. It stays only if held-out rows clearly favour it."""
+    """Fits without the bag loss, then briefly with it. It stays if held-out rows favour it."""
     weight = paper_weight(data.training, recipe.settings.batch_size)
-    bagged, plain = (
-        trained_model(data, recipe.with_settings(mil_weight=candidate), run)
-        for candidate in (weight, 0.0)
+    # A checkpoint of format 1 begins with a whole fit with the bag loss.
+    is_format_1 = run.checkpoint and run.checkpoint.version == 1
+    bagged = (
+        trained_model(data, recipe.with_settings(mil_weight=weight), run) if is_format_1 else None
     )
-    lead = run.ranks.first(lambda: advantage(bagged, plain, data.validation))
-    return bagged if lead > _STANDARD_ERRORS_TO_WIN else plain
+    plain = trained_model(data, recipe.with_settings(mil_weight=0.0), run)
+    n_steps = min(math.ceil(plain.history.best_step * _TRIAL_SHARE), _MAX_TRIAL_STEPS)
+    bagged = bagged or continued_model(plain, data, run, n_steps, mil_weight=weight)
+    slope = plain.calibration.slope if plain.calibration else 1.0
+    lead = run.ranks.first(lambda: advantage(bagged.network, plain.network, slope, data.validation))
+    return calibrated(bagged, data, run) if lead > _STANDARD_ERRORS_TO_WIN else plain

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import torch
+from torch import Tensor
 
 from ..nn import Batch
 from .checkpoint import State
@@ -18,9 +19,10 @@ class Feed:
         """`as_copies` draws rows by their weight, in place of carrying it."""
         self._parts, self._batch_size, self._as_copies = parts, batch_size, as_copies
         self._visit, self._n_taken, self._shuffled_from = -1, 0, torch.get_rng_state()
-        self._batches: Iterator[Batch] = iter(())
+        self._batches: Iterator[tuple[Batch, Tensor]] = iter(())
 
-    def __next__(self) -> Batch:
+    def __next__(self) -> tuple[Batch, Tensor]:
+        """A part, and the numbers in it of the next batch's rows."""
         while (batch := next(self._batches, None)) is None:
             self._open(self._visit + 1, 0)
         self._n_taken += 1
@@ -44,4 +46,5 @@ class Feed:
             picks = (torch.arange(rows.n_rows).double() + torch.rand(())) / rows.n_rows
             drawn = torch.searchsorted(ends[:-1], picks * ends[-1], right=True)
             order, rows = order[drawn][torch.randperm(rows.n_rows)], rows._replace(weight=None)
-        self._batches = map(rows.take, order.to(rows.y.device).split(self._batch_size)[n_taken:])
+        batches = order.to(rows.y.device).split(self._batch_size)[n_taken:]
+        self._batches = ((rows, numbers) for numbers in batches)

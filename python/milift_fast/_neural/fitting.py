@@ -24,6 +24,7 @@ from ..nn import layer_widths
 from . import choices
 from .batches import MIN_ROWS_PER_ARM, Batches, Source, joined, read_batch
 from .checkpoint import Checkpoint
+from .core_ensemble import one_torch_thread
 from .preparation import Folds, Prepared, prepare
 from .ranks import ALONE, Ranks
 from .trainer import Run
@@ -87,6 +88,13 @@ def checked_device(device: str | torch.device) -> torch.device:
 
 
 def _trained(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Model:
+    if recipe.architecture == "ensemble" and data.training.x.is_cpu:
+        with one_torch_thread():
+            return _with_choices(parameters, data, recipe, run)
+    return _with_choices(parameters, data, recipe, run)
+
+
+def _with_choices(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Model:
     if _is_auto(parameters.bag_size):
         bag_size = choices.bag_size(data.training, recipe.settings.batch_size)
         recipe = recipe.with_settings(bag_size=bag_size)

@@ -8,7 +8,7 @@ import torch
 
 from .. import _inputs
 from .._data import Rows, stratified_folds, stratified_split
-from .._encoding import Encoder, Table
+from .._encoding import ALL_ROWS, Encoder, Table
 from .._inputs import Array
 from .._serving import Scaling
 from ..nn import Batch
@@ -58,8 +58,9 @@ def prepare(
     if outcome == "real":
         amounts = rows.outcome[at].astype(np.float64)
         scaling = Scaling(float(amounts.mean()), float(amounts.std()) or 1.0)
-    encoder = Encoder.learn(table, at)
-    training = encoded(table, rows, at, encoder, scaling, device=device)
+    every = ALL_ROWS if len(at) == rows.n_rows else at  # a slice copies nothing
+    encoder = Encoder.learn(table, every)
+    training = encoded(table, rows, every, encoder, scaling, device=device)
     if isinstance(validation, Folds):
         folds = stratified_folds(rows.outcome[at], rows.arm[at], validation.n_folds, seed)
         training = training._replace(fold=torch.from_numpy(folds).to(device))
@@ -71,7 +72,7 @@ def prepare(
 def encoded(
     table: Table,
     rows: Rows,
-    at: Array,
+    at: Array | slice,
     encoder: Encoder,
     scaling: Scaling,
     unit_weight: float | None = None,

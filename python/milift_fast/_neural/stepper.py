@@ -2,15 +2,18 @@
 
 import copy
 from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor
 
-from .._serving import Settings
-from ..nn import Batch, Network, is_fused_cuda
+from .._serving import Settings, runs_in_core
+from ..nn import Batch, Ensemble, Network, is_fused_cuda
 from .captured import CapturedUpdates, CudaGraphs
 from .checkpoint import State, nested, within
+from .core_ensemble import CoreEnsemble
 from .feed import Feed, Parts
+from .optimisers import CoreAdam, TorchAdam
 from .ranks import ALONE, Ranks
 from .update import Update
 
@@ -24,16 +27,15 @@ class Stepper:
         self.network, self.settings, self._ranks = network, settings, ranks
         self.steps_done, self.phase = 0, "predict"
         self._weights: list[Tensor] = list(network.parameters())
+        self._core = CoreEnsemble(cast(Ensemble, network)) if runs_in_core(network) else None
         self.averaged = copy.deepcopy(network) if settings.averaged_steps > 1 else network
-        self._averages: list[Tensor] = list(self.averaged.parameters())
         # A bag's square counts a weight twice, which skews predictions if weights follow outcomes.
         self._feed = Feed(parts, settings.batch_size, as_copies=settings.mil_weight > 0)
         captures = ranks.size == 1 and is_fused_cuda(self._weights[0])
-        self._optimiser = torch.optim.Adam(
-            self._weights, settings.learning_rate, fused=True, capturable=captures
-        )
-        self._update: Callable[[Batch, str], Tensor] = Update(
-            network, settings, self._optimiser, ranks.size
+        options = network, self.averaged, settings
+        self._optimiser = CoreAdam(*options) if self._core else TorchAdam(*options, captures)
+        self._update: Callable[..., Tensor] = Update(
+            network, settings, self._optimiser, ranks.size, self._core
         )
         if captures:
             self._update = CapturedUpdates(self._update, CudaGraphs(self._weights[0].device))
@@ -51,9 +53,7 @@ class Stepper:
         if (device := self._weights[0].device).type == "cuda":
             place["device_random"] = torch.cuda.get_rng_state(device)
         places = {f"rank{rank}": state for rank, state in enumerate(self._ranks.gather(place))}
-        moments = {
-            f"adam{at}": state for at, state in self._optimiser.state_dict()["state"].items()
-        }
+        moments = {f"adam{at}": state for at, state in self._optimiser.moments().items()}
         weights = {"weights": self.network.state_dict(), "averaged": self.averaged.state_dict()}
         return nested(**weights, **moments, **places) | {"steps": torch.tensor(self.steps_done)}
 
@@ -64,23 +64,19 @@ class Stepper:
         self.averaged.load_state_dict(within(state, "averaged"))
         moments = {at: within(state, f"adam{at}") for at in range(len(self._weights))}
         started = {at: moment for at, moment in moments.items() if moment}
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": started})
+        self._optimiser.restore(started)
         self._feed.restore(place := within(state, f"rank{self._ranks.rank}"))
         torch.set_rng_state(place["random"])
         if (device := self._weights[0].device).type == "cuda" and "device_random" in place:
             torch.cuda.set_rng_state(place["device_random"], device)
 
-    def _step(self, batch: Batch) -> tuple[str, Tensor]:
-        network, settings = self.network, self.settings
-        self.phase = network.phase_at(self.steps_done, settings.max_steps)
-        base_loss = self._update(batch, self.phase)
+    def _step(self, drawn: tuple[Batch, Tensor]) -> tuple[str, Tensor]:
+        part, rows = drawn
+        self.phase = self.network.phase_at(self.steps_done, self.settings.max_steps)
+        if self._core:
+            base_loss = self._update(part, self.phase, rows)
+        else:
+            base_loss = self._update(part.take(rows), self.phase)
         self.steps_done += 1
-        if settings.sparsity:
-            pull = settings.sparsity * settings.learning_rate
-            for sparse in network._sparse_weights():
-                sparse.data.sub_(sparse.data.clamp(-pull, pull))
-        if self.averaged is not network:
-            with torch.no_grad():
-                pace = 1 / min(self.steps_done, settings.averaged_steps)
-                torch._foreach_lerp_(self._averages, self._weights, pace)
+        self._optimiser.finish_step(1 / min(self.steps_done, self.settings.averaged_steps))
         return self.phase, base_loss

@@ -45,11 +45,17 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 
 def train(
-    network: Network, parts: Parts, validation: Batch, settings: Settings, run: Run = PLAIN_RUN
+    network: Network,
+    parts: Parts,
+    validation: Batch,
+    settings: Settings,
+    run: Run = PLAIN_RUN,
+    first_step: int = 0,
 ) -> History:
     """Trains in place and ends on the best weights."""
     _, ranks, checkpoint = run
     stepper, watch = Stepper(network, parts, settings, ranks), _Watch(validation, ranks)
+    stepper.steps_done = first_step
     if saved := checkpoint and checkpoint.next_run():
         watch.restore(*saved)
         stepper.restore(within(saved[1], "stepper"))
@@ -69,6 +75,8 @@ def train(
     if watch.best_weights:
         network.load_state_dict(watch.best_weights)
     network.zero_grad()
+    for weight in network.parameters():
+        weight.data = weight.data.contiguous()
     network.eval()
     return watch.history
 

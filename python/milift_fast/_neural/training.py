@@ -1,6 +1,8 @@
 """From prepared rows and a recipe to a model: a new network, trained and calibrated."""
 
+import copy
 import dataclasses
+from typing import Any
 
 import torch
 
@@ -22,11 +24,34 @@ def trained_model(data: Prepared, recipe: Recipe, run: Run = PLAIN_RUN) -> Model
         network._start_from(data.training)
         history = train(network, data.parts, data.validation, recipe.settings, run)
     _warn_if_diverged(network, data, min(history.validation_loss))
-    in_outcome_units = [auuc * data.scaling.spread for auuc in history.validation_auuc]
-    history = dataclasses.replace(history, validation_auuc=in_outcome_units)
-    model = Model(recipe, data.encoder, data.scaling, network, history)
-    if recipe.architecture != "ensemble":
+    history.validation_auuc = [auuc * data.scaling.spread for auuc in history.validation_auuc]
+    model = Model(recipe, data.encoder, data.scaling, data.outcome, network, history)
+    return calibrated(model, data, run)
+
+
+def continued_model(model: Model, data: Prepared, run: Run, n_steps: int, **changes: Any) -> Model:
+    """A copy that has taken some more steps under other settings. It is not calibrated anew."""
+    network, recipe = copy.deepcopy(model.network), model.recipe.with_settings(**changes)
+    # Past the last step there is only the phase that predicts, and the average moves at its pace.
+    first = recipe.settings.max_steps
+    settings = dataclasses.replace(
+        recipe.settings, max_steps=first + n_steps, steps_per_check=first + n_steps
+    )
+    with seeded(recipe.seed + 1, data.training.x.device):
+        added = train(network, data.parts, data.validation, settings, run, first)
+    history = copy.deepcopy(model.history)
+    history.best_step = history.step[-1] + n_steps
+    history.step.append(history.best_step)
+    history.training_loss += added.training_loss
+    history.validation_loss += added.validation_loss
+    history.validation_auuc.append(added.validation_auuc[0] * data.scaling.spread)
+    return dataclasses.replace(model, recipe=recipe, network=network, history=history)
+
+
+def calibrated(model: Model, data: Prepared, run: Run) -> Model:
+    if model.recipe.architecture != "ensemble":
         return model
+    network = model.network
     parts = [Evidence.of(network, data.parts[at]) for at in range(len(data.parts))]
     level = spread = Evidence.pooled([part for each in run.ranks.gather(parts) for part in each])
     if data.validation is not data.training:

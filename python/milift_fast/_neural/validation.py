@@ -1,18 +1,27 @@
 """A network's predictions for validation rows, and its score on them."""
 
 import math
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from .. import _core
-from ..nn import Batch, Network
+from .._serving import members_of, runs_in_core, tensors_of
+from ..nn import Batch, Ensemble, Network, as_array
 
 _CHUNK_ROWS = 8192
 
 
 @torch.no_grad()
 def held_out_predictions(network: Network, rows: Batch) -> Tensor:  # (2, n)
+    if runs_in_core(network):
+        members, x = (
+            members_of(tensors_of(network), cast(Ensemble, network).effect.scale),
+            as_array(rows.x),
+        )
+        raw = members.mean(x) if rows.fold is None else members.held_out(x, as_array(rows.fold))
+        return torch.from_numpy(raw.reshape(-1, 2).T.copy())
     network.eval()
     parts = (network._held_out(part.x, part.fold) for part in rows.split(_CHUNK_ROWS))
     return torch.cat([torch.stack(part) for part in parts], 1)

@@ -3,4 +3,4 @@
 from .assessment import Question, assess
 from .document import MOST_SCORES, Report, report, reported
 from .part import Part
-from .words import CHECKED, NOT_CHECKED, line, summary
+from .words import CHECKED, NOT_CHECKED, summary

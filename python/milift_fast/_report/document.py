@@ -16,7 +16,7 @@ from .._checks import (
     Finding,
     Findings,
     Names,
-    experiment_findings,
+    all_findings,
     is_sampled,
     money_findings,
 )
@@ -165,8 +165,8 @@ def report(
             raise ValueError(
                 f"X has {table.n_rows} rows but y_true has {rows.n_rows}; pass the same rows"
             )
-        findings += experiment_findings(table, rows, names, keep)
-    notes = [*map(words.line, findings), words.NOT_CHECKED if X is None else words.CHECKED]
+        findings += all_findings(table, rows, names, keep)
+    notes = [*map(str, findings), words.NOT_CHECKED if X is None else words.CHECKED]
 
     facts = names.outcome, bool(lower_is_better), rows.is_binary, rows.n_rows
     result = assess(Question(*facts, list(scores), limit, True), Part(rows, scores, **money))
@@ -176,7 +176,7 @@ def report(
 def _scores(argument: str, values: Any, rows: Rows) -> Array:
     scores = _inputs.score_column(argument, values)
     _values.require_rows(argument, scores, rows.n_rows)
-    _values.require(argument, scores, ~np.isnan(scores), "drop those rows or fill them in")
+    _values.require(argument, scores, np.isfinite(scores), "give every row a finite score")
     return scores
 
 

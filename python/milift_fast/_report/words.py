@@ -1,6 +1,5 @@
 """An assessment in plain words, and as tables of text."""
 
-from .._checks import UNUSABLE, Finding
 from .._results import Estimate, aligned, text_table
 from .assessment import Assessment
 from .earnings import Earnings
@@ -13,10 +12,6 @@ NOT_CHECKED = (
     "Features were not checked for leaks or a broken randomisation; milift fit does that, and so "
     "does mf.report when it is given X."
 )
-
-
-def line(finding: Finding) -> str:
-    return f"{'Note' if finding.kind in UNUSABLE else 'Warning'}: {finding.message}."
 
 
 def with_interval(estimate: Estimate, scale: float = 1) -> tuple[str, str]:

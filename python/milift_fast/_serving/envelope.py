@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import safetensors
-import safetensors.torch
-from torch import Tensor
+import safetensors.numpy
+
+from .._inputs import Array
 
 _Opened = TypeVar("_Opened")
 
@@ -18,17 +19,17 @@ class FileFormat(NamedTuple):
     version: int
     remedy: str  # for a damaged file
 
-    def to_bytes(self, description: Any, tensors: dict[str, Tensor]) -> bytes:
+    def to_bytes(self, description: Any, tensors: dict[str, Array]) -> bytes:
         text = json.dumps(description, default=lambda value: np.asarray(value).tolist())
-        tensors = {name: tensor.detach().cpu().clone() for name, tensor in tensors.items()}
+        tensors = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
         header = {"milift_format": str(self.version), self.kind: text}
-        return safetensors.torch.save(tensors, header | {"sha256": _digest(text, tensors)})
+        return safetensors.numpy.save(tensors, header | {"sha256": _digest(text, tensors)})
 
     def from_bytes(
-        self, content: bytes, source: str, build: Callable[[Any, dict[str, Tensor]], _Opened]
+        self, content: bytes, source: str, build: Callable[[Any, dict[str, Array], int], _Opened]
     ) -> _Opened:
         try:
-            tensors = safetensors.torch.load(content)
+            tensors = safetensors.numpy.load(content)
             # The library reads the header of a path only, and has just checked this one's length.
             length = int.from_bytes(content[:8], "little")
             header = json.loads(content[8 : 8 + length])["__metadata__"]
@@ -36,12 +37,13 @@ class FileFormat(NamedTuple):
             if version <= self.version:
                 if header["sha256"] != _digest(header[self.kind], tensors):
                     raise ValueError("its checksum is wrong")
-                # Fresh memory is aligned as in training, on which a product's last bit can depend.
-                aligned = {name: tensor.clone() for name, tensor in tensors.items()}
-                return build(json.loads(header[self.kind]), aligned)
+                aligned = {name: tensor.copy() for name, tensor in tensors.items()}
+                return build(json.loads(header[self.kind]), aligned, version)
         except (
             safetensors.SafetensorError,
-            KeyError,
+            AttributeError,
+            LookupError,
+            OverflowError,
             RuntimeError,
             TypeError,
             ValueError,
@@ -54,9 +56,10 @@ class FileFormat(NamedTuple):
         )
 
 
-def _digest(text: str, tensors: dict[str, Tensor]) -> str:
+def _digest(text: str, tensors: dict[str, Array]) -> str:
     digest = hashlib.sha256(text.encode())
     for name in sorted(tensors):
-        digest.update(f"{name}{tensors[name].dtype}{list(tensors[name].shape)}".encode())
-        digest.update(tensors[name].numpy().tobytes())
+        # The format spells types as torch does.
+        digest.update(f"{name}torch.{tensors[name].dtype}{list(tensors[name].shape)}".encode())
+        digest.update(tensors[name].tobytes())
     return digest.hexdigest()

@@ -3,18 +3,20 @@
 import dataclasses
 import inspect
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from .. import nn
+if TYPE_CHECKING:
+    from ..nn import Network
 
-NETWORKS: dict[str, type[nn.Network]] = {
-    "tm": nn.TM,
-    "ddr": nn.DDR,
-    "sdr": nn.SDR,
-    "tarnet": nn.TARNet,
-    "cfr": nn.CFR,
-    "ganite": nn.GANITE,
-    "ensemble": nn.Ensemble,
+# The class of each in `nn`, which only training and the paper's networks load.
+NETWORKS = {
+    "tm": "TM",
+    "ddr": "DDR",
+    "sdr": "SDR",
+    "tarnet": "TARNet",
+    "cfr": "CFR",
+    "ganite": "GANITE",
+    "ensemble": "Ensemble",
 }
 
 
@@ -73,16 +75,18 @@ class Recipe:
     def with_settings(self, **changes: Any) -> "Recipe":
         return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **changes))
 
-    def build(self, d_in: int, outcome: Any) -> nn.Network:
+    def build(self, d_in: int, outcome: Any) -> "Network":
         options = self.network_options | ({"knots": self.knots} if self.knots else {})
-        return NETWORKS[self.architecture](d_in, d_hidden=self.d_hidden, outcome=outcome, **options)
+        return _network_class(self.architecture)(
+            d_in, d_hidden=self.d_hidden, outcome=outcome, **options
+        )
 
 
 def complete_options(
     architecture: str, options: dict[str, Any] | None, preferred: dict[str, Any] | None = None
 ) -> dict[str, Any]:
     """The options with the network's defaults filled in, so that a saved model outlives those."""
-    parameters = inspect.signature(NETWORKS[architecture]).parameters
+    parameters = inspect.signature(_network_class(architecture)).parameters
     defaults = {name: parameter.default for name, parameter in parameters.items()}
     for name in ("d_in", "d_hidden", "outcome", "knots"):
         defaults.pop(name, None)
@@ -94,3 +98,9 @@ def complete_options(
             f"use {' or '.join(map(repr, defaults)) or 'None'}"
         )
     return defaults | (preferred or {}) | (options or {})
+
+
+def _network_class(architecture: str) -> "type[Network]":
+    from .. import nn
+
+    return getattr(nn, NETWORKS[architecture])  # type: ignore[no-any-return]

@@ -3,49 +3,72 @@
 import dataclasses
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from .._encoding import Encoder
-from .calibration import Calibration
+from .._inputs import Array
+from .ensemble import members_of, tensors_of
 from .envelope import FileFormat
-from .model import Model, Scaling
+from .model import Calibration, Model, Scaling
 from .recipe import History, Recipe
 
 _FORMAT = FileFormat("model", 1, "restore it from a copy or fit the model again")
 
 
 def model_to_bytes(model: Model, parameters: dict[str, Any]) -> bytes:
+    """Of a model that has its torch module."""
     description = {
         "parameters": parameters,
         "recipe": dataclasses.asdict(model.recipe),
-        "outcome": model.network.outcome,
+        "outcome": model.outcome,
         "encoder": model.encoder.to_data(),
         "scaling": model.scaling,
         "calibration": model.calibration,
         "provenance": model.provenance,
         "history": dataclasses.asdict(model.history),
     }
-    return _FORMAT.to_bytes(description, model.network.state_dict())
+    return _FORMAT.to_bytes(description, tensors_of(model.network))
 
 
-def model_from_bytes(content: bytes, source: str) -> tuple[Model, dict[str, Any]]:
-    """The model, on the CPU, and the parameters of the estimator that fitted it."""
-    return _FORMAT.from_bytes(
-        content, source, lambda stored, tensors: (_model(stored, tensors), stored["parameters"])
-    )
+def model_from_bytes(
+    content: bytes, source: str, *, with_module: bool = False
+) -> tuple[Model, dict[str, Any]]:
+    """The model, on the CPU, and the parameters of the estimator that fitted it.
+
+    Without `with_module`, the ensemble opens without torch, and can only predict.
+    """
+
+    def opened(stored: dict[str, Any], tensors: dict[str, Array], _: int) -> tuple[Model, Any]:
+        recipe, encoder = Recipe.from_data(stored["recipe"]), Encoder.from_data(stored["encoder"])
+        if recipe.architecture == "ensemble" and not with_module:
+            network = members_of(tensors, recipe.network_options["effect_scale"])
+        else:
+            network = _module(recipe, encoder, stored["outcome"], tensors)
+        calibration = stored["calibration"] and Calibration(*stored["calibration"])
+        parts = (
+            Scaling(*stored["scaling"]),
+            stored["outcome"],
+            network,
+            History(**stored["history"]),
+        )
+        model = Model(recipe, encoder, *parts, calibration, stored["provenance"])
+        # A trial, so that parts which do not fit together are found now.
+        encoder.kernel.encode(
+            [np.empty(0)] * len(encoder.codings), np.empty((0, encoder.width), np.float32)
+        )
+        model.outcomes_of_encoded(np.zeros((1, encoder.width), np.float32))
+        return model, stored["parameters"]
+
+    return _FORMAT.from_bytes(content, source, opened)
 
 
-def _model(description: dict[str, Any], tensors: dict[str, Tensor]) -> Model:
-    recipe, encoder = (
-        Recipe.from_data(description["recipe"]),
-        Encoder.from_data(description["encoder"]),
-    )
+def _module(recipe: Recipe, encoder: Encoder, outcome: str, tensors: dict[str, Array]) -> Any:
+    import torch
+
     # On this device the widths that a file claims allocate nothing, and draw no random numbers.
     with torch.device("meta"):
-        network = recipe.build(encoder.width, description["outcome"])
-    network.load_state_dict(tensors, assign=True)
-    scaling, history = Scaling(*description["scaling"]), History(**description["history"])
-    calibration = description["calibration"] and Calibration(*description["calibration"])
-    provenance = description["provenance"]
-    return Model(recipe, encoder, scaling, network.eval(), history, calibration, provenance)
+        network = recipe.build(encoder.width, outcome)
+    # Torch's own memory is aligned as in training, on which a product's last bit can depend.
+    copies = {name: torch.tensor(array, device="cpu") for name, array in tensors.items()}
+    network.load_state_dict(copies, assign=True)
+    return network.eval()

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .._checks import Finding
 from .._report import MOST_SCORES, NOT_CHECKED, Report
+from .._serving import Model
 from .._tables import FileTable, columns
 from .experiment import Split, read_experiment
 from .features import features_for
@@ -14,9 +14,6 @@ from .files import open_model, open_table, require_no_table, require_safe_output
 from .judging import Fitted, judge, present
 from .notes import Notes
 from .options import Design, Prices, Reading, UsageError
-
-if TYPE_CHECKING:
-    from .._serving import Model
 
 
 def evaluate(
@@ -63,7 +60,7 @@ def evaluate(
     return report
 
 
-def _inherited(design: Design, model: "Model", table: FileTable, notes: Notes) -> Design:
+def _inherited(design: Design, model: Model, table: FileTable, notes: Notes) -> Design:
     """What the design leaves open is as the model was fitted."""
     known = (model.provenance or {}).get("options", {})
     # Labels belong with the column that they were given with.

@@ -3,16 +3,13 @@
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .._files import require_writable
+from .._serving import Model, model_from_bytes
 from .._tables import CsvOptions, FileTable, files_of, has_table_extension
 from . import memory
 from .notes import Notes
 from .options import Reading
-
-if TYPE_CHECKING:
-    from .._serving import Model
 
 
 def open_table(source: Path, given: Reading, notes: Notes) -> FileTable:
@@ -23,9 +20,7 @@ def open_table(source: Path, given: Reading, notes: Notes) -> FileTable:
     return table
 
 
-def open_model(path: Path) -> "Model":
-    from .._serving import model_from_bytes  # which loads torch
-
+def open_model(path: Path) -> Model:
     return model_from_bytes(path.read_bytes(), str(path))[0]
 
 

@@ -5,13 +5,14 @@ import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._checks import arm_findings, checked_rows, experiment_findings
 from .._encoding import MAX_CATEGORIES, Table
 from .._files import write_atomically
 from .._inputs import require_share
 from .._report import CHECKED, Report
+from .._serving import Model, model_to_bytes
 from .._tables import columns
 from . import memory, provenance
 from .experiment import Experiment, Split, read_experiment
@@ -20,9 +21,6 @@ from .files import open_table, require_no_table, require_safe_outputs
 from .judging import Fitted, judge, present
 from .notes import Notes
 from .options import Design, Features, Prices, Reading, Training
-
-if TYPE_CHECKING:
-    from .._serving import Model
 
 _MIN_ROWS_PER_ARM = 20
 
@@ -57,8 +55,6 @@ def fit(
         model, parameters = _fitted(trained_on, features, training, in_memory)
     if rank:
         return None
-    from .._serving import model_to_bytes
-
     record = provenance.record(
         (frame, (frame.pop(" arm").to_numpy() >= 0) & ~split.holds(frame.index.to_numpy()))
         for frame in experiment.table.frames(features | {" arm": experiment.roles[" arm"]})
@@ -109,7 +105,7 @@ def _checked_features(
 
 def _fitted(
     experiment: Experiment, features: dict[str, str], given: Training, in_memory: bool
-) -> tuple["Model", dict[str, Any]]:
+) -> tuple[Model, dict[str, Any]]:
     """The model, and the parameters of the estimator that would fit it."""
     # Only now, so that the checks answer quickly.
     from .._estimator import UpliftEstimator

@@ -12,6 +12,7 @@ from .._inputs import Array, score_column
 from .._profit import Limit
 from .._report import Part, Question, Report, assess, reported, summary
 from .._results import Importance
+from .._serving import Model, permutation_importance
 from . import memory
 from .experiment import Experiment
 from .notes import Notes
@@ -20,14 +21,12 @@ from .options import Reading
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .._serving import Model
-
 _IMPORTANCE_CELLS = 1_000_000
 _MIN_IMPORTANCE_ROWS = 5_000
 
 
 class Fitted(NamedTuple):
-    model: "Model"
+    model: Model
     features: dict[str, str]  # SQL
 
     def uplift(self, frame: "pd.DataFrame") -> Array:
@@ -59,7 +58,9 @@ def judge(
     question = Question(*facts, experiment.n_rows, names, _limit(experiment, notes), in_detail)
     table, n_bytes = experiment.table, experiment.n_rows * _bytes_per_row(experiment, question)
     with notes.catching_warnings(), table.reading(table.source), tempfile.TemporaryFile() as spool:
-        if memory.holds(reading.memory_limit, n_bytes, with_torch=bool(fitted)):
+        if memory.holds(
+            reading.memory_limit, n_bytes, with_torch=bool(fitted and fitted.model.needs_torch)
+        ):
             result = assess(question, Part.joined(notes.by_majority(read())))
         else:  # a model's predictions cost too much to make again
             parts = _Passes(_spooled(notes.by_majority(read()), spool) if fitted else read)
@@ -117,8 +118,6 @@ def _limit(experiment: Experiment, notes: Notes) -> Limit | None:
 
 
 def _importance(experiment: Experiment, fitted: Fitted) -> Importance:
-    from .._serving import permutation_importance
-
     n_rows = max(_IMPORTANCE_CELLS // len(fitted.features), _MIN_IMPORTANCE_ROWS)
     rows, X = experiment.sample(fitted.features, n_rows)
     return permutation_importance(fitted.model, Table(X), rows)

@@ -1,12 +1,12 @@
 """`milift predict` and `milift decide`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from .._encoding import Table
 from .._inputs import Array
+from .._serving import Model
 from .._tables import FileTable, write_rows
 from .contact_list import Scorer, frames_with_progress, open_customers, write_list
 from .features import features_for
@@ -15,9 +15,6 @@ from .money import read_money
 from .notes import Notes
 from .options import Prices, Reading, TableOut
 from .provenance import recognise
-
-if TYPE_CHECKING:
-    from .._serving import Model
 
 
 def predict(model_path: Path, file: Path, to: TableOut, reading: Reading, notes: Notes) -> None:
@@ -51,7 +48,7 @@ def decide(
     write_list(table, _scorer(model, table), money, new_columns, to, notes)
 
 
-def _scorer(model: "Model", table: FileTable) -> Scorer:
+def _scorer(model: Model, table: FileTable) -> Scorer:
     def score(features: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
         uplift = model.uplift(Table(features))
         return uplift, {"uplift": uplift}

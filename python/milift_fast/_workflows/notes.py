@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from .._checks import Finding
-from .._report import line
 
 _Batch = TypeVar("_Batch")
 
@@ -35,7 +34,7 @@ class Notes:
         for finding in findings:
             if finding not in self.findings:
                 self.findings.append(finding)
-                self.add(line(finding))
+                self.add(str(finding))
 
     @contextlib.contextmanager
     def catching_warnings(self) -> Iterator[None]:

@@ -6,6 +6,7 @@ its base loss with those predictions.
 
 # What `__all__` leaves out is for the package's own trainer, and may change.
 from ._batch import Batch as Batch
+from ._batch import as_array as as_array
 from ._cfr import CFR
 from ._ensemble import Ensemble as Ensemble
 from ._fused_cuda import is_fused_cuda as is_fused_cuda

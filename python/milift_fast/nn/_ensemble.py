@@ -10,7 +10,6 @@ from ._batch import Batch
 from ._network import Bagged, Network, Outcome, weighted_mean
 from ._ramps import Ramps
 
-_CHUNK_ROWS = 8192
 # An input's evidence is its mean squared z-score, less the 1 that noise gives.
 _FULL_EVIDENCE = 30.0
 _EVIDENCE_GRANTED = 2.0
@@ -71,7 +70,11 @@ class Ensemble(Network):
         return treated, control
 
     def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
-        treated, control = self._members(batch.x)
+        return self._loss_of(*self._members(batch.x), batch)
+
+    def _loss_of(
+        self, treated: Tensor, control: Tensor, batch: Batch
+    ) -> tuple[Tensor, list[Bagged]]:
         own_arm, weights = torch.where(batch.treatment == 1, treated, control), self._weights(batch)
         losses = self._row_losses(own_arm, batch.y.expand_as(own_arm))
         bagged = list(zip(treated, control, weights, strict=True))
@@ -80,18 +83,20 @@ class Ensemble(Network):
     @torch.no_grad()
     def _start_from(self, rows: Batch) -> None:
         self.share.copy_(weighted_mean(rows.treatment, rows.weight))
-        chunks = rows.x.split(_CHUNK_ROWS)
-        self.ramps.mean.copy_(
-            torch.stack([self.ramps(x).sum(1) for x in chunks]).sum(0) / rows.n_rows
-        )
         means = rows.arm_means()
+        residual = rows.weights() * (rows.y - means[1].lerp(means[0], rows.treatment))
+        chance = self.share if rows.propensity is None else rows.propensity
+        scores = [residual, residual * (rows.treatment - chance)]
+        values = torch.stack([torch.ones_like(residual), *scores, *map(torch.square, scores)], 1)
+        moments = self.ramps.moments(rows.x, values, rows.fold, self.n_members)
+        self.ramps.mean.copy_(moments[:, 1, 0].sum(0) / rows.n_rows)
         treated, control = self._level(means)
         self.baseline.level.fill_(control.lerp(treated, self.share))
         self.effect.level.fill_(treated - control)
         # Without this, an input with many ramps would be learnt faster than a flag.
         gate = 2 * self.ramps.siblings().rsqrt()
         if self.screening:
-            gate = gate * self._screened(rows, means)
+            gate = gate * self._screened(moments)
         self.baseline.start(gate)
         self.effect.start(gate)
 
@@ -107,17 +112,14 @@ class Ensemble(Network):
             return weights.repeat(self.n_members, 1)
         return weights * (rows.fold != torch.arange(self.n_members, device=rows.y.device)[:, None])
 
-    def _screened(self, rows: Batch, means: Tensor) -> Tensor:  # (n_members, d_ramps)
+    def _screened(self, moments: Tensor) -> Tensor:  # (n_members, d_ramps)
         """Score tests, on each member's own rows, of each input against outcome and effect."""
-        sums, squares = rows.x.new_zeros(2, 2, self.n_members, len(self.ramps.source))
-        for chunk in rows.split(_CHUNK_ROWS):
-            ramps = self.ramps(chunk.x).T
-            residual = self._weights(chunk) * (chunk.y - means[1].lerp(means[0], chunk.treatment))
-            chance = self.share if chunk.propensity is None else chunk.propensity
-            scores = torch.stack([residual, residual * (chunk.treatment - chance)])
-            sums += scores @ ramps
-            squares += scores.square() @ ramps.square()
-        evidence = self.ramps.per_input_mean(sums.square() / (squares + 1e-9)) - 1
+        in_training = moments.sum(0) - moments[: self.n_members]
+        plain, linear, square = in_training.permute(1, 2, 0, 3)
+        mean = self.ramps.mean
+        sums = linear[1:3] - mean * plain[1:3]
+        squares = (square[3:] - 2 * mean * linear[3:] + mean.square() * plain[3:]).clamp(min=0)
+        evidence = self.ramps.per_input_mean((sums.square() / (squares + 1e-9)).float()) - 1
         # What moves the outcome often moves the effect, so either kind of evidence opens both.
         evidence = evidence.clamp(0, _FULL_EVIDENCE) + _EVIDENCE_GRANTED
         return (evidence / evidence.amax(-1, keepdim=True)).amax(0) ** _SCREENING_POWER

@@ -86,12 +86,13 @@ class Network(nn.Module):
         return self.forward(x)  # type: ignore[no-any-return]
 
     @torch.no_grad()
-    def _outcomes(self, x: Tensor) -> Tensor:  # (2, n)
-        """Probabilities or amounts, in float64, where a difference keeps its digits."""
+    def _predictions(self, x: _inputs.Array) -> _inputs.Array:
+        """`forward` on encoded rows, as one vector in which treated and control alternate."""
         self.eval()
-        chunks = x.split(_CACHED_ROWS if x.is_cpu else _DEVICE_ROWS)
-        raw = torch.cat([torch.stack(self(chunk)) for chunk in chunks], 1)
-        return self._expected(raw.cpu().double())
+        inputs = torch.from_numpy(x).to(next(self.parameters()).device)
+        chunks = inputs.split(_CACHED_ROWS if inputs.is_cpu else _DEVICE_ROWS)
+        raw = torch.cat([torch.stack(self(chunk), 1) for chunk in chunks])
+        return raw.float().cpu().numpy().ravel()
 
     def _start_from(self, rows: Batch) -> None:
         """Readies a new network for these training rows."""

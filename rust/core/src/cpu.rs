@@ -7,15 +7,6 @@
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vpopcntdq")]
-        fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
         // SAFETY: `WIDEST_VECTORS` found each of the features.
         match *WIDEST_VECTORS {
             Vectors::Avx512 => return unsafe { with_avx512(work) },
@@ -27,14 +18,27 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 }
 
 #[cfg(target_arch = "x86_64")]
-enum Vectors {
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt,fma")]
+pub fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt,fma")]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vpopcntdq")]
+pub fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+#[cfg(target_arch = "x86_64")]
+pub enum Vectors {
     Portable,
     Avx2,
     Avx512,
 }
 
 #[cfg(target_arch = "x86_64")]
-static WIDEST_VECTORS: std::sync::LazyLock<Vectors> = std::sync::LazyLock::new(|| {
+pub static WIDEST_VECTORS: std::sync::LazyLock<Vectors> = std::sync::LazyLock::new(|| {
     macro_rules! has {
         ($($feature:tt),+) => { $(is_x86_feature_detected!($feature))&&+ };
     }

@@ -54,6 +54,9 @@ pub enum Error {
     #[error("{what} is {value:e}, too extreme to sum in float64; rescale it to nearer 1")]
     OutOfScale { what: &'static str, value: f64 },
 
+    #[error("the model's parts do not fit together: {0}")]
+    BadModel(&'static str),
+
     #[error("{0}")]
     Mismatch(&'static str),
 

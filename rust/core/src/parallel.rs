@@ -1,7 +1,9 @@
 //! A private thread pool, made on first use in each process.
 
 use std::ops::{AddAssign, Range};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -72,6 +74,43 @@ pub fn map_with_scratch<I: Send, S: Default, R: Send>(
     let mut scratch = S::default();
     let tasks = tasks.into_iter();
     tasks.map(|task| work(&mut scratch, task)).collect()
+}
+
+/// Like [`map`], for jobs as short as a training step. The calling thread works too, and then waits
+/// awake for a moment, since waking a thread takes a tenth of such a job.
+pub fn shared<I: Send, R: Send>(
+    tasks: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> R + Sync,
+) -> Vec<R> {
+    const AWAKE: Duration = Duration::from_micros(500);
+    const POISONED: &str = "no task runs under the lock";
+    let tasks: Vec<_> = tasks.into_iter().collect();
+    let Some(pool) = (tasks.len() > 1).then(pool).flatten() else {
+        return tasks.into_iter().map(work).collect();
+    };
+    let helpers = tasks.len().min(pool.current_num_threads()) - 1;
+    let mut results: Vec<_> = tasks.iter().map(|_| None).collect();
+    let (queue, busy) = (
+        Mutex::new(tasks.into_iter().zip(&mut results)),
+        AtomicUsize::new(helpers),
+    );
+    let next = || queue.lock().expect(POISONED).next();
+    let drain = || std::iter::from_fn(next).for_each(|(task, result)| *result = Some(work(task)));
+    pool.in_place_scope(|scope| {
+        for _ in 0..helpers {
+            scope.spawn(|_| {
+                drain();
+                busy.fetch_sub(1, Ordering::Release);
+            });
+        }
+        drain();
+        let since = Instant::now();
+        while busy.load(Ordering::Acquire) > 0 && since.elapsed() < AWAKE {
+            std::thread::yield_now();
+        }
+    });
+    drop(queue);
+    results.into_iter().flatten().collect()
 }
 
 /// Cuts `range` into consecutive pieces of `size`; the last may be shorter.

@@ -1,19 +1,25 @@
 //! The Python binding: it converts arrays, releases the GIL and maps errors.
 
 mod convert;
+mod ensemble;
 mod metrics;
 mod ops;
+mod serving;
 mod source;
 mod stream;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
+    use super::ensemble::{Ensemble, Members, Ramps, adam_step};
+    #[pymodule_export]
     use super::metrics::{
         auuc, compare, curve, evaluate, joint_area, joint_corners, quantiles, top_sums,
     };
     #[pymodule_export]
     use super::ops::{Budget, bag_loss, bag_sums, partition_bags, uplift_order};
+    #[pymodule_export]
+    use super::serving::{Encoder, Outputs};
     #[pymodule_export]
     use super::stream::{Influences, Stream, check_rows};
 

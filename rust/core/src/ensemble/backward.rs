@@ -1,0 +1,126 @@
+//! The gradients of a block of rows, back through one member.
+
+use std::ops::Range;
+
+use super::Ensemble;
+use super::forward::{Activations, by_panels};
+use super::matrix::{Matrix, part, part_mut};
+use super::member::Member;
+use super::ramps::Places;
+use crate::lanes::{Lanes, Simd};
+
+impl Member {
+    /// Adds to `total`, given the gradients of the block's outputs in `slopes`.
+    #[inline(always)]
+    pub fn backward(
+        &self,
+        simd: impl Simd,
+        ensemble: &Ensemble,
+        places: &Places,
+        block: &Activations,
+        slopes: &mut Activations,
+        total: &mut Self,
+    ) {
+        let rows = places.rows;
+        for (at, (tower, total)) in self.towers.iter().zip(&mut total.towers).enumerate() {
+            let (shape, hidden, deltas) = (
+                &ensemble.towers[at],
+                &block.hidden[at],
+                &mut slopes.hidden[at],
+            );
+            let last = tower.layers.len();
+            total.level += slopes.outputs[..rows]
+                .iter()
+                .map(|slope| slope[at])
+                .sum::<f32>();
+            for (column, &weight) in tower.head.vectors.iter().enumerate() {
+                let mut sum = total.head.vectors[column];
+                for row in 0..rows {
+                    let slope = shape.scale * slopes.outputs[row][at];
+                    sum = simd.add_scaled(sum, slope, hidden[last].row(row)[column]);
+                    deltas[last].row_mut(row)[column] = simd.add_scaled(Lanes::ZERO, slope, weight);
+                }
+                total.head.vectors[column] = sum;
+            }
+            through_relu(simd, &mut deltas[last], &hidden[last], rows);
+            for (depth, (layer, total)) in
+                tower.layers.iter().zip(&mut total.layers).enumerate().rev()
+            {
+                let [before, after] = part_mut(deltas, depth);
+                add_rows(simd, &mut total.bias, after, rows);
+                total.weights.add_outer_products(
+                    simd,
+                    &hidden[depth],
+                    after,
+                    shape.units(depth).end,
+                    rows,
+                );
+                before.vectors.fill(Lanes::ZERO);
+                before.add_product(
+                    simd,
+                    after,
+                    &layer.transposed,
+                    rows,
+                    shape.widths[depth + 1],
+                );
+                through_relu(simd, before, &hidden[depth], rows);
+            }
+            for row in 0..rows {
+                let sums = &mut slopes.sums.row_mut(row)[tower.columns.clone()];
+                (sums.iter_mut().zip(deltas[0].row(row))).for_each(|(sum, &delta)| *sum = delta);
+                sums[0].0[0] = shape.scale * slopes.outputs[row][at];
+            }
+        }
+        add_rows(simd, &mut total.start, &slopes.sums, rows);
+        for inputs in &ensemble.runs {
+            by_panels!(
+                self.table.width,
+                scatter(simd, &mut total.table, places, inputs, &slopes.sums)
+            );
+        }
+    }
+}
+
+#[inline(always)]
+fn through_relu(simd: impl Simd, deltas: &mut Matrix, units: &Matrix, rows: usize) {
+    for (delta, &unit) in deltas.vectors[..rows * units.width]
+        .iter_mut()
+        .zip(&units.vectors)
+    {
+        *delta = simd.if_at_most(unit, Lanes::ZERO, Lanes::ZERO, *delta);
+    }
+}
+
+#[inline(always)]
+fn add_rows(simd: impl Simd, total: &mut Matrix, terms: &Matrix, rows: usize) {
+    for (column, total) in total.vectors.iter_mut().enumerate() {
+        let mut sum = *total;
+        for row in 0..rows {
+            sum = simd.add(sum, terms.vectors[row * terms.width + column]);
+        }
+        *total = sum;
+    }
+}
+
+#[inline(always)]
+fn scatter<const C: usize>(
+    column: usize,
+    simd: impl Simd,
+    table: &mut Matrix,
+    places: &Places,
+    inputs: &Range<usize>,
+    slopes: &Matrix,
+) {
+    let (lines, width) = (&mut table.vectors[column..], slopes.width);
+    for row in 0..places.rows {
+        let slope = *part::<_, C>(&slopes.vectors, row * width + column);
+        for (offset, fraction) in places.of(row, inputs) {
+            for (offset, share) in [(offset, 1.0 - fraction), (offset + width, fraction)] {
+                let line = part_mut::<_, C>(lines, offset);
+                for c in 0..C {
+                    line[c] = simd.add_scaled(line[c], share, slope[c]);
+                }
+            }
+        }
+    }
+}

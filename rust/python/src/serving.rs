@@ -1,0 +1,204 @@
+//! Encodes columns and records, and turns a network's outputs into outcomes.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use milift_core::encoding::{self, Coding, Reader};
+use milift_core::ensemble::{self, Inputs};
+use numpy::ndarray::{ArrayView1, s};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray2, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
+
+use crate::convert::raise;
+use crate::ensemble::{Flat, Members};
+
+/// The attributes of `NumberCoding` or `LabelCoding`.
+#[derive(FromPyObject)]
+enum CodingArgument {
+    Number {
+        name: Py<PyString>,
+        kind: String,
+        knots: Vec<f64>,
+        scores: Vec<f64>,
+        flags_missing: bool,
+    },
+    Label {
+        name: Py<PyString>,
+        categories: Vec<String>,
+        flags_missing: bool,
+        width: usize,
+    },
+}
+
+/// What a record's value may be without a second look.
+enum Expected {
+    Number,
+    /// Dates and durations are left to the path of tables.
+    Time,
+    /// Each category's flag, and that of a missing label.
+    Text(HashMap<String, f64>, f64),
+}
+
+/// With any stride.
+#[derive(FromPyObject)]
+enum Column<'py> {
+    F32(PyReadonlyArray1<'py, f32>),
+    F64(PyReadonlyArray1<'py, f64>),
+}
+
+fn reader<'a, T: Copy + Into<f64> + Sync>(values: ArrayView1<'a, T>) -> (usize, Reader<'a>) {
+    let read = move |rows: Range<usize>, cells: &mut [f64]| {
+        let rows = values.slice(s![rows]);
+        (0..cells.len()).for_each(|row| cells[row] = rows[row].into());
+    };
+    (values.len(), Box::new(read))
+}
+
+#[pyclass(frozen, module = "milift_fast._core")]
+pub struct Encoder {
+    inner: encoding::Encoder,
+    fields: Vec<(Py<PyString>, Expected)>,
+}
+
+#[pymethods]
+impl Encoder {
+    #[new]
+    fn new(codings: Vec<CodingArgument>) -> PyResult<Self> {
+        let split = |coding| match coding {
+            CodingArgument::Number {
+                name,
+                kind,
+                knots,
+                scores,
+                flags_missing,
+            } => {
+                let expected = if kind == "numbers" {
+                    Expected::Number
+                } else {
+                    Expected::Time
+                };
+                (
+                    Coding::Number {
+                        knots,
+                        scores,
+                        flags_missing,
+                    },
+                    (name, expected),
+                )
+            }
+            CodingArgument::Label {
+                name,
+                categories,
+                flags_missing,
+                width,
+            } => {
+                let missing = if flags_missing {
+                    categories.len() as f64
+                } else {
+                    f64::NAN
+                };
+                let flags = categories.into_iter().zip((0..).map(f64::from)).collect();
+                (
+                    Coding::Label { width },
+                    (name, Expected::Text(flags, missing)),
+                )
+            }
+        };
+        let (codings, fields) = codings.into_iter().map(split).unzip();
+        Ok(Self {
+            inner: encoding::Encoder::new(codings).map_err(raise)?,
+            fields,
+        })
+    }
+
+    /// Fills `out`, which must hold zeros.
+    fn encode(
+        &self,
+        py: Python,
+        columns: Vec<Column>,
+        mut out: PyReadwriteArray2<f32>,
+    ) -> PyResult<()> {
+        let (lengths, readers): (Vec<_>, Vec<_>) = (columns.iter())
+            .map(|column| match column {
+                Column::F32(values) => reader(values.as_array()),
+                Column::F64(values) => reader(values.as_array()),
+            })
+            .unzip();
+        let fits = |&rows: &usize| out.shape() == [rows, self.inner.width()];
+        if lengths.len() != self.fields.len() || !lengths.iter().all(fits) {
+            return Err(PyValueError::new_err("the columns do not fit the encoder"));
+        }
+        let out = out.as_slice_mut()?;
+        py.detach(|| self.inner.encode(&readers, out));
+        Ok(())
+    }
+}
+
+impl Encoder {
+    /// `None` unless every value is there, and is a plain one of its column's kind.
+    fn record(&self, record: &Bound<PyDict>) -> Option<Vec<f32>> {
+        let mut row = vec![0.0; self.inner.width()];
+        for (column, (name, expected)) in self.fields.iter().enumerate() {
+            let value = record.get_item(name).ok()??;
+            let is_number = value.is_instance_of::<PyFloat>()
+                || value.is_exact_instance_of::<PyInt>()
+                || value.is_instance_of::<PyBool>();
+            let cell = match expected {
+                Expected::Text(_, missing) if value.is_none() => *missing,
+                _ if value.is_none() => f64::NAN,
+                Expected::Number if is_number => value.extract().ok()?,
+                Expected::Text(flags, _) => {
+                    let label = value.cast_exact::<PyString>().ok()?.to_str().ok()?;
+                    flags.get(label).copied().unwrap_or(f64::NAN)
+                }
+                _ => return None,
+            };
+            self.inner.write(column, &[cell], &mut row);
+        }
+        Some(row)
+    }
+}
+
+#[pyclass(frozen, module = "milift_fast._core")]
+pub struct Outputs(ensemble::Outputs);
+
+#[pymethods]
+impl Outputs {
+    #[new]
+    fn new(is_binary: bool, calibration: Option<[f64; 4]>, scaling: [f64; 2]) -> Self {
+        Self(ensemble::Outputs {
+            is_binary,
+            calibration,
+            scaling,
+        })
+    }
+
+    /// From (row, arm) to (arm, row), both flat.
+    fn of<'py>(&self, raw: PyReadonlyArray1<'py, f32>) -> PyResult<Flat<'py, f64>> {
+        let (rows, _) = raw.as_slice()?.as_chunks();
+        Ok(raw
+            .py()
+            .detach(|| self.0.of_all(rows))
+            .into_pyarray(raw.py()))
+    }
+
+    /// A record's uplift, or `None` if it needs the path of tables.
+    fn uplift_of_record(
+        &self,
+        encoder: &Encoder,
+        members: &Members,
+        record: &Bound<PyDict>,
+    ) -> PyResult<Option<f64>> {
+        let Some(row) = encoder.record(record) else {
+            return Ok(None);
+        };
+        let x = Inputs {
+            values: &row,
+            width: row.len(),
+        };
+        let [treated, control] = self.0.of(members.0.mean(x).map_err(raise)?[0]);
+        Ok(Some(treated - control))
+    }
+}
