@@ -17,9 +17,8 @@ from benches.tables import markdown
 from benches.uplift_peers import PEERS, as_matrix
 from benches.uplift_tasks import TASKS
 from conftest import DATA
-from milift_fast._neural import choices
+from milift_fast._neural import choices, training
 from milift_fast._reproduce.tables import paired_change
-from milift_fast._serving import Calibration
 
 LEARNERS = ["default", *PEERS]
 SPEND = "Hillstrom, women's, spend"
@@ -102,7 +101,7 @@ ABLATIONS = {
     "two members": {"network_options": {"n_members": 2}},
     "no weight averaging": with_settings(averaged_steps=1),
     "no sparsity": with_settings(sparsity=0),
-    "no calibration": mock.patch.object(Calibration, "apply", lambda _, *arms, binary: arms),
+    "no calibration": mock.patch.object(training, "learn_calibration", lambda *_: None),
     "bag loss always": {"mil_weight": 1e-3},
     "TARNet": {"architecture": "tarnet"},
 }

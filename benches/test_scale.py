@@ -3,6 +3,7 @@
 import pickle
 import shutil
 import time
+import timeit
 
 import duckdb
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 import milift_fast as mf
 from benches.peak_memory import peak_growth
 from benches.workloads import STREAM_CHUNK, campaign
+from milift_fast._cli import main
 
 pytestmark = pytest.mark.long
 
@@ -39,8 +41,9 @@ def files(request, tmp_path_factory):
         else:
             path.hardlink_to(path.with_stem(f"{number % 14:03}"))
     rows = part(14, 30_000)
-    model = mf.UpliftEstimator(mil_weight=0, random_state=0, max_steps=100)
-    model.fit(rows[FEATURES], rows["y"], rows["t"]).save(folder / "model")
+    rows[[*FEATURES, "y", "t"]].to_parquet(folder / "test.parquet")
+    line = f"fit {folder / 'test.parquet'} {EXPERIMENT} --out {folder / 'model'}"
+    main(line.split(), standalone_mode=False)  # whose model also looks for its training rows
     yield folder, request.param * PART_ROWS
     shutil.rmtree(folder)
 
@@ -60,6 +63,7 @@ def run(report, folder, n_rows, work, line, limit=None):
         goal=f"{limit} GB" if limit else "",
     )
     assert not limit or peak < limit * 1e9
+    return seconds
 
 
 @pytest.mark.parametrize(
@@ -78,8 +82,19 @@ def n_written(folder):
 
 
 def test_predict(report, files):
-    run(report, *files, "predict", "predict model parts --out out.parquet", 1)
-    assert n_written(files[0]) == files[1]
+    folder, n_rows = files
+    seconds = run(report, *files, "predict", "predict model parts --out out.parquet", 0.5)
+    assert n_written(folder) == n_rows
+    start = time.perf_counter()
+    duckdb.read_parquet(str(folder / "parts/*")).write_parquet(str(folder / "out.parquet"))
+    copying, rows = time.perf_counter() - start, part(0)
+    assert n_written(folder) == n_rows
+    predictor = mf.load(folder / "model")
+    scoring = min(timeit.repeat(lambda: predictor.predict(rows), number=1)) * n_rows / PART_ROWS
+    times = {"ours": seconds, "DuckDB_copy": copying, "the_model_alone": scoring}
+    times["goal"] = 2 * copying + scoring
+    cells = {name: f"{own:.1f} s" for name, own in times.items()}
+    report("milift predict against its parts", rows=f"{n_rows:,}", **cells)
 
 
 def test_decide(report, files):

@@ -18,7 +18,7 @@ def _is_binary(y):
     return np.isin(y, (0, 1)).all()
 
 
-def _trees(y):
+def trees(y):
     import lightgbm
 
     kind = lightgbm.LGBMClassifier if _is_binary(y) else lightgbm.LGBMRegressor
@@ -51,31 +51,31 @@ def _t_learner(learner):
 
 
 def _s_learner(x, y, t):
-    model = _fitted(_trees, np.c_[x, t], y)
+    model = _fitted(trees, np.c_[x, t], y)
     return lambda new: model(np.c_[new, np.ones(len(new))]) - model(np.c_[new, np.zeros(len(new))])
 
 
 def _x_learner(x, y, t):
-    treated, control = _arm_models(_trees, x, y, t)
+    treated, control = _arm_models(trees, x, y, t)
     imputed = np.where(t == 1, y - control(x), treated(x) - y)
-    from_treated, from_control = _arm_models(_trees, x, imputed, t)
+    from_treated, from_control = _arm_models(trees, x, imputed, t)
     return lambda new: (1 - t.mean()) * from_treated(new) + t.mean() * from_control(new)
 
 
 def _dr_learner(x, y, t):
     scores, fold = np.empty(len(y)), np.random.default_rng(0).permutation(len(y)) % 3
     for own in (fold == number for number in range(3)):
-        treated, control = (m(x[own]) for m in _arm_models(_trees, x[~own], y[~own], t[~own]))
+        treated, control = (m(x[own]) for m in _arm_models(trees, x[~own], y[~own], t[~own]))
         factor = np.where(t[own] == 1, 1 / t.mean(), -1 / (1 - t.mean()))
         residual = y[own] - np.where(t[own] == 1, treated, control)
         scores[own] = treated - control + factor * residual
-    return _fitted(_trees, x, scores)
+    return _fitted(trees, x, scores)
 
 
 PEERS = {
     "linear T": _t_learner(_linear),
     "LightGBM S": _s_learner,
-    "LightGBM T": _t_learner(_trees),
+    "LightGBM T": _t_learner(trees),
     "LightGBM X": _x_learner,
     "LightGBM DR": _dr_learner,
 }

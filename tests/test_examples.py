@@ -1,3 +1,5 @@
+import io
+import json
 import re
 from pathlib import Path
 
@@ -32,6 +34,26 @@ def test_the_donor_mailing_beats_mailing_everyone():
 
     chosen, everyone = donor_mailing.main()
     assert chosen.value > 1.5 * everyone.value > 0
+
+
+def test_the_web_service_scores_and_explains_a_bad_request(tmp_path):
+    from examples import web_service
+    from tests.estimator.tables import quick, untidy
+
+    X, y, treatment = untidy()
+    model = quick().fit(X[["amount", "city"]], y, treatment)
+    model.save(tmp_path / "model")
+    application, statuses = web_service.app(tmp_path / "model"), []
+
+    def post(body):
+        request = {"CONTENT_LENGTH": len(body), "wsgi.input": io.BytesIO(body.encode())}
+        return json.loads(*application(request, lambda status, _: statuses.append(status[:3])))
+
+    record = {"amount": 3.5, "city": "Köln"}
+    assert post(json.dumps(record)) == {"uplift": model.predict_one(record)}
+    assert post(json.dumps([record])) == {"uplift": [model.predict_one(record)]}
+    assert "'city'" in post('{"amount": 1}')["error"]
+    assert statuses == ["200", "200", "400"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

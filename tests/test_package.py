@@ -16,8 +16,8 @@ MODULES = [
 
 PUBLIC = {
     "": """BagMILLoss Curve DataWarning Finding Findings
-        Predictor Report load check report Estimate Evaluation Importance QuantileTable StreamingAUUC
-        UpliftEstimator auuc compare compat cost policy
+        Predictor Report load check report Estimate Evaluation Importance QuantileTable
+        StreamingAUUC UpliftEstimator auuc compare compat cost policy
         datasets evaluate nn ops plot spark qini qini_curve uplift_at_k uplift_by_quantile
         uplift_curve""",
     ".compat": """average_squared_deviation make_uplift_scorer perfect_qini_curve

@@ -27,6 +27,10 @@ def fingerprint():
         results += [mf.auuc(*data, **options, ranking="joint")]
         results += [mf.evaluate(*data, **options).auuc.se, mf.qini_curve(*data, **options).low]
         results += [mf.compare(outcome, scores, weight, treatment, **options).se]
+    for outcome in (y, revenue):
+        X, rows = np.c_[scores, weight, np.roll(y, 3)][:20_000], slice(20_000)
+        model = mf.UpliftEstimator(random_state=0, max_steps=20)
+        results += [model.fit(X, outcome[rows], treatment[rows]).predict(X)]
     return hashlib.sha256(b"".join(np.asarray(result).tobytes() for result in results)).hexdigest()
 
 
@@ -34,7 +38,7 @@ def fingerprint():
     "setting",
     [
         {"RAYON_NUM_THREADS": "1"},
-        {"RAYON_NUM_THREADS": "7"},
+        {"RAYON_NUM_THREADS": "7", "OMP_NUM_THREADS": "3"},
         {"MILIFT_PORTABLE": "1"},
         {"MILIFT_NO_AVX512": "1"},
     ],

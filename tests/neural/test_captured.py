@@ -91,6 +91,7 @@ def test_replayed_steps_equal_eager_ones(architecture, monkeypatch):
         return operators.bag_loss(treated, control, call[0])
 
     monkeypatch.setattr(rust.KernelLoss, "apply", operator_loss)
+    monkeypatch.setattr("milift_fast._neural.stepper.runs_in_core", lambda _: False)
     card = SimulatedCard()
     assert_close(trained(architecture, card=card)[0], trained(architecture)[0])
     assert sum(recording.n_replays for recording in card.recordings) >= SETTINGS.max_steps / 2
