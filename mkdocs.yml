@@ -14,6 +14,7 @@ nav:
       - cli.md
       - checks.md
       - estimator.md
+      - serving.md
       - metrics.md
       - decisions.md
       - mailing.md

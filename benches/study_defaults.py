@@ -101,31 +101,37 @@ ABLATIONS = {
     "two members": {"network_options": {"n_members": 2}},
     "no weight averaging": with_settings(averaged_steps=1),
     "no sparsity": with_settings(sparsity=0),
-    "no calibration": mock.patch.object(training, "learn_calibration", lambda *_: None),
+    "no calibration": mock.patch.object(training, "learn_calibration", return_value=None),
     "bag loss always": {"mil_weight": 1e-3},
     "TARNet": {"architecture": "tarnet"},
 }
 
 
-ABLATED = [
-    "Hillstrom, women's, visit",
-    *(f"simulated {effect}, 30,000" for effect in ("smooth", "step", "none")),
-]
+# The number of seeds for each task, which are development seeds, since parts stay or go by them.
+ABLATED = {
+    "Hillstrom, women's, visit": 10,
+    **{f"simulated {effect}, 30,000": 10 for effect in ("smooth", "step", "none")},
+    **{f"simulated {effect}, 200,000": 5 for effect in ("smooth", "step")},
+    **{f"simulated {effect}, 1,000,000": 3 for effect in ("smooth", "step")},
+}
+AT_EVERY_SIZE = "always 8 ramps", "no weight averaging", "no sparsity"
 
 
 def without_each_part(name):
     task = TASKS[name]
-    trials = [task.trial(DATA.joinpath, seed) for seed in range(5)]
+    trials = {seed: task.trial(DATA.joinpath, seed) for seed in range(100, 100 + ABLATED[name])}
 
     def scores(**options):
         options = {"architecture": "ensemble", "mil_weight": 0} | options
-        uplifts = (fit_and_predict(own, seed, **options)[0] for seed, own in enumerate(trials))
-        return np.array([task.score(*pair) for pair in zip(trials, uplifts, strict=True)])
+        uplifts = (fit_and_predict(own, seed, **options)[0] for seed, own in trials.items())
+        return np.array([task.score(*pair) for pair in zip(trials.values(), uplifts, strict=True)])
 
     whole = scores()
     column = {"the whole default": f"{whole.mean():.2f}"}
     for part, ablation in ABLATIONS.items():
-        if isinstance(ablation, dict):
+        if part not in AT_EVERY_SIZE and len(trials[100].training) > 100_000:
+            column[part] = ""
+        elif isinstance(ablation, dict):
             column[part] = paired_change(scores(**ablation) - whole)
         else:
             with ablation:

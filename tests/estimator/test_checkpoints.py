@@ -66,12 +66,12 @@ def test_an_interrupted_fit_ends_on_the_same_model(monkeypatch, path, options, f
             return model.fit_batches(lambda: [(*COLUMNS, weight)], **saving)
         return model.fit(*COLUMNS, sample_weight=weight, **saving)
 
-    unbroken, taken = fit(), interrupt(monkeypatch, 32)
-    for _ in range(3):
+    unbroken, taken = fit(), interrupt(monkeypatch, 25)
+    for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             fit(checkpoint=path)
     assert_same(fit(checkpoint=path), unbroken)
-    assert len(taken) <= 2 * 45 + 3 * 7
+    assert len(taken) <= 45 + 5 + 2 * 7
 
 
 def test_a_fit_killed_at_arbitrary_moments(tmp_path):
@@ -126,11 +126,11 @@ def test_another_fit_s_checkpoint_is_refused_and_kept(path):
             model.fit(*COLUMNS, checkpoint=path)
 
 
-def fit_of_the_fixture(path):
+def fit_of_the_fixture(path, architecture="tm", mil_weight=0):
     """Two-valued inputs and given validation rows, which every platform encodes alike."""
     rows = np.arange(64)
     columns = np.where(rows[:, None] % [2, 3] == 0, "a", "b"), rows % 5 == 0, rows % 7 < 3
-    model = mf.UpliftEstimator("tm", 0, 4, 0, d_hidden=(2,), max_steps=50)
+    model = mf.UpliftEstimator(architecture, mil_weight, 4, 0, d_hidden=(2,), max_steps=50)
     return model.fit(*columns, validation=columns, checkpoint=path)
 
 
@@ -139,6 +139,15 @@ def test_format_1_still_resumes(monkeypatch, path):
     taken = interrupt(monkeypatch, 1_000)
     assert fit_of_the_fixture(path).history_.step == [25, 50]
     assert len(taken) == 25
+
+
+@pytest.mark.parametrize(("version", "n_steps_left"), [(1, 30), (2, 30 + 5)])
+def test_the_default_resumes_from_each_format(monkeypatch, path, version, n_steps_left):
+    """Each was stopped 20 steps into the fit without the bag loss, which format 1 runs second."""
+    shutil.copy(Path(__file__).parents[1] / "fixtures" / f"auto_v{version}.checkpoint", path)
+    taken = interrupt(monkeypatch, 1_000)
+    assert fit_of_the_fixture(path, "auto", "auto").history_.step[:3] == [20, 40, 50]
+    assert len(taken) == n_steps_left
 
 
 def test_a_subclass_with_a_required_argument_fits():

@@ -1,5 +1,7 @@
 """What `"auto"` promises: honest folds, effects of the right size, and its choices."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,8 +95,10 @@ def test_the_automatic_weight_is_what_it_says(monkeypatch, lead):
     model = quick().fit(*rows)
     noise = 1024 * data.y.var() / data.treatment.var()
     assert model.mil_weight_ == pytest.approx(0.05 / noise if lead == 2 else 0, rel=0.01)
-    explicit = quick(mil_weight=model.mil_weight_, bag_size=model.bag_size_).fit(*rows)
-    np.testing.assert_array_equal(model.predict(data.X), explicit.predict(data.X))
+    plain = quick(mil_weight=0).fit(*rows)
+    assert np.array_equal(model.predict(data.X), plain.predict(data.X)) == (lead == 1)
+    n_more_steps = model.history_.step[-1] - plain.history_.step[-1]
+    assert n_more_steps == (lead == 2) * math.ceil(plain.history_.best_step / 10)
 
 
 class GivenEffect(mf.nn.Network):

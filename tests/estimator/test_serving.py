@@ -68,7 +68,7 @@ CELLS = st.one_of(
 @settings(max_examples=200)
 @given(st.sampled_from(records(X[PLAIN][:20])), st.sampled_from(PLAIN), CELLS, st.booleans())
 def test_a_record_gets_what_its_row_gets_in_a_table(plain, record, name, cell, is_absent):
-    record = {key: value for key, value in (record | {name: cell}).items()}
+    record = record | {name: cell}
     if is_absent:
         del record[name]
     table = pd.DataFrame([record], dtype=object)
@@ -87,7 +87,10 @@ def test_a_bad_record_s_column_is_named(plain):
 
 def test_threads_share_a_predictor(plain):
     table = pd.concat([X[PLAIN]] * 10)
-    calls = [(plain.predict, table), *((plain.predict_one, one) for one in records(table[:20]))] * 20
+    calls = [
+        (plain.predict, table),
+        *((plain.predict_one, one) for one in records(table[:20])),
+    ] * 20
     with ThreadPoolExecutor(8) as threads:
         found = list(threads.map(lambda call: answer(*call), calls))
     assert found == [answer(*call) for call in calls]

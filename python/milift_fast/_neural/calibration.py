@@ -13,12 +13,11 @@ from .._serving import Calibration, Scaling, raw_predictor
 from ..nn import Batch, Network, as_array
 from .validation import held_out_predictions
 
-_SLOPES = np.linspace(0, 2, 81)
+_SLOPES = np.linspace(0, 3, 121)
 # Before the data speak, an unreal pattern is as likely as a real one of about the right size.
-_LOG_PRIOR = -2 * (_SLOPES - 1) ** 2
+# Early stopping leaves real ones a little small.
+_LOG_PRIOR = -2 * (_SLOPES - 1.1) ** 2
 _LOG_PRIOR[0] = np.log(np.exp(_LOG_PRIOR[1:]).sum())
-# Folds share training rows, and early stopping has seen them, so a plain error is too small.
-_VARIANCE_INFLATION = 2.0
 
 
 def held_out_effects(network: Network, batch: Batch) -> tuple[Array, Array]:
@@ -73,7 +72,7 @@ class Evidence(NamedTuple):
         # Averaging members keeps their covariance with the truth, and only lowers the variance.
         products, squares = spread * (scores - average), _dot(weight, (final_effect - centre) ** 2)
         covariance = _dot(weight, products)
-        noise = _VARIANCE_INFLATION * variance(weight * (products - covariance))
+        noise = variance(weight * (products - covariance))
         means = covariance, squares, average, centre, _treated_share(rows)
         return cls._make(map(float, (total, noise, *means)))
 

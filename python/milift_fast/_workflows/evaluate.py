@@ -84,19 +84,21 @@ def _inherited(design: Design, model: Model, table: FileTable, notes: Notes) -> 
 
 
 def _held_out_rows(fitted: Fitted, table: FileTable, design: Design, notes: Notes) -> Split | None:
-    from .provenance import recognise
+    from .provenance import Recogniser
 
     if (provenance := fitted.model.provenance) is None:
         notes.note("this model was fitted in Python; make sure that it has not seen these rows")
         return None
-    is_same, share_here = recognise(provenance, table.frames(fitted.features))
-    if is_same:
+    recogniser = Recogniser(provenance)
+    for features in table.frames(fitted.features):
+        recogniser.add(features)
+    if recogniser.is_training_file:
         saved = (Finding(**finding) for finding in provenance.get("findings", ()))
         notes.found(
             found for found in saved if not (found.kind == "randomisation" and design.propensity)
         )
         return Split(*provenance["held_out"])
-    if share_here == 1:
+    if (share_here := recogniser.share_found) == 1:
         raise ValueError(
             "this file holds all of the model's training rows, reordered or among others, and they "
             "would flatter it; use the training file as it was, or rows that the model has not seen"

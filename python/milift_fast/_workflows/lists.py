@@ -1,5 +1,6 @@
 """`milift predict` and `milift decide`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -14,21 +15,28 @@ from .files import open_model
 from .money import read_money
 from .notes import Notes
 from .options import Prices, Reading, TableOut
-from .provenance import recognise
+from .provenance import Recogniser
 
 
 def predict(model_path: Path, file: Path, to: TableOut, reading: Reading, notes: Notes) -> None:
     model = open_model(model_path)
     table = open_customers(file, model_path, to, ["uplift"], reading, notes)
     features, score = _scorer(model, table)
-    if model.provenance and recognise(model.provenance, table.frames(features))[1] == 1:
+    recogniser = Recogniser(model.provenance) if model.provenance else None
+
+    def scored() -> Iterator[dict[str, Array]]:
+        for frame in frames_with_progress(table, features):
+            if recogniser:
+                recogniser.add(frame)
+            yield score(frame)[1]
+
+    with table.reading(table.source):
+        table.workspace.store("added", notes.by_majority(scored()))
+    if recogniser and recogniser.share_found == 1:
         notes.note(
             "the model was trained on these rows, so their scores would flatter it; judge it with "
             "milift evaluate --model, and not --score"
         )
-    with table.reading(table.source):
-        scored = (score(frame)[1] for frame in frames_with_progress(table, features))
-        table.workspace.store("added", notes.by_majority(scored))
     write_rows(table, {f"{to.prefix}uplift": "uplift"}, to.out)
     notes.say(f"Wrote {table.n_rows:,} rows to {to.out}.")
 

@@ -46,14 +46,25 @@ def record(batches: Iterable[tuple[pd.DataFrame, Array]]) -> dict[str, Any]:
     return fingerprints.to_dict() | {"sketch": lowest.index[is_telling][:_SKETCH_ROWS].tolist()}
 
 
-def recognise(provenance: dict[str, Any], batches: Iterable[pd.DataFrame]) -> tuple[bool, float]:
-    """Whether this is the model's training file, and the share of its training rows found."""
-    fingerprints, sketch = _Fingerprints(), np.array(provenance["sketch"], np.uint64)
-    is_found = np.zeros(len(sketch), bool)
-    for features in batches:
-        hashes = fingerprints.add(features)
-        is_found |= np.isin(sketch, hashes[hashes <= sketch.max(initial=0)])
-    found = fingerprints.to_dict()
-    if found["in_any_order"] == provenance["in_any_order"]:
-        return found["fingerprint"] == provenance["fingerprint"], 1.0
-    return False, float(is_found.mean()) if len(sketch) else 0.0
+class Recogniser:
+    """Looks for a model's training rows in a file's batches, as they pass."""
+
+    def __init__(self, provenance: dict[str, Any]) -> None:
+        self._provenance, self._fingerprints = provenance, _Fingerprints()
+        self._sketch = np.array(provenance["sketch"], np.uint64)
+        self._is_found = np.zeros(len(self._sketch), bool)
+
+    def add(self, features: pd.DataFrame) -> None:
+        hashes = self._fingerprints.add(features)
+        self._is_found |= np.isin(self._sketch, hashes[hashes <= self._sketch.max(initial=0)])
+
+    @property
+    def is_training_file(self) -> bool:
+        return self._fingerprints.to_dict().items() <= self._provenance.items()
+
+    @property
+    def share_found(self) -> float:
+        """Of the training rows."""
+        if self._fingerprints.to_dict()["in_any_order"] == self._provenance["in_any_order"]:
+            return 1.0
+        return float(self._is_found.mean()) if len(self._sketch) else 0.0
