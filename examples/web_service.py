@@ -29,7 +29,7 @@ def app(model_path):
     def application(request, start_response):
         try:
             status, reply = "200 OK", {"uplift": answer(request)}
-        except (TypeError, ValueError) as error:
+        except (RecursionError, TypeError, ValueError) as error:
             status, reply = "400 Bad Request", {"error": str(error)}
         start_response(status, [("Content-Type", "application/json")])
         return [json.dumps(reply).encode()]

@@ -16,6 +16,7 @@ MODULES = [
 
 PUBLIC = {
     "": """BagMILLoss Curve DataWarning Finding Findings
+        CrossEvaluation cross_evaluate effects
         Predictor Report load check report Estimate Evaluation Importance QuantileTable
         StreamingAUUC UpliftEstimator auuc compare compat cost policy
         datasets evaluate nn ops plot spark qini qini_curve uplift_at_k uplift_by_quantile
@@ -27,8 +28,10 @@ PUBLIC = {
     ".cost": """BinnedNaiveBayes CurtailedTree DirectDecision HeckmanRegressor MetaCost
         ProbabilityAverage SmoothedTree""",
     ".policy": "Profit ProfitCurve best_action choose compare mailing_profit profit profit_curve",
-    ".plot": """curves history importance profit_curve qini_curve quantile_table reliability
+    ".plot": """balance overlap segments toc
+        curves history importance profit_curve qini_curve quantile_table reliability
         uplift_by_quantile uplift_curve""",
+    ".effects": "EffectTable Effects Overlap Sensitivity cross_fit from_predictions",
     ".spark": "evaluate stream with_uplift",
     ".ops": "BagATE BagLoss bag_ate bag_loss partition_bags uplift_order",
     ".nn": "BagMILLoss CFR DDR GANITE SDR TARNet TM",

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from . import _core
 
 if _TYPE_CHECKING:
-    from . import compat, cost, datasets, nn, ops, plot, policy, spark
+    from . import compat, cost, datasets, effects, nn, ops, plot, policy, spark
     from ._checks import Finding, Findings, check
+    from ._crossfit import CrossEvaluation, cross_evaluate
     from ._estimator import UpliftEstimator
     from ._inputs import DataWarning
     from ._metrics import (
@@ -32,6 +33,7 @@ __version__ = _core.VERSION
 
 __all__ = [
     "BagMILLoss",
+    "CrossEvaluation",
     "Curve",
     "DataWarning",
     "Estimate",
@@ -49,7 +51,9 @@ __all__ = [
     "compare",
     "compat",
     "cost",
+    "cross_evaluate",
     "datasets",
+    "effects",
     "evaluate",
     "load",
     "nn",
@@ -66,13 +70,14 @@ __all__ = [
 ]
 
 # Everything loads on first use, so that metrics never wait for torch, nor `--help` for NumPy.
-_MODULES = {"compat", "cost", "datasets", "nn", "ops", "plot", "policy", "spark"}
+_MODULES = {"compat", "cost", "datasets", "effects", "nn", "ops", "plot", "policy", "spark"}
 _HOMES = {
     **dict.fromkeys(__all__, "_metrics"),
     **dict.fromkeys(("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"),
     **dict.fromkeys(("Finding", "Findings", "check"), "_checks"),
     **dict.fromkeys(("Report", "report"), "_report"),
     **dict.fromkeys(("Predictor", "load"), "_serving"),
+    **dict.fromkeys(("CrossEvaluation", "cross_evaluate"), "_crossfit"),
     "BagMILLoss": "nn",
     "DataWarning": "_inputs",
     "UpliftEstimator": "_estimator",
@@ -80,7 +85,7 @@ _HOMES = {
 # `help` and `import *` load all that is listed, so a slim install lists only what it can load.
 _NEEDED_BY = {
     "torch": ("BagMILLoss", "UpliftEstimator", "nn"),
-    "sklearn": ("UpliftEstimator", "cost"),
+    "sklearn": ("CrossEvaluation", "UpliftEstimator", "cost", "cross_evaluate", "effects", "plot"),
     "safetensors": ("Predictor", "UpliftEstimator", "load"),
     "pandas": ("compat",),
     "duckdb": ("datasets",),

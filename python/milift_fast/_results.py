@@ -3,11 +3,14 @@
 import html
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._inputs import require_share
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +39,8 @@ class Result:
                 return value.to_dict()
             return np.asarray(value).tolist()
 
-        return {field.name: plain(getattr(self, field.name)) for field in fields(self)}  # type: ignore[arg-type]
+        names = (own.name for own in fields(self))  # type: ignore[arg-type]
+        return {name: plain(getattr(self, name)) for name in names if name[0] != "_"}
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows of the printed table, unrounded and complete, as a pandas data frame."""
@@ -71,9 +75,10 @@ class Result:
 
 @dataclass(frozen=True, repr=False)
 class Estimate(Result):
-    """A value with its standard error, and its normal interval at the confidence `level`.
+    """A value with its standard error, and its interval at the confidence `level`.
 
-    `p_value` is two-sided, against 0. `notes` says when the interval should not be trusted.
+    The interval is normal, or Student's with groups. `p_value` is two-sided, against 0.
+    `notes` says when the interval should not be trusted.
     """
 
     __module__ = "milift_fast"
@@ -85,6 +90,7 @@ class Estimate(Result):
     p_value: float
     level: float = 0.95
     notes: tuple[str, ...] = ()
+    _dof: float = field(default=math.inf, compare=False, kw_only=True)
 
     def _columns(self) -> dict[str, Any]:
         return estimate_columns([self])
@@ -109,6 +115,25 @@ class Evaluation(Result):
     ate: Estimate
     over_random: Estimate
     notes: tuple[str, ...] = ()
+    _n_rows: int = field(default=0, compare=False, kw_only=True)
+
+    def rows_needed(self, power: float = 0.8) -> float:
+        """How many scored rows like these would tell a gain of this size from random targeting.
+
+        `power` is the chance that they do. It takes the measured gain for the true one, so it is a
+        rough guide. With groups, it means more groups of the same sizes.
+
+        Returns:
+            A whole number, or infinity if the gain is 0.
+        """
+        require_share("power", power)
+        if not self._n_rows:
+            raise ValueError("this Evaluation does not know its number of rows; evaluate again")
+        gain, normal = self.over_random, NormalDist()
+        errors = max(normal.inv_cdf((1 + gain.level) / 2) + normal.inv_cdf(power), 0)
+        if abs(gain.value) <= 1e-9 * gain.se or not gain.se:
+            return math.inf if gain.se or not gain.value else self._n_rows
+        return math.ceil(self._n_rows * (errors * gain.se / gain.value) ** 2)
 
     def _columns(self) -> dict[str, Any]:
         names = ["auuc", "ate", "over_random"]
@@ -124,7 +149,8 @@ class Evaluation(Result):
 class Curve(Result):
     """The gain per customer from contacting the top `fraction`, with a point-by-point band.
 
-    `kind` says what the gain is: `"uplift"` or `"qini"`.
+    `kind` says what the gain is: `"uplift"` or `"qini"`. With `"toc"`, it is the effect per
+    contact in the top `fraction`, less the average effect.
     """
 
     __module__ = "milift_fast"
@@ -140,7 +166,8 @@ class Curve(Result):
     def _cells(self) -> list[list[str]]:
         n_points = len(self.fraction)
         cells = [[f"contacted ({n_points:,} points)", "value", interval_title(self.level)]]
-        noise = float(self.high[-1] - self.low[-1]) / 4
+        widths = self.high - self.low
+        noise = float(widths[n_points // 2 if self.kind == "toc" else -1]) / 4
         for at in np.linspace(0, n_points - 1, min(n_points, _SHOWN_CURVE_POINTS)).astype(int):
             value, low, high = aligned([self.value[at], self.low[at], self.high[at]], noise)
             cells.append([f"{self.fraction[at]:.1%}", value, f"{low} to {high}"])

@@ -1,5 +1,6 @@
 """Checks of the columns that never reach the core: money, flags, probabilities and weights."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,32 @@ def costs(values: Any, n_rows: int) -> Floats:
     return cost
 
 
+def costs_by_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> Floats:  # (n, arms)
+    """From a number, one for each arm in a list or a dict by label, or a column for each."""
+    if isinstance(values, Mapping):
+        if absent := [label for label in arms if label not in values]:
+            raise ValueError(
+                f"cost has nothing for arm {absent[0]!r}; give every treated arm a cost"
+            )
+        each = [values[label] for label in arms]
+    elif values is None or not (given := _inputs.to_numpy("cost", values)).ndim:
+        each = [values] * len(arms)
+    elif len(arms) == 1 and len(given) == n_rows:
+        each = [given]
+    elif given.shape[-1] == len(arms) and given.ndim <= 2:
+        each = list(given.T)
+    else:
+        lacking = (
+            f", so nothing for arm {arms[given.shape[-1]]!r}" if given.shape[-1] < len(arms) else ""
+        )
+        raise ValueError(
+            f"cost has shape {given.shape}{lacking}; pass one number, one for each of the "
+            f"{len(arms)} treated arms, or a column for each"
+        )
+    checked = [costs(own, n_rows) for own in each]
+    return np.broadcast_to(np.stack(np.broadcast_arrays(*checked), -1), (n_rows, len(arms)))
+
+
 def flags(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray[np.bool_]:
     column = _inputs.column(name, values)
     require_rows(name, column, len(column) if n_rows is None else n_rows)
@@ -67,12 +94,18 @@ def flags(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray[np
 
 
 def labels(name: str, values: ArrayLike, n_rows: int) -> Array:
-    from pandas import isna
-
-    column = np.ravel(_inputs.to_numpy(name, values))
+    column = _inputs.to_numpy(name, values)
+    column = column[:, 0] if column.shape[1:] == (1,) else column
+    if column.ndim != 1:
+        raise ValueError(f"{name} has shape {column.shape}; pass one label per row, not a name")
     require_rows(name, column, n_rows)
-    if (is_missing := isna(column)).any():
-        raise ValueError(f"{name} is missing at row {is_missing.argmax()}; label every row")
+    if column.dtype.kind not in "biu":
+        from pandas import isna
+
+        # NumPy writes the NaN of a list of strings as text.
+        cells = np.array(values, object) if isinstance(values, list | tuple) else column
+        if (is_missing := isna(cells)).any():
+            raise ValueError(f"{name} is missing at row {is_missing.argmax()}; label every row")
     return column
 
 

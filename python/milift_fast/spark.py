@@ -72,8 +72,14 @@ def evaluate(
     sample_weight: str | None = None,
     propensity: str | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: None = None,
 ) -> Evaluation:
-    """What `milift_fast.evaluate` gives, to within the error bound of `stream`."""
+    """What `milift_fast.evaluate` gives for independent rows, within the bound of `stream`."""
+    if groups is not None:
+        raise ValueError(
+            "groups cannot be honoured on Spark; write the rows to Parquet, and use milift "
+            "evaluate --group"
+        )
     _inputs.require_share("level", level)
     weighting: dict[str, Any] = {"sample_weight": sample_weight, "propensity": propensity}
     rows = stream(frame, y_true, uplift, treatment, weight_kind=weight_kind, **weighting)

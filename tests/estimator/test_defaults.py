@@ -101,6 +101,13 @@ def test_the_automatic_weight_is_what_it_says(monkeypatch, lead):
     assert n_more_steps == (lead == 2) * math.ceil(plain.history_.best_step / 10)
 
 
+def test_the_bag_loss_gets_no_credit_for_the_steps_of_its_trial(monkeypatch):
+    monkeypatch.setattr(choices, "paper_weight", lambda *_: 1e-15)
+    flag, treatment = np.random.default_rng(0).integers(2, size=(2, 4_000))
+    y = flag * treatment + np.random.default_rng(1).normal(0, 0.3, 4_000)
+    assert quick(max_steps=20).fit(flag[:, None], y, treatment).mil_weight_ == 0
+
+
 class GivenEffect(mf.nn.Network):
     """Its effect is one of its inputs."""
 

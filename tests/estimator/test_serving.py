@@ -50,6 +50,30 @@ def test_every_way_in_gives_the_estimator_s_numbers(model, tmp_path):
     assert predictor.predict([]).shape == (0,)
 
 
+def test_a_dict_is_one_row_and_is_read_by_name(plain):
+    (record,) = records(X[PLAIN][:1])
+    assert plain.predict(record | {"tags": [1, 2, 3]}).tolist() == [plain.predict_one(record)]
+    nameless = quick().fit(X[["visits", "amount"]].to_numpy(float), Y, TREATMENT).to_predictor()
+    with pytest.raises(ValueError, match="X lacks 'x0'"):
+        nameless.predict_one({"x1": 1.0, "id": 2.0})
+    assert nameless.predict([{"id": 7, "x1": 1, "x0": 2}]) == nameless.predict([[2, 1]])
+
+
+def test_categories_that_are_not_text_keep_their_released_names():
+    table = pd.DataFrame({"band": pd.cut(X["visits"].astype(float), [-1, 2, 99])})
+    table["code"] = pd.Categorical(2**60 + np.arange(len(X)) % 2)
+    model = quick(max_steps=40).fit(table, Y, TREATMENT)
+    assert model._model.encoder.codings[0].categories == ["(-1.0, 2.0]", "(2.0, 99.0]"]
+    record = {"band": "(2.0, 99.0]", "code": 2**60 + 1}
+    assert model.predict_one(record) == model.predict(pd.DataFrame([record]).astype("category"))[0]
+
+
+def test_a_user_s_changes_to_the_module_show_in_predictions():
+    model = quick(max_steps=40).fit(X, Y, TREATMENT)
+    model.network_.effect.register_forward_hook(lambda *hooked: hooked[-1] + 1)
+    assert (model.predict(X) > model.to_predictor().predict(X)).all()
+
+
 def answer(function, *arguments):
     try:
         return np.ravel(function(*arguments)).tolist()

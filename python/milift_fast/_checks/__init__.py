@@ -1,18 +1,21 @@
 """What an analyst should know of an experiment before trusting a result from it."""
 
+from .design import arm_findings, baseline_findings, dominance_findings, money_findings
 from .experiment import (
     CHECKED_MONEY_ROWS,
-    Names,
+    Context,
     all_findings,
-    arm_findings,
     check,
     checked_rows,
+    design_findings,
     experiment_findings,
     feature_findings,
     is_sampled,
-    money_findings,
-    warn_of_findings,
+    quick_findings,
+    sampled_rows,
 )
-from .finding import UNUSABLE, Finding, Findings
+from .finding import OBSERVED, UNUSABLE, Finding, Findings
 from .leaks import Target
+from .names import Names
+from .randomisation import telling_columns
 from .restated import refuse_restated

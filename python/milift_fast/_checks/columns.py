@@ -10,14 +10,12 @@ from .._encoding import Column, Labels
 from .._inputs import Array
 from .finding import UNUSABLE, Finding
 
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|number|no|nr)$)|[a-z]I[dD]$")
+IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|number|no|nr)$)|[a-z]I[dD]$")
 _YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
 _MIN_ROWS = 50
-# Fewer repeats than this hardly move an interval.
-_SERIOUS_SHARE_OF_REPEATS = 0.02
 
 
-def unusable_column(name: str, column: Column, n_rows: int, arm: Array | None) -> Iterator[Finding]:
+def unusable_column(name: str, column: Column, n_rows: int) -> Iterator[Finding]:
     """`column` may be a sample of `n_rows`. An identifier comes with any repeats of its values."""
     values = column.values_present()
     n_distinct = _n_distinct(values)
@@ -27,8 +25,7 @@ def unusable_column(name: str, column: Column, n_rows: int, arm: Array | None) -
         return
     yield Finding(kind, name, f"{name!r} is {UNUSABLE[kind]}; leave it out of the features")
     if kind != "constant" and (n_repeats := len(values) - n_distinct):
-        is_serious = arm is not None and _repeats_share_an_arm(column, arm)
-        yield _repeats(name, n_repeats, f"a value of {name!r}", is_serious)
+        yield _repeats(name, n_repeats, f"a value of {name!r}", False)
 
 
 def dates_as_text(name: str, column: Column) -> Iterator[Finding]:
@@ -65,7 +62,7 @@ def _kind_of_unique(name: str, column: Column, values: Array, n_distinct: int, n
         column.kind != "numbers" or (values.round() != values).any()
     ):
         return ""
-    if _IDENTIFIER_NAME.search(name) and n_distinct > max(len(values) / 10, _MIN_ROWS / 2):
+    if IDENTIFIER_NAME.search(name) and n_distinct > max(len(values) / 10, _MIN_ROWS / 2):
         return "identifier"
     if n_distinct < 0.9 * len(values):
         return ""
@@ -77,16 +74,6 @@ def _kind_of_unique(name: str, column: Column, values: Array, n_distinct: int, n
     return "identifier" if is_serial else ""
 
 
-def _repeats_share_an_arm(column: Column, arm: Array) -> bool:
-    """As those of one customer do, and those of a store whose customers were randomised do not."""
-    values = column.comparable()
-    order = np.argsort(values, kind="stable")
-    is_repeat = (values[order][1:] == values[order][:-1]) & column.is_filled()[order][1:]
-    share, is_same = (arm == 1).mean(), np.diff(arm[order].astype(int))[is_repeat] == 0
-    is_common = len(is_same) > _SERIOUS_SHARE_OF_REPEATS * len(values)
-    return bool(is_common and 1 - is_same.mean() < 0.1 * share * (1 - share))
-
-
 def _n_distinct(values: Array) -> int:
     ordered = np.sort(values)
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
@@ -95,6 +82,7 @@ def _n_distinct(values: Array) -> int:
 def _repeats(name: str | None, n_rows: int, what: str, is_serious: bool) -> Finding:
     message = (
         f"at least {n_rows:,} rows repeat {what}. If they are the same customers, the result looks "
-        "better and surer than it is; keep one row for each"
+        "better and surer than it is; keep one row for each, or name the column that tells them "
+        "apart in --group or groups="
     )
     return Finding("repeated_rows", name, message, is_serious)

@@ -39,7 +39,8 @@ class Finding:
         return dataclasses.asdict(self)
 
     def __str__(self) -> str:
-        return f"{'Note' if self.kind in UNUSABLE else 'Warning'}: {self.message}."
+        is_note = self.kind in (*UNUSABLE, "observational")
+        return f"{'Note' if is_note else 'Warning'}: {self.message}."
 
 
 class Findings(tuple[Finding, ...]):
@@ -63,3 +64,11 @@ class Findings(tuple[Finding, ...]):
 
     def _repr_html_(self) -> str:
         return "".join(f"<p>{html.escape(line)}</p>" for line in repr(self).splitlines())
+
+
+OBSERVED = Finding(
+    "observational",
+    None,
+    "nobody randomised, so this holds only if the features include all that affected both who was "
+    "treated and the outcome",
+)

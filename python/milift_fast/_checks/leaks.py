@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data import Rows
 from .._encoding import Column, Labels
 from .._inputs import Array
+from .names import Names
 
 _MIN_ROWS = 20
 _MIN_SHARE_OF_SIDE = 0.01
@@ -23,6 +25,13 @@ class Target(NamedTuple):
     is_true: Array
     if_false: str
     if_true: str
+
+
+def targets_of(rows: Rows, names: Names, *, is_observed: bool = False) -> list[Target]:
+    has = f"have {names.outcome!r}"
+    responded = Target(rows.outcome != 0, f"{has} 0", f"{has} other than 0")
+    treated = Target(rows.arm != 0, "are in the control arm", "are treated")
+    return [responded] if is_observed or rows.chances_vary else [responded, treated]
 
 
 def leak_evidence(column: Column, target: Target) -> str | None:

@@ -1,11 +1,12 @@
 """Whether the features can tell the arms apart, which in a randomised test they cannot."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
 from .._data import Rows
-from .._encoding import Encoder, Labels, Table
+from .._encoding import Column, Encoder, Labels, Table
 from .._inputs import Array
 
 _ROWS_PER_ARM = 20_000
@@ -13,6 +14,7 @@ _MIN_ROWS_PER_ARM = 20
 _STANDARD_ERRORS = 4
 _N_BINS = 8
 _PRIOR_ROWS = 20
+_MIN_SHARE_OF_BIN = 0.015
 
 
 def predictability_of_arm(table: Table, rows: Rows, *, quick: bool) -> float | None:
@@ -36,6 +38,53 @@ def predictability_of_arm(table: Table, rows: Rows, *, quick: bool) -> float | N
     return None
 
 
+class Imbalance(NamedTuple):
+    """How far one column alone tells the arms apart."""
+
+    name: str
+    errors: float  # standard ones, beyond chance
+    lowest: float  # treated share, among its common values
+    highest: float
+
+
+def imbalances(table: Table, rows: Rows) -> list[Imbalance]:
+    """Of the columns that tell them apart far beyond chance, the most telling first."""
+    weight, is_treated, found = rows.weights(), rows.arm != 0, []
+    share = np.average(is_treated, weights=weight)
+    for name in table.names if 0 < share < 1 and rows.n_rows >= _MIN_ROWS_PER_ARM else ():
+        bins = _bins(table.column(name), np.arange(rows.n_rows))
+        total, treated, squares = (
+            np.bincount(bins, term) for term in (weight, weight * is_treated, weight**2)
+        )
+        is_common = total > _MIN_SHARE_OF_BIN * total.sum()
+        if (n_bins := is_common.sum()) > 1:
+            total, treated, squares = total[is_common], treated[is_common], squares[is_common]
+            misfit = ((treated - share * total) ** 2 / squares).sum() / (share * (1 - share))
+            shares = treated / total
+            found.append(Imbalance(name, misfit**0.5 - n_bins**0.5, shares.min(), shares.max()))
+    return sorted(
+        (one for one in found if one.errors > _STANDARD_ERRORS), key=lambda one: -one.errors
+    )
+
+
+def telling_columns(table: Table, rows: Rows) -> str:
+    """The few that tell the arms apart best, for a message."""
+    found = imbalances(table, rows)[:3]
+    names = [repr(one.name) for one in found if one.errors > found[0].errors / 3]
+    return ", ".join(names) or "several columns together"
+
+
+def _bins(column: Column, learnt_from: Array) -> Array:
+    values = column.comparable()
+    if isinstance(column, Labels):
+        return values
+    step = len(learnt_from) // _N_BINS
+    edges = np.sort(values[learnt_from])[step::step]
+    return np.asarray(
+        (values > edges[:, None]).sum(0, np.int8) + (values >= edges[-1]) + (values > -np.inf)
+    )
+
+
 def _auc(is_treated: Array, scores: Array, weight: Array) -> float:
     """The chance that a treated row outscores a control row. Ties count half."""
     _, ranks = np.unique(scores, return_inverse=True)
@@ -52,11 +101,7 @@ def _summed_log_odds(table: Table, rows: Rows, training: Array, test: Array) -> 
     )
     weight = weight / np.bincount(arm, weight)[arm] * np.bincount(arm).min()
     for name in table.names:
-        column = table.column(name)
-        bins = column.comparable()
-        if not isinstance(column, Labels):
-            edges = np.sort(bins[training])[len(training) // _N_BINS :: len(training) // _N_BINS]
-            bins = (bins > edges[:, None]).sum(0, np.int8) + (bins > -np.inf)
+        bins = _bins(table.column(name), training)
         cells = np.bincount(2 * bins[training] + arm, weight, 2 * int(bins.max()) + 2)
         control, treated = cells.reshape(-1, 2).T
         # Columns that show no more than noise would drown one that does.

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._data import Rows
 from .._encoding import Table
 from .._inputs import Array
+from .groups import is_of_the_group, looks_like_groups, one_row_each
 
 _HEAD = slice(2_000)
 _MAX_VALUES = 16
@@ -14,12 +16,18 @@ _MIN_ROWS_PER_VALUE = 10
 _MIN_ROWS_PER_SIDE = 3
 
 
-def refuse_restated(table: Table, targets: dict[str, Array]) -> None:
+def refuse_restated(table: Table, given: Rows | dict[str, Array]) -> None:
+    """Of an experiment's rows, or of other targets by name."""
+    rows = given if isinstance(given, Rows) else None
+    targets = (
+        {"treatment": given.arm, "outcome": given.outcome} if isinstance(given, Rows) else given
+    )
     for name, target in restated(table, targets):
-        raise ValueError(
-            f"column {name!r} of X restates the {target}; drop it, since features must be known "
-            "before the campaign"
-        )
+        if not (rows and _is_chance_of_groups(name, table, rows)):
+            raise ValueError(
+                f"column {name!r} of X restates the {target}; drop it, since features must be "
+                "known before the campaign"
+            )
 
 
 def restated(table: Table, targets: dict[str, Array]) -> Iterator[tuple[str, str]]:
@@ -38,6 +46,17 @@ def restated(table: Table, targets: dict[str, Array]) -> Iterator[tuple[str, str
                 or (n_rarer >= _MIN_ROWS_PER_SIDE and _decides(values, side, _MIN_ROWS_PER_VALUE))
             ):
                 yield name, target_name
+
+
+def _is_chance_of_groups(name: str, table: Table, rows: Rows) -> bool:
+    """Any trait of a few stores settles the arm, if the stores were assigned whole."""
+    column = table.column(name)
+    if rows.groups is None or not is_of_the_group(column, rows.groups):
+        return looks_like_groups(name, column, rows)
+    # Two values that part the arms exactly are the arm itself, however few the groups.
+    return len(np.unique(column.comparable())) > max(
+        rows.n_arms, len(one_row_each(rows)) // _MIN_ROWS_PER_VALUE
+    )
 
 
 def _sides(target: Array) -> Array:

@@ -29,6 +29,12 @@ _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to
     show_default=True,
     help="The share of rows kept for judging the model.",
 )
+@click.option(
+    "--folds",
+    type=click.IntRange(2, 20),
+    metavar="N",
+    help="Judge on every row, by N fits; then fit on all.",
+)
 @click.option("--architecture", type=click.Choice(_ARCHITECTURES), default="auto")
 @click.option("--mil-weight", type=click.FloatRange(0), help="The bag loss's; 0 turns it off.")
 @click.option("--bag-size", type=click.IntRange(1), help="Rows per bag.")
@@ -77,7 +83,9 @@ def predict(model: Path, file: Path, **flags: Any) -> None:
 @options.column("--score", "Scores from any tool, higher first; repeatable.", multiple=True)
 @click.option("--model", type=FILE, help="A model, which also knows its experiment's columns.")
 @options.money()
-@click.option("--json", is_flag=True, help="Print unrounded figures as JSON.")
+@click.option("--unseen", is_flag=True, help="The model has seen none of these outcomes.")
+@options.features
+@options.json
 @options.report
 @options.memory_limit("1GB", "Rows that would pass it are streamed, with an error bound.")
 @options.text_format
@@ -96,7 +104,35 @@ def evaluate(
     """
     from .._workflows.evaluate import evaluate
 
-    evaluate(file, score, model, report, *_options(flags, Design, Prices, Reading), as_json=json)
+    given = _options(flags, Design, Features, Prices, Reading)
+    evaluate(file, score, model, report, *given, as_json=json, are_unseen=flags["unseen"])
+
+
+@click.command()
+@click.argument("file", type=TABLE)
+@options.experiment
+@options.column("--by", "Also give the effect in each of its segments; repeatable.", multiple=True)
+@options.features
+@options.json
+@options.report
+@options.seed
+@options.memory_limit("2GB", "The rows must fit in it.")
+@options.text_format
+def effect(
+    file: Path, by: list[str], report: Path | None, seed: int, json: bool, **flags: Any
+) -> None:
+    """Measure a treatment's average effect, with no model.
+
+    With --observational it adjusts for every column that is not ignored, and otherwise for those
+    in --features.
+
+    \b
+    Example:
+      milift effect test.csv --outcome spend --treatment sent --group store --by region
+    """
+    from .._workflows.effect import effect
+
+    effect(file, by, report, seed, *_options(flags, Design, Features, Reading), as_json=json)
 
 
 @click.command()
@@ -156,4 +192,4 @@ def _options(flags: dict[str, Any], *kinds: Any) -> list[Any]:
     return [*(kind.among(flags) for kind in kinds), notes]
 
 
-COMMANDS = [fit, evaluate, predict, decide, mail]
+COMMANDS = [fit, evaluate, effect, predict, decide, mail]

@@ -52,7 +52,15 @@ experiment = _together(
     click.option("--treated", metavar="LABEL", help="The contacted arm, unless arms are 1 and 0."),
     click.option("--control", metavar="LABEL", help="The arm that was left alone."),
     column("--propensity", "Each row's chance of treatment, if that varied."),
+    click.option(
+        "--observational", is_flag=True, help="Nobody randomised: adjust for the features."
+    ),
+    column("--group", "The store, household or customer that rows share."),
     weight,
+    column("--baseline", "A number from before the campaign that predicts the outcome."),
+    click.option(
+        "--cap", type=float, metavar="AMOUNT", help="The most that an outcome counts for."
+    ),
     click.option("--lower-is-better", is_flag=True, help="For an outcome such as churn."),
 )
 
@@ -77,6 +85,8 @@ def money(*, required: bool = False) -> Decorator:
     value = click.option("--value", metavar="NUMBER|COL", required=required, help=meaning)
     return _together(value, cost(required=required), limits)
 
+
+json = click.option("--json", is_flag=True, help="Print unrounded figures as JSON.")
 
 report = click.option("--report", type=OUTPUT, metavar="HTML", help="Write a page to share.")
 

@@ -1,5 +1,23 @@
 """The one record of an experiment's rows, and the ways to divide them."""
 
+from .arms import (
+    MOST_ARMS,
+    by_arm,
+    labelled_rows,
+    listed,
+    numbered_arms,
+    require_rows_in_arms,
+    sorted_arms,
+)
+from .groups import MOST_GROUPS, GroupDraws, group_ids, n_buckets, numbered, require_two_groups
 from .hashes import row_draws, row_hashes, scrambled
-from .rows import Rows, higher_is_better, inverse_propensity, scored_rows, warn_if_swapped
-from .splits import equal_count_edges, stratified_folds, stratified_split
+from .rows import (
+    Baseline,
+    Rows,
+    higher_is_better,
+    inverse_propensity,
+    is_estimated,
+    scored_rows,
+    warn_if_swapped,
+)
+from .splits import cross_fitting_folds, equal_count_edges, stratified_folds, stratified_split

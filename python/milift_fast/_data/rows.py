@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from .. import _core, _inputs, _values
 from .._inputs import Array, WeightKind
 from .._results import Floats
+from .groups import group_ids, numbered, require_two_groups
 
-_COLUMNS = "outcome", "arm", "weight", "propensity", "groups"
+_COLUMNS = "outcome", "arm", "weight", "propensity", "groups", "offset"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,7 +23,9 @@ class Rows:
         arm: 0 for the control, and 1, 2, ... for the treated arms.
         propensity: The chance of each treated arm, with a column for each if there are several.
             `None` means randomised with fixed shares.
-        groups: Labels of the stores or customers that rows share. `None` means independent rows.
+        groups: Ids of the stores or customers that rows share. `None` means independent rows.
+        offset: What was predictable of each outcome before the campaign. Subtracting it from both
+            arms leaves their differences as they are, with less noise.
     """
 
     outcome: Array
@@ -32,6 +35,7 @@ class Rows:
     groups: Array | None = None
     frequency_weights: bool = False
     n_arms: int = 2
+    offset: Array | None = None
 
     @classmethod
     def of(
@@ -43,22 +47,44 @@ class Rows:
         weight_kind: WeightKind = "sampling",
         *,
         groups: ArrayLike | None = None,
+        baseline: ArrayLike | None = None,
         beside: Mapping[str, Any] | None = None,
         outcome_name: str = "y_true",
     ) -> "Rows":
         """From a user's arguments. `beside` are the call's others, which must be indexed alike."""
         weighting = {"sample_weight": sample_weight, "propensity": propensity, "groups": groups}
         arguments = {outcome_name: outcome, **(beside or {}), "treatment": treatment, **weighting}
-        _inputs.require_same_index(arguments)
+        _inputs.require_same_index(arguments | {"baseline": baseline})
+        if is_estimated(propensity):
+            raise ValueError(
+                "propensity is 'estimate', which needs the features; use mf.report with X=, or "
+                "mf.effects.cross_fit"
+            )
         outcomes = _inputs.column(outcome_name, outcome)
-        return cls(
+        rows = cls(
             outcomes,
             _inputs.column("treatment", treatment),
             None if sample_weight is None else _inputs.column("sample_weight", sample_weight),
             None if propensity is None else _inputs.number_or_column("propensity", propensity),
-            None if groups is None else _values.labels("groups", groups, len(outcomes)),
+            None if groups is None else group_ids(groups, len(outcomes)),
             _inputs.is_frequency(weight_kind),
         )
+        return rows if baseline is None else rows.checked(outcome_name).with_baseline(baseline)
+
+    def with_baseline(self, baseline: ArrayLike | None) -> "Rows":
+        if baseline is None:
+            return self
+        before = _values.numbers("baseline", baseline, self.n_rows)
+        return replace(self, offset=Baseline.of(self, before).offset(before))
+
+    def pair(self, arm: int) -> tuple[Array | slice, "Rows"]:
+        """Where one treated arm's and the control's rows are, and their two-arm experiment."""
+        if self.n_arms == 2:
+            return slice(None), self
+        rows = self.take(at := np.flatnonzero((self.arm == 0) | (self.arm == arm)))
+        if isinstance(chances := rows.propensity, np.ndarray):
+            chances = chances[:, arm - 1] / (chances[:, arm - 1] + 1 - chances.sum(1))
+        return at, replace(rows, arm=(rows.arm != 0).view(np.uint8), propensity=chances, n_arms=2)
 
     def checked(self, outcome_name: str = "y_true") -> "Rows":
         """For rows that no kernel is about to read. They may lack an arm."""
@@ -77,6 +103,21 @@ class Rows:
                 )
         warn_if_swapped(self.counts().ravel().tolist())
 
+    def require_two_groups(self) -> None:
+        if self.groups is not None:
+            in_arms = (self.groups[weights > 0] for weights in self.arm_weights())
+            require_two_groups([len(own) and 1 + (own != own[0]).any() for own in in_arms])
+
+    def numbered(self) -> "Rows":
+        """For intervals, which sum by group. These must be all the rows, and not a batch."""
+        return self if self.groups is None else replace(self, groups=numbered(self.groups))
+
+    def net(self) -> "Rows":
+        """With the offset taken off the outcome."""
+        if self.offset is None:
+            return self
+        return replace(self, outcome=self.outcome - self.offset, offset=None)
+
     @property
     def n_rows(self) -> int:
         return len(self.outcome)
@@ -84,6 +125,20 @@ class Rows:
     @property
     def is_binary(self) -> bool:
         return _inputs.is_binary(self.outcome)
+
+    @property
+    def chances_vary(self) -> bool:
+        """If so, the features may predict the arm by design."""
+        return isinstance(self.propensity, np.ndarray) and bool(
+            np.ptp(self.propensity, axis=0).any()
+        )
+
+    def any_against_none(self) -> "Rows":
+        """With the treated arms as one."""
+        if self.n_arms == 2:
+            return self
+        chances = self.propensity.sum(1) if isinstance(self.propensity, np.ndarray) else None
+        return replace(self, arm=(self.arm != 0).view(np.uint8), propensity=chances, n_arms=2)
 
     def counts(self) -> Array:  # (n_arms, 2)
         """Each arm's rows with a zero outcome, and its responders."""
@@ -106,7 +161,9 @@ class Rows:
         return np.asarray(weights * inverse_propensity(self.arm, chances))
 
     def oriented(self, lower_is_better: bool, is_binary: bool = False) -> "Rows":
-        return replace(self, outcome=higher_is_better(self.outcome, lower_is_better, is_binary))
+        offset = None if self.offset is None else higher_is_better(self.offset, lower_is_better)
+        outcome = higher_is_better(self.outcome, lower_is_better, is_binary)
+        return replace(self, outcome=outcome, offset=offset)
 
     def columns(self) -> dict[str, Array]:
         """The fields that have a value for each row."""
@@ -133,6 +190,33 @@ class Rows:
         return parts[0].with_columns(columns)
 
 
+class Baseline(NamedTuple):
+    """The line, within arms, of the outcome on a measure from before the campaign."""
+
+    slope: float
+    centre: float
+
+    @classmethod
+    def of(cls, rows: Rows, before: Floats) -> "Baseline":
+        arm, weight = rows.arm.astype(np.intp), rows.arm_weights().sum(0)
+        if not weight.any() or not np.ptp(before):
+            return cls(0.0, 0.0)
+        totals = np.bincount(arm, weight)
+        spread = before - (np.bincount(arm, weight * before) / np.where(totals, totals, 1))[arm]
+        squares = (weight * spread**2).sum()
+        slope = (weight * spread * rows.outcome).sum() / squares if squares else 0.0
+        return cls(float(slope), float(np.average(before, weights=weight)))
+
+    def offset(self, before: Floats) -> Floats:
+        return self.slope * (before - self.centre)
+
+
+def is_estimated(propensity: Any) -> bool:
+    if isinstance(propensity, str) and propensity != "estimate":
+        raise ValueError(f"propensity is {propensity!r}; pass the chances, or 'estimate'")
+    return isinstance(propensity, str)
+
+
 def scored_rows(
     y_true: ArrayLike,
     uplift: ArrayLike,
@@ -140,11 +224,14 @@ def scored_rows(
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
 ) -> tuple[Array, Rows]:
     """A metric's arguments, as the core takes them."""
     weighting = sample_weight, propensity, weight_kind
-    rows = Rows.of(y_true, treatment, *weighting, beside={"uplift": uplift})
-    return _inputs.score_column("uplift", uplift), rows
+    beside = {"uplift": uplift}
+    rows = Rows.of(y_true, treatment, *weighting, groups=groups, baseline=baseline, beside=beside)
+    return _inputs.score_column("uplift", uplift), rows.numbered()
 
 
 def inverse_propensity(arm: Any, propensity: Any) -> Any:

@@ -3,6 +3,8 @@
 import numpy as np
 
 from .._inputs import Array
+from .groups import GroupDraws
+from .rows import Rows
 
 
 def stratified_split(
@@ -27,6 +29,22 @@ def stratified_folds(y: Array, treatment: Array, n_folds: int, seed: int) -> Arr
     folds = np.empty(len(y), np.int64)
     folds[rows[np.lexsort([y[rows], treatment[rows]])]] = np.arange(len(y)) % n_folds
     return folds
+
+
+def cross_fitting_folds(rows: Rows, n_folds: int, seed: int) -> Array:
+    """Each row's fold, with groups whole. Every fold holds every arm."""
+    if rows.groups is None:
+        fold, unit = stratified_folds(rows.outcome, rows.arm, n_folds, seed), "rows"
+    else:
+        fold = GroupDraws.of(rows.groups, rows.arm, seed).folds(rows.groups, n_folds)
+        unit = "groups"
+    for arm, weights in enumerate(rows.arm_weights()):
+        if not (is_there := np.bincount(fold, weights, n_folds) > 0).all():
+            raise ValueError(
+                f"fold {is_there.argmin() + 1} of {n_folds} lacks the "
+                f"{'treated' if arm else 'control'} arm, which has too few {unit}; use fewer folds"
+            )
+    return fold
 
 
 def equal_count_edges(values: Array, weight: Array, n_bins: int) -> Array:

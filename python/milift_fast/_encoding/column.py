@@ -111,7 +111,11 @@ def from_series(name: str, series: Any) -> Column:
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         return from_array(name, series.to_numpy())
     if series.implementation.is_pandas():  # which need not make an object of each cell
-        return Labels.of_distinct(*series.to_native().factorize())
+        codes, distinct = series.to_native().factorize()
+        if all(
+            isinstance(label, str) for label in distinct
+        ):  # models hold NumPy's names for others
+            return Labels.of_distinct(codes, distinct)
     missing = series.is_null().to_numpy()
     labels = series.to_numpy().astype(object)
     labels[missing] = None
@@ -178,7 +182,9 @@ def _seconds(date: Any) -> float:
 
 
 def _label(value: object) -> str:
-    if isinstance(value, numbers.Real | np.bool_) and float(value).is_integer():
+    if isinstance(value, int) or (
+        isinstance(value, numbers.Real | np.bool_) and float(value).is_integer()
+    ):
         return str(int(value))  # type: ignore[arg-type]
     return str(value)
 

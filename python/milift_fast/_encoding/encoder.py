@@ -146,6 +146,17 @@ class Encoder:
     def names(self) -> list[str]:
         return [coding.name for coding in self.codings]
 
+    @property
+    def input_names(self) -> list[str]:
+        """What each of an encoded row's numbers stands for."""
+        names = []
+        for coding in self.codings:
+            own = [coding.name]
+            if isinstance(coding, LabelCoding) and coding.categories:
+                own = [f"{coding.name} = {label}" for label in coding.categories]
+            names += [*own, f"{coding.name} is missing"][: coding.width]
+        return names
+
     @cached_property
     def kernel(self) -> _core.Encoder:
         return _core.Encoder(self.codings)
@@ -162,7 +173,7 @@ class Encoder:
     def encode(self, table: Table, rows: slice | Array = ALL_ROWS) -> Array:
         """A float32 matrix, `width` wide. Columns match by name where both sides have names."""
         pairs = zip(self.codings, self._names_in(table), strict=True)
-        cells = [coding.cells(table.column(name, rows)) for coding, name in pairs]
+        cells = [coding.cells(_column_for(coding, table, name, rows)) for coding, name in pairs]
         encoded = np.zeros((len(cells[0]), self.width), np.float32)
         self.kernel.encode(cells, encoded)
         return encoded
@@ -179,7 +190,8 @@ class Encoder:
         return cls(codings, data["has_names"])
 
     def _names_in(self, table: Table) -> list[str]:
-        if (self.has_names and table.has_names) or set(self.names) == set(table.names):
+        has_names = table.is_records or (self.has_names and table.has_names)
+        if has_names or set(self.names) == set(table.names):
             if absent := sorted(set(self.names) - set(table.names)):
                 raise ValueError(
                     f"X lacks {', '.join(map(repr, absent))}, which the model was fitted on; "
@@ -192,6 +204,17 @@ class Encoder:
                 f"{len(self.codings)}; pass the same columns in the same order"
             )
         return table.names
+
+
+def _column_for(
+    coding: NumberCoding | LabelCoding, table: Table, name: str, rows: slice | Array
+) -> Column:
+    """A record cannot say that its number or date is a category, as a table's type does."""
+    column = table.column(name, rows)
+    if table.is_records and isinstance(coding, LabelCoding) and isinstance(column, Numbers):
+        labels = Labels.of(np.array(table.cells(name, rows), object))
+        return column if set(labels.labels).isdisjoint(coding.categories) else labels
+    return column
 
 
 def _quantiles(ordered: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _inputs
-from .._data import Rows
+from .._data import Rows, labelled_rows
 from .._inputs import Array
 from .column import Column, from_array, from_objects, from_series, joined_column
 
@@ -18,7 +18,7 @@ ALL_ROWS = slice(0, None)  # narwhals 2.0 refuses a slice with neither end
 class Table:
     def __init__(self, features: Any) -> None:
         if isinstance(features, Mapping):
-            features = [features] if _is_record(features) else _frame_of_columns(features)
+            features = [features]
         self._data: Any = features
         self.has_names = True
         self._keys: dict[str, Any]
@@ -35,6 +35,11 @@ class Table:
         self.names = list(self._keys)
         if not self.names:
             raise ValueError("X has no columns; pass at least one feature")
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Column]) -> "Table":
+        n_rows = next(iter(columns.values())).n_rows
+        return cls([dict.fromkeys(columns)])._holding(dict(columns), n_rows)
 
     def take(self, rows: Array) -> "Table":
         """A copy of these rows, which keeps none of the source's memory alive."""
@@ -63,13 +68,19 @@ class Table:
             return from_series(name, self._data.get_column(key)[rows])
         if self._layout == "matrix":
             return from_array(name, self._data[rows, key])
-        if self._layout == "records":
-            some = (
-                self._data[rows] if isinstance(rows, slice) else map(self._data.__getitem__, rows)
-            )
-            return from_objects(name, [record.get(key) for record in some])
+        if self.is_records:
+            return from_objects(name, self.cells(name, rows))
         column: Column = self._data[name]
         return column if rows is ALL_ROWS else column.take(rows)
+
+    @property
+    def is_records(self) -> bool:
+        return self._layout == "records"
+
+    def cells(self, name: str, rows: slice | Array) -> list[Any]:
+        """Of records."""
+        some = self._data[rows] if isinstance(rows, slice) else map(self._data.__getitem__, rows)
+        return [record.get(self._keys[name]) for record in some]
 
     def _holding(self, columns: dict[str, Column], n_rows: int) -> "Table":
         table = copy.copy(self)
@@ -77,10 +88,23 @@ class Table:
         return table
 
 
-def table_and_rows(
-    X: Any, y: Any, treatment: Any, sample_weight: Any = None, propensity: Any = None
-) -> tuple[Table, Rows]:
-    """A model's arguments, checked. They may be part of an experiment, and lack an arm."""
+def table_and_rows(X: Any, y: Any, treatment: Any, *design: Any) -> tuple[Table, Rows]:
+    """Of two arms, 1 and 0."""
+    return labelled_table_and_rows(X, y, treatment, *design)[:2]
+
+
+def labelled_table_and_rows(
+    X: Any,
+    y: Any,
+    treatment: Any,
+    sample_weight: Any = None,
+    propensity: Any = None,
+    groups: Any = None,
+    *,
+    control: Any = None,
+    **options: Any,
+) -> tuple[Table, Rows, list[Any]]:
+    """A model's arguments, checked, and the treated arms' labels. A batch may lack an arm."""
     if treatment is None:
         raise TypeError(
             "treatment is missing; pass 1 for treated rows and 0 for control rows. In "
@@ -89,21 +113,11 @@ def table_and_rows(
         )
     _inputs.require_same_index({"X": X, "y": y})
     table = Table(X)
-    rows = Rows.of(y, treatment, sample_weight, propensity, beside={"X": X}, outcome_name="y")
+    options |= {"groups": groups, "beside": {"X": X}, "outcome_name": "y"}
+    rows, arms = labelled_rows(y, treatment, control, sample_weight, propensity, **options)
     if table.n_rows != rows.n_rows:
         raise ValueError(f"X has {table.n_rows} rows but y has {rows.n_rows}; pass the same rows")
-    return table, rows.checked("y")
-
-
-def _is_record(features: Mapping[Any, Any]) -> bool:
-    """One row, as opposed to a mapping of columns."""
-    return all(isinstance(cell, str) or not hasattr(cell, "__len__") for cell in features.values())
-
-
-def _frame_of_columns(columns: Mapping[Any, Any]) -> Any:
-    import pandas as pd
-
-    return pd.DataFrame(dict(columns)).rename(columns=str)
+    return table, rows, arms
 
 
 def _keys_of(records: Sequence[Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -15,7 +16,8 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core, _inputs
-from .._data import Rows
+from .._checks import Finding
+from .._data import Rows, is_estimated
 from .._encoding import Table, table_and_rows
 from .._files import write_atomically
 from .._inputs import Array
@@ -23,6 +25,7 @@ from .._metrics import measured
 from .._neural import Batches, Ranks, checked_device, fitted_model
 from .._results import Floats, Importance
 from .._serving import Model, Predictor, model_from_bytes, model_to_bytes, permutation_importance
+from .observed import estimated_chances, judged_rows
 
 
 class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
@@ -46,7 +49,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         bagging: `"sorted"` by predicted uplift, or `"random"`.
         batch_size: Rows per step.
         learning_rate: Adam's.
-        max_steps: The most steps to take. GANITE spends the first half on its generator.
+        max_steps: The most steps to take, to which the trial of `mil_weight="auto"` adds up to a
+            tenth. GANITE spends the first half on its generator.
         patience: Stop after this many checks without a better validation loss.
         validation_fraction: The share of rows set aside for those checks. The ensemble sets none
             aside: each of its members validates on a fold of its own.
@@ -57,6 +61,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     Attributes:
         architecture_: What the fit used, as are `mil_weight_`, `bag_size_` and `outcome_`.
         lower_is_better_: Whether it came from `milift fit --lower-is-better`.
+        findings_: What the checks noticed in the training rows. It is saved with the model.
         network_: The fitted torch module, which takes encoded features.
         history_: Lists `step`, `training_loss`, `validation_loss` and `validation_auuc`, with an
             entry per check, and `best_step`, whose weights were kept.
@@ -69,9 +74,11 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     __metadata_request__score: ClassVar = dict.fromkeys(
         ("treatment", "sample_weight", "propensity"), True
     )
-    __metadata_request__fit: ClassVar = __metadata_request__score | dict.fromkeys(
-        ("checkpoint", "distributed"), UNUSED
-    )
+    __metadata_request__fit: ClassVar = __metadata_request__score | {
+        "groups": True,
+        "checkpoint": UNUSED,
+        "distributed": UNUSED,
+    }
 
     def __init__(
         self,
@@ -115,30 +122,44 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         treatment: ArrayLike | None = None,
         *,
         sample_weight: ArrayLike | None = None,
-        propensity: ArrayLike | None = None,
+        propensity: ArrayLike | Literal["estimate"] | None = None,
+        groups: ArrayLike | None = None,
         validation: tuple[Any, ...] | None = None,
         checkpoint: str | PathLike[str] | None = None,
         distributed: bool = False,
     ) -> Self:
         """Fit on an experiment. If this raises, an earlier fit stays as it was.
 
-        Likely leaks, identifiers and arms that the features predict get a `DataWarning`.
+        What the quick checks find gets a `DataWarning`, and is kept in `findings_`.
 
         Args:
             X: Features, all known before the campaign.
             y: Outcomes: 0/1, or amounts.
             treatment: 1 for treated rows, 0 for control rows. Required.
             sample_weight: How much each row counts; the scale does not matter.
-            propensity: The chance of treatment, if it differed between rows.
-            validation: `(X, y, treatment)`, optionally followed by `sample_weight` and
-                `propensity`: rows for early stopping and for judging the effects' spread, in
+            propensity: The chance of treatment, if it differed between rows. If nobody randomised,
+                `"estimate"` cross-fits it, which assumes that `X` holds every confounder.
+            groups: A label for the store, household or customer of each row, if rows share one.
+                Folds and validation rows then keep groups whole.
+            validation: `(X, y, treatment)`, optionally followed by `sample_weight`, `propensity`
+                and `groups`: rows for early stopping and for judging the effects' spread, in
                 place of `validation_fraction` or the ensemble's folds.
             checkpoint: A file that is written every 30 seconds, and from which the same call
                 resumes. Delete it once the model is saved.
             distributed: Train with every rank of `torch.distributed`. Each passes its own rows
                 and any validation rows, and all get the same model.
         """
-        columns = X, y, treatment, sample_weight, propensity
+        if is_estimated(propensity):
+            if distributed:
+                raise ValueError(
+                    "propensity='estimate' needs all rows in one process; pass the chances"
+                )
+            seed = self.random_state if isinstance(self.random_state, int) else 0
+            table, observed = table_and_rows(X, y, treatment, sample_weight, None, groups)
+            chances, found = estimated_chances(X, table, observed, seed)
+            with_chances = table, replace(observed, propensity=chances)
+            return self._fit(lambda _: with_chances, validation, checkpoint, False, found)
+        columns = X, y, treatment, sample_weight, propensity, groups
 
         def rows(ranks: Ranks) -> tuple[Table, Rows] | Batches:
             return table_and_rows(*columns) if ranks.size == 1 else lambda: [columns]
@@ -157,8 +178,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
 
         Args:
             batches: A function that yields `(X, y, treatment)`, optionally followed by
-                `sample_weight` and `propensity`. It may be called twice, and must yield the same
-                rows in the same order each time. The other arguments are `fit`'s.
+                `sample_weight`, `propensity` and `groups`. It may be called twice, and must yield
+                the same rows in the same order each time. The other arguments are `fit`'s.
         """
 
         def rows(_: Ranks) -> Batches:
@@ -180,6 +201,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         features: Sequence[str] | None = None,
         sample_weight: str | None = None,
         propensity: str | None = None,
+        groups: str | None = None,
         checkpoint: str | PathLike[str] | None = None,
         distributed: bool = False,
     ) -> Self:
@@ -193,7 +215,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
 
         def rows(ranks: Ranks) -> Batches:
             roles, share = (
-                (y, treatment, sample_weight, propensity),
+                (y, treatment, sample_weight, propensity, groups),
                 slice(ranks.rank, None, ranks.size),
             )
             return file_batches(Path(path).expanduser(), roles, features, share)
@@ -229,12 +251,12 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         treatment: ArrayLike | None = None,
         *,
         sample_weight: ArrayLike | None = None,
-        propensity: ArrayLike | None = None,
+        propensity: ArrayLike | Literal["estimate"] | None = None,
     ) -> float:
         """AUUC on these rows, which should not be the training rows."""
-        table, rows = table_and_rows(X, y, treatment, sample_weight, propensity)
+        table, rows = judged_rows(X, y, treatment, sample_weight, propensity, None)
         check_is_fitted(self)
-        rows = rows.oriented(self._model.lower_is_better, self._model.is_binary)
+        rows = rows.oriented(self._model.lower_is_better, self._model.is_binary).net()
         return measured(_core.auuc((self._model.uplift(table), rows)))[0]
 
     def permutation_importance(
@@ -246,14 +268,15 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         n_repeats: int = 3,
         level: float = 0.95,
         sample_weight: ArrayLike | None = None,
-        propensity: ArrayLike | None = None,
+        propensity: ArrayLike | Literal["estimate"] | None = None,
+        groups: ArrayLike | None = None,
         random_state: int | None = 0,
     ) -> Importance:
         """The AUUC lost by shuffling each feature, on rows that the model was not fitted on."""
         check_is_fitted(self)
         n_repeats = _inputs.whole_number("n_repeats", n_repeats)
         seed = _inputs.seed(random_state)
-        table, rows = table_and_rows(X, y, treatment, sample_weight, propensity)
+        table, rows = judged_rows(X, y, treatment, sample_weight, propensity, groups)
         return permutation_importance(self._model, table, rows, n_repeats, level, seed)
 
     def to_predictor(self) -> Predictor:
@@ -302,7 +325,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         self.architecture_, self.outcome_ = model.recipe.architecture, model.outcome
         self.mil_weight_ = model.recipe.settings.mil_weight
         self.bag_size_ = model.recipe.settings.bag_size
-        self.lower_is_better_ = model.lower_is_better
+        self.lower_is_better_, self.findings_ = model.lower_is_better, model.findings
         self.n_features_in_ = len(model.encoder.names)
         self.__dict__.pop("feature_names_in_", None)
         if model.encoder.has_names:
@@ -315,10 +338,13 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         validation: tuple[Any, ...] | None,
         checkpoint: str | PathLike[str] | None,
         distributed: bool,
+        findings: Sequence[Finding] | None = None,
     ) -> Self:
         with Ranks.joined(distributed) as ranks:
             experiment = ranks.each(lambda: rows(ranks))
-            return self._adopt(fitted_model(self, experiment, validation, checkpoint, ranks))
+            return self._adopt(
+                fitted_model(self, experiment, validation, checkpoint, ranks, findings=findings)
+            )
 
 
-_FITTED = ("network_", "history_", "feature_names_in_")
+_FITTED = ("network_", "history_", "findings_", "feature_names_in_")

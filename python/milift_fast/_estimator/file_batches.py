@@ -15,7 +15,7 @@ _RULES: list[columns.Rule] = ["flags", "weights", "chances"]
 def file_batches(
     source: Path, roles: Sequence[str | None], features: Sequence[str] | None, share: slice
 ) -> Batches:
-    """`roles` names the outcome, the treatment, the weight and the propensity."""
+    """`roles` names the outcome, the treatment, the weight, the propensity and the groups."""
     table = FileTable(source, memory=_DUCKDB_BYTES)
     taken = {table.find(name) for name in roles if name is not None}
     if isinstance(features, str):
@@ -28,9 +28,11 @@ def file_batches(
         table, {name: columns.kind_of(table, name) for name in names}
     )
     wanted[0] = columns.numbers(table, str(roles[0]), flags=True)
-    for role, (name, rule) in enumerate(zip(roles[1:], _RULES, strict=True), 1):
+    for role, (name, rule) in enumerate(zip(roles[1:4], _RULES, strict=True), 1):
         if name is not None:
             wanted[role] = columns.checked(table, name, rule)
+    if roles[4] is not None:
+        wanted[4] = columns.labels(table, roles[4])
 
     def batches() -> Iterator[tuple[Any, ...]]:
         for frame in itertools.islice(table.frames(wanted), share.start, None, share.step):

@@ -11,5 +11,5 @@ from .exact import (
     uplift_curve,
 )
 from .results import curve_of, difference_of, evaluation_of, quantile_table_of
-from .source import ScoredRows, Source, measured
+from .source import ScoredRows, Source, Streamed, measured
 from .stream import StreamingAUUC

@@ -1,6 +1,7 @@
 """Metrics of an experiment that fits in memory."""
 
 import numbers
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core, _inputs
 from .._data import Rows, scored_rows
+from .._inference import dominant_rows
 from .._inputs import WeightKind
 from .._results import Curve, Estimate, Evaluation, QuantileTable
 from .results import curve_of, difference_of, evaluation_of, quantile_table_of
@@ -94,6 +96,8 @@ def evaluate(
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
 ) -> Evaluation:
     """AUUC, the average effect and the gain over random targeting, each with its interval.
 
@@ -102,13 +106,20 @@ def evaluate(
     Args:
         level: The confidence level.
         weight_kind: `"sampling"` if a row stands for `sample_weight` rows that were not kept;
-            `"frequency"` if it was seen that many times. Other arguments are `auuc`'s.
+            `"frequency"` if it was seen that many times.
+        groups: A label for the store, household or customer of each row, if rows share one.
+        baseline: A number from before the campaign that predicts the outcome, such as last
+            month's spend. It narrows the intervals. Other arguments are `auuc`'s.
 
     Returns:
         Three estimates, per customer. Only `over_random` says whether the model beats random.
     """
-    source = scored_rows(y_true, uplift, treatment, sample_weight, propensity, weight_kind)
-    return evaluation_of(source, level)
+    design = sample_weight, propensity, weight_kind, groups, baseline
+    source = scored_rows(y_true, uplift, treatment, *design)
+    result, support = evaluation_of(source, level)
+    if not support.may_be_dominated or not (dominant := dominant_rows([source[1]])):
+        return result
+    return replace(result, notes=(*result.notes, dominant.described("y_true", "weight")))
 
 
 def compare(
@@ -121,12 +132,15 @@ def compare(
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
 ) -> Estimate:
     """Model A's AUUC less model B's on the same rows, paired. Options are `evaluate`'s."""
     scores = {"uplift_a": uplift_a, "uplift_b": uplift_b}
-    rows = Rows.of(y_true, treatment, sample_weight, propensity, weight_kind, beside=scores)
-    first, second = (_inputs.score_column(*pair) for pair in scores.items())
-    return difference_of(first, second, rows, level)
+    columns = y_true, treatment, sample_weight, propensity, weight_kind
+    rows = Rows.of(*columns, groups=groups, baseline=baseline, beside=scores).numbered()
+    first, second = ((_inputs.score_column(*pair), rows) for pair in scores.items())
+    return difference_of(first, second, level)
 
 
 def uplift_curve(
@@ -140,6 +154,8 @@ def uplift_curve(
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
 ) -> Curve:
     """The curve whose area is `auuc`, with its band. It ends at the average effect.
 
@@ -147,7 +163,8 @@ def uplift_curve(
         n_points: Give this many evenly spaced points, in place of every corner of the curve.
             Other arguments are `auuc`'s and `evaluate`'s.
     """
-    source = scored_rows(y_true, uplift, treatment, sample_weight, propensity, weight_kind)
+    design = sample_weight, propensity, weight_kind, groups, baseline
+    source = scored_rows(y_true, uplift, treatment, *design)
     return curve_of(source, "uplift" if _is_joint(ranking) else None, n_points, level)
 
 
@@ -161,9 +178,12 @@ def qini_curve(
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
 ) -> Curve:
     """The Qini curve, per treated customer, with its band. Arguments are `uplift_curve`'s."""
-    source = scored_rows(y_true, uplift, treatment, sample_weight, propensity, weight_kind)
+    design = sample_weight, propensity, weight_kind, groups, baseline
+    source = scored_rows(y_true, uplift, treatment, *design)
     return curve_of(source, "qini", n_points, level)
 
 
@@ -177,12 +197,15 @@ def uplift_by_quantile(
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
 ) -> QuantileTable:
     """Counts, rates and uplift with its interval, in equal slices of each arm, best first.
 
     Tied rows that straddle two slices are shared between them. Options are `evaluate`'s.
     """
-    source = scored_rows(y_true, uplift, treatment, sample_weight, propensity, weight_kind)
+    design = sample_weight, propensity, weight_kind, groups, baseline
+    source = scored_rows(y_true, uplift, treatment, *design)
     return quantile_table_of(source, n_quantiles, level)
 
 

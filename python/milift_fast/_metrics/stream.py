@@ -13,7 +13,7 @@ from .._inputs import WeightKind
 from .._results import Curve, Evaluation, QuantileTable
 from .kept_rows import DAMAGED, KeptRows
 from .results import curve_of, evaluation_of, quantile_table_of
-from .source import Source, measured
+from .source import ScoredRows, measured
 
 _FORMAT_VERSION = 1
 
@@ -131,7 +131,7 @@ class StreamingAUUC:
 
     def evaluate(self, *, level: float = 0.95) -> Evaluation:
         """What `milift_fast.evaluate` gives, with the rows of a bin taken as tied."""
-        return evaluation_of(self._source(), level)
+        return evaluation_of(self._source(), level)[0]
 
     def uplift_curve(self, *, n_points: int | None = None, level: float = 0.95) -> Curve:
         """What `milift_fast.uplift_curve` gives, with the rows of a bin taken as tied."""
@@ -171,7 +171,7 @@ class StreamingAUUC:
         else:
             self._state = _core.Stream.from_bytes(stored["state"])
 
-    def _source(self) -> Source:
+    def _source(self) -> ScoredRows | _core.Stream:
         if self._has_propensity is None:
             raise ValueError("the stream has no rows; call update() first")
         distributed = _process_groups()

@@ -48,7 +48,7 @@ class _Drawn(NamedTuple):
 
 
 def read_batch(columns: Any) -> tuple[Table, Rows]:
-    if not isinstance(columns, tuple | list) or not 3 <= len(columns) <= 5:
+    if not isinstance(columns, tuple | list) or not 3 <= len(columns) <= 6:
         raise TypeError("the rows must be a tuple; give (X, y, treatment)")
     return table_and_rows(*columns)
 
@@ -62,12 +62,13 @@ def joined(parts: Sequence[tuple[Table, Rows]]) -> tuple[Table, Rows]:
 
 def _require_same_columns(*parts: tuple[Table, Rows]) -> None:
     first, second = (
-        (table.names, rows.weight is None, rows.propensity is None) for table, rows in parts
+        (table.names, rows.weight is None, rows.propensity is None, rows.groups is None)
+        for table, rows in parts
     )
     if first != second:
         raise ValueError(
-            "the batches differ in their columns, or in whether they have weights or "
-            "propensities; give every batch the same ones, in the same order"
+            "the batches differ in their columns, or in whether they have weights, propensities "
+            "or groups; give every batch the same ones, in the same order"
         )
 
 
@@ -160,13 +161,19 @@ class Source:
         unit = 1.0 if weight is None else float(weight.mean(dtype=np.float64))
         for table, rows, at, numbers in self._checked():
             _require_same_columns((table, rows), (self.table, self.rows))
-            others = np.flatnonzero(self._draws(numbers, _FOR_SAMPLE) >= self._cut)
+            is_other = self._draws(numbers, _FOR_SAMPLE) >= self._cut
+            if data.draws and rows.groups is not None:
+                for_fold = data.draws.of_rows(rows.groups[at])
+                is_other &= for_fold > data.share_set_aside
+            else:
+                for_fold = self._draws(numbers, _FOR_FOLD)
+            others = np.flatnonzero(is_other)
             step = max(_ENCODED_CELLS // data.encoder.width, 1)
             for chunk in (others[start : start + step] for start in range(0, len(others), step)):
                 with warnings.catch_warnings(action="ignore"):  # one batch need not be typical
                     batch = encoded(table, rows, at[chunk], data.encoder, data.scaling, unit)
                 if n_folds:
-                    folds = (self._draws(numbers[chunk], _FOR_FOLD) * n_folds).astype(np.int64)
+                    folds = (for_fold[chunk] * n_folds).astype(np.int64)
                     batch = batch._replace(fold=torch.from_numpy(folds))
                 yield batch, self._draws(numbers[chunk], _FOR_SHARD)
 

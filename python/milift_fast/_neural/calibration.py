@@ -60,7 +60,7 @@ class Evidence(NamedTuple):
     share: float  # treated
 
     @classmethod
-    def of(cls, network: Network, batch: Batch) -> "Evidence":
+    def of(cls, network: Network, batch: Batch, groups: Array | None = None) -> "Evidence":
         rows, (spread, scores) = batch.rows(), held_out_effects(network, batch)
         # The whole ensemble's effect is less noisy than one member's.
         outputs = _core.Outputs(network.outcome == "binary", None, Scaling())
@@ -72,7 +72,7 @@ class Evidence(NamedTuple):
         # Averaging members keeps their covariance with the truth, and only lowers the variance.
         products, squares = spread * (scores - average), _dot(weight, (final_effect - centre) ** 2)
         covariance = _dot(weight, products)
-        noise = variance(weight * (products - covariance))
+        noise = variance(weight * (products - covariance), groups)
         means = covariance, squares, average, centre, _treated_share(rows)
         return cls._make(map(float, (total, noise, *means)))
 
@@ -94,7 +94,9 @@ def learn_calibration(level: Evidence, spread: Evidence) -> Calibration:
     return Calibration(level.average, max(slope, 1e-3), level.centre, level.share)
 
 
-def advantage(challenger: Network, holder: Network, slope: float, batch: Batch) -> float:
+def advantage(
+    challenger: Network, holder: Network, slope: float, batch: Batch, groups: Array | None = None
+) -> float:
     """By how many standard errors the challenger's held-out effects are closer to the truth."""
     (first, its_scores), (second, scores) = (
         held_out_effects(n, batch) for n in (challenger, holder)
@@ -104,5 +106,5 @@ def advantage(challenger: Network, holder: Network, slope: float, batch: Batch) 
     truth -= _dot(weight, truth)
     gains = (truth - slope * second) ** 2 - (truth - slope * first) ** 2
     gain = _dot(weight, gains)
-    noise = variance(weight * (gains - gain))
+    noise = variance(weight * (gains - gain), groups)
     return float(gain / np.sqrt(noise)) if noise > 0 else 0.0

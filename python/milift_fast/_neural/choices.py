@@ -70,6 +70,11 @@ def fit_with_best_weight(data: Prepared, recipe: Recipe, run: Run) -> Model:
     plain = trained_model(data, recipe.with_settings(mil_weight=0.0), run)
     n_steps = min(math.ceil(plain.history.best_step * _TRIAL_SHARE), _MAX_TRIAL_STEPS)
     bagged = bagged or continued_model(plain, data, run, n_steps, mil_weight=weight)
+    rival = plain
+    if not is_format_1 and plain.history.best_step == recipe.settings.max_steps:
+        rival = continued_model(plain, data, run, n_steps)  # since any more steps would help
     slope = plain.calibration.slope if plain.calibration else 1.0
-    lead = run.ranks.first(lambda: advantage(bagged.network, plain.network, slope, data.validation))
+    lead = run.ranks.first(
+        lambda: advantage(bagged.network, rival.network, slope, data.validation, data.groups)
+    )
     return calibrated(bagged, data, run) if lead > _STANDARD_ERRORS_TO_WIN else plain

@@ -80,12 +80,18 @@ class _BaseLoss(torch.autograd.Function):
         return None, None, *ctx.core.as_tensors(ctx.gradients)
 
 
+_counts_to_restore: list[int] = []  # one for each fit under way
+
+
 @contextlib.contextmanager
 def one_torch_thread() -> Iterator[None]:
     """Torch's idle threads spin beside the core's, and its sums depend on their number."""
-    n_threads = torch.get_num_threads()
+    # A thread that starts during another's fit sees that fit's 1.
+    n_threads = max([torch.get_num_threads(), *_counts_to_restore])
+    _counts_to_restore.append(n_threads)
     torch.set_num_threads(1)
     try:
         yield
     finally:
         torch.set_num_threads(n_threads)
+        _counts_to_restore.remove(n_threads)

@@ -1,5 +1,6 @@
 """From an estimator's parameters and some rows to a model."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -7,6 +8,7 @@ import inspect
 import itertools
 import json
 import tempfile
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ import torch
 from sklearn.utils import check_random_state
 
 from .. import _inputs
-from .._checks import refuse_restated, warn_of_findings
+from .._checks import Context, Finding, Findings, Names, quick_findings, refuse_restated
 from .._data import Rows
 from .._encoding import Table
 from .._serving import NETWORKS, Model, Recipe, complete_options
@@ -38,11 +40,11 @@ def fitted_model(
     checkpoint_path: str | PathLike[str] | None = None,
     ranks: Ranks = ALONE,
     *,
-    is_checked: bool = False,
+    findings: Sequence[Finding] | None = None,
 ) -> Model:
     """`parameters` is the estimator, of which only the constructor's arguments are read.
 
-    `is_checked` says that the caller has looked for findings already.
+    `findings` are the caller's, if it has run the checks already.
     """
     options = ranks.gather(_changed(parameters))
     if any(other != options[0] for other in options):
@@ -63,19 +65,26 @@ def fitted_model(
         source = Source(experiment, seed, ranks)
         table, rows, n_rows, is_binary = source.table, source.rows, source.n_rows, source.is_binary
     recipe = _recipe(parameters, n_rows, len(table.names), seed, ranks.size)
-    refuse_restated(table, {"treatment": rows.arm, "outcome": rows.outcome})
-    if not is_checked:
-        warn_of_findings(table, rows, n_rows)
+    rows.require_two_groups()
+    refuse_restated(table, rows)
+    if findings is None:
+        findings = quick_findings(table, rows, Context(Names(), (), n_rows))
+        for finding in findings:
+            _inputs.warn(finding.message)
     outcome = _outcome(parameters.outcome, is_binary and (not given or given[1].is_binary))
     held_out = given or share_or_folds
     data = prepare(table, rows, held_out, seed, outcome=outcome, device=device)
     run = Run(parameters.progress, ranks, checkpoint)
-    if source is None:
-        return _trained(parameters, data, recipe, run)
-    # A file with no name leaves nothing behind, even after kill -9.
-    with tempfile.TemporaryFile() as file:
-        n_folds = held_out.n_folds if isinstance(held_out, Folds) else 0
-        return _trained(parameters, source.sharded(data, file, n_folds), recipe, run)
+    with contextlib.ExitStack() as stack:
+        if source is not None:
+            # A file with no name leaves nothing behind, even after kill -9.
+            file = stack.enter_context(tempfile.TemporaryFile())
+            data = source.sharded(
+                data, file, held_out.n_folds if isinstance(held_out, Folds) else 0
+            )
+        return dataclasses.replace(
+            _trained(parameters, data, recipe, run), findings=Findings(findings)
+        )
 
 
 def checked_device(device: str | torch.device) -> torch.device:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from .. import _inputs
-from .._data import Rows, stratified_folds, stratified_split
+from .._data import GroupDraws, Rows, stratified_folds, stratified_split
 from .._encoding import ALL_ROWS, Encoder, Table
 from .._inputs import Array
 from .._serving import Scaling
@@ -29,6 +29,9 @@ class Prepared:
     training: Batch  # every training row, or a uniform sample of them
     validation: Batch
     parts: Parts  # what this process trains on
+    groups: Array | None = None  # of the validation rows
+    draws: GroupDraws | None = None  # which place whole groups in folds, or set them aside
+    share_set_aside: float = 0.0
 
 
 def prepare(
@@ -43,8 +46,17 @@ def prepare(
 ) -> Prepared:
     """Prepares the rows numbered `at`. `validation` is other rows, or a share or folds of these."""
     at, held_out = rows.counted() if at is None else at, None
+    groups, share = rows.groups, 0.0
+    draws = None if groups is None else GroupDraws.of(groups[at], rows.arm[at], seed)
     if isinstance(validation, float):
-        kept, set_aside = stratified_split(rows.outcome[at], rows.arm[at], validation, seed)
+        if draws and groups is not None:
+            drawn = draws.of_rows(groups[at])
+            share = max(
+                validation, *(drawn[rows.arm[at] == arm].min() for arm in range(rows.n_arms))
+            )
+            kept, set_aside = drawn > share, drawn <= share
+        else:
+            kept, set_aside = stratified_split(rows.outcome[at], rows.arm[at], validation, seed)
         held_out, at = (table, rows, at[set_aside]), at[kept]
     elif not isinstance(validation, Folds):
         held_out = (*validation, validation[1].counted())
@@ -62,11 +74,18 @@ def prepare(
     encoder = Encoder.learn(table, every)
     training = encoded(table, rows, every, encoder, scaling, device=device)
     if isinstance(validation, Folds):
-        folds = stratified_folds(rows.outcome[at], rows.arm[at], validation.n_folds, seed)
+        if draws and groups is not None:
+            folds = draws.folds(groups[at], validation.n_folds)
+        else:
+            folds = stratified_folds(rows.outcome[at], rows.arm[at], validation.n_folds, seed)
         training = training._replace(fold=torch.from_numpy(folds).to(device))
     with _inputs.located("in validation"):
         checked_on = encoded(*held_out, encoder, scaling, device=device) if held_out else training
-    return Prepared(encoder, outcome, scaling, training, checked_on, [training])
+    _, checked, checked_at = held_out or (table, rows, at)
+    groups = None if checked.groups is None else checked.groups[checked_at]
+    return Prepared(
+        encoder, outcome, scaling, training, checked_on, [training], groups, draws, share
+    )
 
 
 def encoded(

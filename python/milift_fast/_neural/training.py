@@ -54,9 +54,9 @@ def calibrated(model: Model, data: Prepared, run: Run) -> Model:
     network = model.network
     parts = [Evidence.of(network, data.parts[at]) for at in range(len(data.parts))]
     level = spread = Evidence.pooled([part for each in run.ranks.gather(parts) for part in each])
-    if data.validation is not data.training:
+    if data.validation is not data.training or data.groups is not None:
         # A few validation rows can judge the spread, but would make the average noisy.
-        spread = run.ranks.first(lambda: Evidence.of(network, data.validation))
+        spread = run.ranks.first(lambda: Evidence.of(network, data.validation, data.groups))
     return dataclasses.replace(model, calibration=learn_calibration(level, spread))
 
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core
-from .._data import Rows
-from .._inference import band, variance_of_sums
+from .._data import Rows, row_draws
+from .._inference import Cuts, band, local_slopes, variance_of_sums
 from .._inputs import Array
 from .._results import Floats
 from .limit import return_per_cost
 from .results import Profit, ProfitCurve
-from .tally import Money, Tally
+from .tally import ARM_COLUMNS, Money, Tally
 
 _N_FOLDS = 10
-_SLOPE_REACH = 0.05  # of the whole axis, on each side of a point
+_BAND_GROUPS, _GROUPS_AT_ONCE = 2048, 64
 
 
 def curve_of_rows(
@@ -41,6 +41,8 @@ def tally_in_folds(
     rows: Rows, money: Money, blocks: Array, n_blocks: int, random: np.random.Generator
 ) -> Tally:
     """A cell for each block of the ranking, best first, and each fold."""
+    if rows.groups is not None:
+        rows = replace(rows, groups=_core.buckets(rows.groups, _BAND_GROUPS))
     at, fold, share = _folds(rows, random)
     dealt = replace(rows.take(at), weight=rows.weights()[at] * share)
     return Tally.of(dealt, money.take(at), blocks[at] * _N_FOLDS + fold, n_blocks * _N_FOLDS)
@@ -51,10 +53,10 @@ def curve_of_tally(in_folds: Tally, over: str, n_points: int, level: float) -> P
     tally = in_folds.pooled(_N_FOLDS)
     # What a row adds to the axis, as factors on the tally's columns.
     step = (np.eye(6)[2] if over == "depth" else -np.eye(6)[5]) * tally.scale
-    cuts = _Cuts(tally.sums @ step, n_points)
+    cuts = Cuts(tally.sums @ step, np.linspace(0, 1, n_points))
     profits, fraction, spend, se = _measure(tally, cuts, step)
     best, best_profit = int(profits.argmax()), _profit_of_the_best(in_folds, cuts, level)
-    (low, high), notes = band(profits, se, level), tally.notes(tally.sums[:, 2] > 0)
+    (low, high), notes = band(profits, se, level, tally.dof), tally.notes(tally.sums[:, 2] > 0)
     return ProfitCurve(fraction, spend, profits, low, high, best, best_profit, over, level, notes)
 
 
@@ -70,31 +72,7 @@ def _blocks(scores: Floats, steps: Floats, n_points: int) -> Array:
     return blocks
 
 
-class _Cuts:
-    """Evenly spaced points along a ranking. Each takes whole blocks of rows, and part of one."""
-
-    def __init__(self, steps: Floats, n_points: int) -> None:
-        """`steps` is how far along the axis each block goes."""
-        reached, self.n_blocks = np.r_[0, steps.cumsum()], len(steps)
-        self.axis = np.linspace(0, reached[-1], n_points)
-        self.block = (reached.searchsorted(self.axis, "right") - 1).clip(max=len(steps) - 1)
-        width, into = np.diff(reached)[self.block], self.axis - reached[self.block]
-        self.part = np.divide(into, width, out=np.ones(n_points), where=width > 0).clip(0, 1)
-
-    def totals(self, by_block: Array, power: int = 1) -> Floats:
-        """At each point, the sum over its rows, a shared row counting by its part to this power."""
-        part = (self.part**power).reshape(-1, *[1] * (by_block.ndim - 1))
-        before = np.concatenate([0 * by_block[:1], by_block.cumsum(0)])
-        return np.asarray(before[self.block] + part * by_block[self.block])
-
-    def share_of_blocks(self, point: int) -> Floats:
-        """How much of each block a point contacts."""
-        shares = np.zeros(self.n_blocks)
-        shares[: self.block[point]], shares[self.block[point]] = 1, self.part[point]
-        return shares
-
-
-def _measure(tally: Tally, cuts: _Cuts, step: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _measure(tally: Tally, cuts: Cuts, step: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Each point's profit, share contacted, spend and standard error.
 
     A row's influence at a point is `contact * (of_contact @ [gain, step]) + shared @ weights`, so
@@ -102,29 +80,34 @@ def _measure(tally: Tally, cuts: _Cuts, step: Floats) -> tuple[Floats, Floats, F
     """
     totals = cuts.totals(tally.sums * tally.scale)
     means, fraction = totals[:, 3:], totals[:, 2]
-    columns = np.vstack([np.r_[0, 0, 0, tally.scale[3:]], step, np.diag(tally.scale)[:3]])
-    gram = columns @ tally.products @ columns.T
     profits = means.sum(1)
-    # The cut-off moves with the sample, and each row that crosses it brings the marginal profit.
-    slope = _slopes(cuts.axis, profits)
+    slope = local_slopes(cuts.axis, profits, cuts.axis)
     of_contact, shared = np.column_stack([np.ones_like(slope), -slope]), -means
     shared[:, 2] += slope * cuts.axis
-    crossed = cuts.totals(gram[:, :2, 2:])
-    of_all = np.broadcast_to(gram[:, 2:, 2:].sum(0), (len(slope), 3, 3))
-    products = np.block([[cuts.totals(gram[:, :2, :2], 2), crossed], [crossed.mT, of_all]])
-    variance = variance_of_sums(np.hstack([of_contact, shared]), products)
-    return profits, fraction, np.abs(means[:, 2]), np.sqrt(variance)
+    columns = np.vstack([np.r_[0, 0, 0, tally.scale[3:]], step, np.diag(tally.scale)[:3]])
+
+    def variance_from(columns: Floats) -> Floats:
+        gram = columns @ tally.products @ columns.T
+        crossed = cuts.totals(gram[:, :2, 2:])
+        of_all = np.broadcast_to(gram[:, 2:, 2:].sum(0), (len(slope), 3, 3))
+        products = np.block([[cuts.totals(gram[:, :2, :2], 2), crossed], [crossed.mT, of_all]])
+        return np.asarray(variance_of_sums(np.hstack([of_contact, shared]), products))
+
+    if tally.groups and tally.group_errors:
+        variance = np.zeros(len(slope))
+        for start in range(0, tally.groups.n_groups, _GROUPS_AT_ONCE):
+            sums = tally.groups.dense(cuts.n_blocks, some := slice(start, start + _GROUPS_AT_ONCE))
+            top = cuts.totals(sums)
+            parts = (top[..., 3:] + shared[:, None] * sums.sum(0)[:, :3]) * tally.scale[:3]
+            parts[..., 2] -= slope[:, None] * (top @ step)
+            variance += tally.group_errors.variance(parts, some)
+    else:
+        variance = variance_from(columns)
+    by_arm = np.column_stack([variance_from(columns * own) for own in ARM_COLUMNS])
+    return profits, fraction, np.abs(means[:, 2]), np.sqrt(variance + tally.surplus(by_arm))
 
 
-def _slopes(axis: Floats, profits: Floats) -> Floats:
-    reach = _SLOPE_REACH * axis[-1]
-    low, high = (axis - reach).clip(0), (axis + reach).clip(max=axis[-1])
-    slope = (np.interp(high, axis, profits) - np.interp(low, axis, profits)) / (high - low)
-    slope[[0, -1]] = 0  # the ends have no cut-off
-    return np.asarray(slope)
-
-
-def _profit_of_the_best(in_folds: Tally, cuts: _Cuts, level: float) -> Profit:
+def _profit_of_the_best(in_folds: Tally, cuts: Cuts, level: float) -> Profit:
     """Each fold is contacted to the point that did best on the folds before it.
 
     No row bears on its own decision, nor on that of rows which bear on it, so the usual interval
@@ -143,7 +126,10 @@ def _folds(rows: Rows, random: np.random.Generator) -> tuple[Array, Array, Float
     """Row numbers, their folds, and how much of each is there. An aggregated row is dealt out."""
     at = rows.counted()
     fold, part = random.integers(_N_FOLDS, size=len(at)), np.ones(len(at))
-    if rows.frequency_weights:
+    if rows.groups is not None:  # by the seed alone, so that a group stays whole across batches
+        seed = random.bit_generator.seed_seq.entropy % 2**63  # type: ignore[attr-defined]
+        fold = (row_draws(rows.groups[at], seed) * _N_FOLDS).astype(np.int64)
+    elif rows.frequency_weights:
         copies = np.ceil(rows.weights()[at].clip(max=1e18)).astype(np.int64)
         dealt = random.multinomial(copies, np.full(_N_FOLDS, 1 / _N_FOLDS))
         kept, fold = dealt.nonzero()

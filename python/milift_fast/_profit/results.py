@@ -44,7 +44,7 @@ class Profit(Estimate):
     def total(self) -> Estimate:
         """For all `n_customers`."""
         value, se = self.value * self.n_customers, self.se * self.n_customers
-        whole = estimate(value, se, self.level, self.notes)
+        whole = estimate(value, se, self.level, self.notes, self._dof)
         return Amount(**vars(whole), unit=f"in total ({self.n_customers:,.0f} customers)")
 
     def _columns(self) -> dict[str, Any]:

@@ -1,19 +1,33 @@
 """Sums from which a list's profit and its variance follow. They add up over batches of rows."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _inputs, _values
-from .._data import Rows
-from .._inference import MIN_AMOUNTS, MIN_RESPONDERS, estimate, variance_of_sums
+from .. import _core, _inputs, _values
+from .._data import MOST_GROUPS, Rows
+from .._inference import (
+    MIN_AMOUNTS,
+    MIN_RESPONDERS,
+    GroupErrors,
+    estimate,
+    skew_surplus,
+    variance_of_sums,
+)
 from .._inputs import Array
 from .._results import Estimate, Floats
+from .group_sums import GroupSums
 from .results import Amount, Profit
 
 _CHUNK_ROWS = 2**12
+_GROUPED_CHUNK_ROWS = 2**19
+
+# Which of a tally's six columns belong to the control's mean, and to the treated arm's.
+ARM_COLUMNS = np.tile(np.eye(3)[:2], 2)
 
 
 class Money(NamedTuple):
@@ -27,7 +41,7 @@ class Money(NamedTuple):
         amounts = _values.money("value", value, n_rows), _values.costs(cost, n_rows)
         return cls._make(np.broadcast_to(amount, n_rows) for amount in amounts)
 
-    def take(self, rows: Array) -> "Money":
+    def take(self, rows: Array | slice) -> "Money":
         return Money(self.value[rows], self.cost[rows])
 
 
@@ -50,8 +64,8 @@ def profit_of(
 class Tally:
     """Sums by cell, a cell being rows that every list of interest treats alike.
 
-    A row has six columns: its weight among treated, control and all rows, and then those times
-    its revenue, minus its revenue and minus its cost. A list earns the treated mean of its revenue,
+    A row has six columns: its weight among control, treated and all rows, and then those times
+    minus its revenue, its revenue and minus its cost. A list earns the treated mean of its revenue,
     less the control mean, less its cost.
     """
 
@@ -59,10 +73,13 @@ class Tally:
     products: Floats  # (cells, 6, 6)
     responders: Floats  # (cells, arms, 2): their weights, and the squares of those
     n_amounts: Floats  # rows whose outcome is neither 0 nor 1
+    extremes: Floats  # the highest revenue and value, and the same of their negatives
+    groups: GroupSums | None = None
 
     @classmethod
     def empty(cls, n_cells: int) -> "Tally":
-        return cls(*(np.zeros((n_cells, *shape)) for shape in [(6,), (6, 6), (2, 2), ()]))
+        by_cell = (np.zeros((n_cells, *shape)) for shape in [(6,), (6, 6), (2, 2), ()])
+        return cls._of_cells(by_cell, np.full((2, 2), -np.inf), None)
 
     @classmethod
     def of(cls, rows: Rows, money: Money, cells: Array, n_cells: int) -> "Tally":
@@ -73,20 +90,58 @@ class Tally:
             chunk = order[start : start + _CHUNK_ROWS]
             present, firsts = np.unique(cells[chunk].astype(int), return_index=True)
             terms = _terms(rows.take(chunk), money.take(chunk))
-            for total, term in zip(vars(tally).values(), terms, strict=True):
+            for total, term in zip(tally._by_cell, terms, strict=True):
                 total[present] += np.moveaxis(np.add.reduceat(term, firsts, -1), -1, 0)
-        return tally
+        for at, amounts in enumerate((money.value * rows.net().outcome, money.value)):
+            tally.extremes[at] = amounts.max(initial=-np.inf), -amounts.min(initial=np.inf)
+        return replace(tally, groups=_group_sums(rows, money, cells))
+
+    @classmethod
+    def _of_cells(cls, by_cell: Any, extremes: Floats, groups: GroupSums | None) -> "Tally":
+        sums, products, responders, n_amounts = by_cell
+        return cls(sums, products, responders, n_amounts, extremes, groups)
+
+    @property
+    def _by_cell(self) -> tuple[Floats, ...]:
+        return self.sums, self.products, self.responders, self.n_amounts
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*map(np.add, vars(self).values(), vars(other).values()))
+        grouped = [groups for groups in (self.groups, other.groups) if groups]
+        return self._of_cells(
+            map(np.add, self._by_cell, other._by_cell),
+            np.maximum(self.extremes, other.extremes),
+            GroupSums.merged(*grouped) if grouped else None,
+        )
 
     def take(self, cells: Array) -> "Tally":
-        return Tally(*(sums[cells] for sums in vars(self).values()))
+        """`cells` is a mask."""
+        groups = self.groups and self.groups.take(cells)
+        return self._of_cells((sums[cells] for sums in self._by_cell), self.extremes, groups)
 
     def pooled(self, n_cells: int) -> "Tally":
         """Each run of this many cells as one."""
-        fields = vars(self).values()
-        return Tally(*(sums.reshape(-1, n_cells, *sums.shape[1:]).sum(1) for sums in fields))
+        pooled = (sums.reshape(-1, n_cells, *sums.shape[1:]).sum(1) for sums in self._by_cell)
+        groups = self.groups and self.groups._replace(cell=self.groups.cell // n_cells)
+        return self._of_cells(pooled, self.extremes, groups)
+
+    @cached_property
+    def group_errors(self) -> GroupErrors | None:
+        return self.groups and GroupErrors(self.groups.by_group()[:, :3])
+
+    @property
+    def dof(self) -> float:
+        return self.group_errors.dof if self.group_errors else math.inf
+
+    def surplus(self, variances: Floats) -> Any:
+        """What skewed revenue adds to a variance, given each arm's part of it."""
+        weights, products = self.sums[:, :2].sum(0), self.products.sum(0)
+        if not weights.all() or not (self.n_amounts.any() or self.extremes[1].sum()):
+            return 0.0
+        mean = (self.sums[:, 4] - self.sums[:, 3]).sum() / weights.sum()
+        squares = variance_of_sums(np.array([-mean, -mean, 0, -1, 1, 0]), products)
+        spread = (squares / products[:2, :2].sum()) ** 0.5
+        reach = (self.extremes[0] - [mean, -mean]).max() / spread if spread else 0.0
+        return skew_surplus(variances, weights**2 / products.diagonal()[:2], reach)
 
     @property
     def n_customers(self) -> float:
@@ -107,8 +162,14 @@ class Tally:
         influence = np.hstack([np.tile(-means, (len(contact), 1)), np.outer(contact, np.ones(3))])
 
         def measured(value: float, influence: Floats) -> Estimate:
-            variance = variance_of_sums(influence * self.scale, self.products).sum()
-            return estimate(float(value), float(variance) ** 0.5, level, notes)
+            factors = influence * self.scale
+            if self.groups and self.group_errors:
+                parts = self.groups.by_group(factors).reshape(-1, 2, 3).sum(1)
+                variance = self.group_errors.variance(parts)
+            else:
+                variance = variance_of_sums(factors, self.products).sum()
+            by_arm = variance_of_sums(factors * ARM_COLUMNS[:, None], self.products).sum(1)
+            return estimate(value, (variance + self.surplus(by_arm)) ** 0.5, level, notes, self.dof)
 
         whole = Profit(**vars(measured(means.sum(), influence)), n_customers=self.n_customers)
         if is_difference:
@@ -125,23 +186,41 @@ class Tally:
         if not self.sums[counted, 2].any():
             return ()
         notes, needed = [], MIN_AMOUNTS if self.n_amounts.any() else MIN_RESPONDERS
-        arms = ["treated", "control"] if self.sums[:, 1].any() else ["mailed"]
-        for name, (weight, squares) in zip(arms, self.responders[counted].sum(0), strict=False):
+        arms = {"treated": 1, "control": 0} if self.sums[:, 0].any() else {"mailed": 1}
+        for name, arm in arms.items():
+            weight, squares = self.responders[counted, arm].sum(0)
             count = weight**2 / squares if squares else 0
             if round(count) < needed:
                 notes.append(
                     f"the {name} rows that this rests on hold too few responders ({count:.0f}) for "
                     f"intervals and p-values to be trusted; they need about {needed}"
                 )
-        return tuple(notes)
+        return (*notes, *(self.group_errors.notes() if self.group_errors else ()))
+
+
+def _columns(rows: Rows, money: Money) -> Floats:  # (6, n)
+    weights, revenue = (
+        np.vstack([rows.arm_weights(), rows.weights()]),
+        money.value * rows.net().outcome,
+    )
+    return np.vstack([weights, weights * [-revenue, revenue, -money.cost]])
+
+
+def _group_sums(rows: Rows, money: Money, cells: Array) -> GroupSums | None:
+    if rows.groups is None or not rows.n_rows:
+        return None
+    groups, sums = _core.buckets(rows.groups, MOST_GROUPS), list[GroupSums]()
+    for start in range(0, rows.n_rows, _GROUPED_CHUNK_ROWS):
+        at = slice(start, start + _GROUPED_CHUNK_ROWS)
+        columns = _columns(rows.take(at), money.take(at)).T
+        sums = [GroupSums.merged(*sums, GroupSums(cells[at].astype(np.int64), groups[at], columns))]
+    return sums[0]
 
 
 def _terms(rows: Rows, money: Money) -> tuple[Floats, ...]:
     """What each row, on the last axis, adds to each field of a tally."""
-    control, treated = rows.arm_weights()
-    weight, revenue = rows.weights(), money.value * rows.outcome
-    weights = np.stack([treated, control, weight])
-    columns = np.vstack([weights, weights * [revenue, -revenue, -money.cost]])
+    columns = _columns(rows, money)
+    weights, weight = columns[:3], columns[2]
     # The factor on a row's squared influence: `w` independent copies vary `w` times less.
     per_copy = np.ones(rows.n_rows)
     if rows.frequency_weights:

@@ -2,5 +2,7 @@
 
 from .assessment import Question, assess
 from .document import MOST_SCORES, Report, report, reported
-from .part import Part
-from .words import CHECKED, NOT_CHECKED, summary
+from .effect_report import EffectReport
+from .observed import Observed
+from .part import Part, Passes
+from .words import CHECKED, NOT_CHECKED, capped, summary

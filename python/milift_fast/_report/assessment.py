@@ -3,18 +3,31 @@
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from .. import _core
 from .._checks import Findings
 from .._data import Rows
-from .._inference import LEVEL, estimate, variance
+from .._inference import LEVEL
 from .._inputs import Array
-from .._metrics import Source, curve_of, difference_of, evaluation_of, quantile_table_of
+from .._metrics import (
+    ScoredRows,
+    Source,
+    Streamed,
+    curve_of,
+    difference_of,
+    evaluation_of,
+    quantile_table_of,
+)
 from .._profit import Limit, ProfitCurve, Ranker, ranked_in_memory
 from .._results import Curve, Estimate, Evaluation, Importance, QuantileTable
 from .earnings import Earnings, Lists, profit_curve
-from .part import Part
+from .part import Part, Passes
+
+if TYPE_CHECKING:
+    from .._crossfit import OutOfFold
+    from .observed import Observed
 
 Verdict = Literal["better", "worse", "unclear", "withheld"]
 
@@ -32,6 +45,7 @@ class Question(NamedTuple):
     names: list[str]  # of the scores
     limit: Limit | None  # `None` if there is no money to count
     in_detail: bool
+    out_of_fold: "OutOfFold | None" = None  # if the one score is cross-evaluated
 
     def ranked_rows(self, part: Part) -> Rows:
         return part.rows.oriented(self.lower_is_better, self.is_binary)
@@ -60,6 +74,7 @@ class Assessment:
     scope: str = ""
     notes: tuple[str, ...] = ()
     importance: Importance | None = None
+    _observed: "Observed | None" = None
 
     @property
     def leader(self) -> str:
@@ -108,6 +123,7 @@ class Assessment:
             "verdict": self.verdict,
             "verdicts": self.verdicts,
             "findings": [finding.to_dict() for finding in self.findings],
+            "observational": self._observed and self._observed.to_dict(),
             "scope": self.scope,
             "notes": list(self.notes),
         }
@@ -120,19 +136,18 @@ def assess(
     names, limit = question.names, question.limit
     parts = [rows] if isinstance(rows, Part) else rows
     sources = _sources(question, rows, names)
-    evaluations = {name: evaluation_of(source, LEVEL) for name, source in sources.items()}
-    streams = {name: source for name, source in sources.items() if isinstance(source, _core.Stream)}
-    bounds = {name: stream.error_bound() for name, stream in streams.items()}
-    if isinstance(rows, Part):
-        scores, ranked_rows = rows.scores, question.ranked_rows(rows)
-        differences = {
-            (a, b): difference_of(scores[a], scores[b], ranked_rows, LEVEL)
-            for a, b in itertools.combinations(names, 2)
-        }
-    else:
-        differences = _streamed_differences(question, parts, streams, evaluations)
+    evaluations = {name: evaluation_of(source, LEVEL)[0] for name, source in sources.items()}
+    streamed = {name: source for name, source in sources.items() if isinstance(source, Streamed)}
+    bounds = {name: source.stream.error_bound() for name, source in streamed.items()}
+    differences = {
+        (a, b): difference_of(sources[a], sources[b], LEVEL)
+        for a, b in itertools.combinations(names, 2)
+    }
     lists = {name: Lists(parts, name, question.lower_is_better) for name in names}
     earnings = {name: Earnings.of(lists[name], limit, ranked) for name in names if limit}
+    if folds := question.out_of_fold:
+        evaluations = {name: folds.widened(result) for name, result in evaluations.items()}
+        earnings = {name: own.widened(folds.inflation**0.5) for name, own in earnings.items()}
 
     def details(name: str) -> Details:
         scores = _sources(question, rows, [name], of_scores=True)[name]
@@ -154,40 +169,20 @@ def _sources(
 ) -> dict[str, Source]:
     """`of_scores` puts each score in the outcome's place."""
 
-    def scored(part: Part) -> dict[str, tuple[Array, Rows]]:
-        ranked, scores = question.ranked_rows(part), part.scores
-        return {
-            name: (scores[name], replace(ranked, outcome=scores[name]) if of_scores else ranked)
-            for name in names
-        }
+    def scored(part: Part, name: str) -> ScoredRows:
+        ranked, scores = question.ranked_rows(part), part.scores[name]
+        if of_scores:
+            ranked = replace(ranked, outcome=scores, groups=None, offset=None)
+        return question.out_of_fold.ranks if question.out_of_fold else scores, ranked
 
     if isinstance(rows, Part):
-        return dict(scored(rows))
+        return {name: scored(rows, name) for name in names}
     streams = {name: _core.Stream(False) for name in names}
     for part in rows:
-        for name, source in scored(part).items():
-            streams[name].update(*source)
-    return dict(streams)
-
-
-def _streamed_differences(
-    question: Question,
-    parts: Iterable[Part],
-    streams: dict[str, _core.Stream],
-    evaluations: dict[str, Evaluation],
-) -> dict[_Pair, Estimate]:
-    """A second pass looks up each row's influence on every score's AUUC."""
-    variances = dict.fromkeys(itertools.combinations(streams, 2), 0.0)
-    if not variances:
-        return {}
-    lookups = {name: _core.Influences(stream) for name, stream in streams.items()}
-    for part in parts:
-        rows = question.ranked_rows(part)
-        influences = {name: lookup.of(part.scores[name], rows) for name, lookup in lookups.items()}
-        for a, b in variances:
-            variances[a, b] += variance(influences[a] - influences[b])
-    gains = {name: result.over_random for name, result in evaluations.items()}
+        for name, stream in streams.items():
+            scores, like = scored(part, name)
+            stream.update(scores, like.net())
     return {
-        (a, b): estimate(gains[a].value - gains[b].value, total**0.5, LEVEL, gains[a].notes)
-        for (a, b), total in variances.items()
+        name: Streamed(stream, Passes(partial(map, partial(scored, name=name), rows)), like)
+        for name, stream in streams.items()
     }

@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from .._results import Importance
+from ..effects import EffectTable, Overlap
 from ..plot import add_legend, labelled_axes
 from .assessment import Assessment
 
 # Small, so that the text can still be read at a phone's width.
-_INCHES = (4.9, 3.5)
+_WIDTH, _HEIGHT = 4.9, 3.5
 _STYLE = {"font.size": 10, "legend.fontsize": 8.5, "svg.fonttype": "none", "svg.hashsalt": "milift"}
 
 
@@ -61,10 +62,22 @@ def features(importance: Importance) -> str:
     return _picture(draw)
 
 
-def _picture(draw: Callable[..., Axes]) -> str:
+def overlap(result: Overlap) -> str:
+    return _picture(partial(plot.overlap, result))
+
+
+def balance(result: Overlap) -> str:
+    return _picture(partial(plot.balance, result, n_features=10))
+
+
+def segments(table: EffectTable) -> str:
+    return _picture(partial(plot.segments, table), 0.9 + 0.25 * len(table.label))
+
+
+def _picture(draw: Callable[..., Axes], height: float = _HEIGHT) -> str:
     # The page states the results' notes itself, and browsers have glyphs that matplotlib lacks.
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        figure, svg = Figure(_INCHES, layout="constrained"), io.BytesIO()
+        figure, svg = Figure((_WIDTH, height), layout="constrained"), io.BytesIO()
         ax = draw(ax=figure.add_subplot())
         ax.set_title("")
         if legend := ax.get_legend():

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,21 +13,26 @@ from numpy.typing import ArrayLike
 from .. import _inputs, _values
 from .._checks import (
     CHECKED_MONEY_ROWS,
+    Context,
     Finding,
     Findings,
     Names,
     all_findings,
-    is_sampled,
+    baseline_findings,
+    design_findings,
+    dominance_findings,
     money_findings,
+    sampled_rows,
 )
-from .._data import Rows
-from .._encoding import Table
+from .._data import Rows, is_estimated
+from .._encoding import Numbers, Table
 from .._files import write_atomically
 from .._inputs import Array, WeightKind
 from .._profit import Limit
-from .._results import Importance, estimate_columns
+from .._results import Evaluation, Importance, estimate_columns
 from . import words
 from .assessment import Assessment, Question, assess
+from .observed import Observed
 from .part import Part
 
 if TYPE_CHECKING:
@@ -82,7 +87,7 @@ class Report(Assessment):
     def _page(self) -> str:
         from .page import page  # which loads matplotlib
 
-        return page(self)
+        return page("page.html", self)
 
 
 def reported(
@@ -91,19 +96,25 @@ def reported(
     findings: Sequence[Finding],
     notes: Sequence[str],
     importance: Importance | None,
+    observed: Observed | None,
 ) -> Report:
     """`scope` says which rows were scored, and `notes` are the lines said of them so far."""
     cautions = (f"Warning: {caution}." for caution in words.cautions(result))
     lines = tuple(dict.fromkeys([*notes, *cautions]))
     told = replace(
-        result, scope=scope, findings=Findings(findings), notes=lines, importance=importance
+        result,
+        scope=scope,
+        findings=Findings(findings),
+        notes=lines,
+        importance=importance,
+        _observed=observed,
     )
     return Report(**vars(told))
 
 
 def report(
     y_true: ArrayLike,
-    uplift: ArrayLike | Mapping[str, ArrayLike],
+    uplift: ArrayLike | Mapping[str, ArrayLike] | Evaluation,
     treatment: ArrayLike,
     *,
     X: Any = None,
@@ -112,8 +123,11 @@ def report(
     budget: float | None = None,
     max_contacts: int | None = None,
     sample_weight: ArrayLike | None = None,
-    propensity: ArrayLike | None = None,
+    propensity: ArrayLike | Literal["estimate"] | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
+    cap: float | None = None,
     lower_is_better: bool = False,
     outcome_name: str | None = None,
     keep: Collection[str] = (),
@@ -123,11 +137,14 @@ def report(
 
     Args:
         y_true: Outcomes as they were recorded: 0/1, or amounts.
-        uplift: Scores, of which higher means contact sooner; or a dict of up to ten, by name.
+        uplift: Scores, of which higher means contact sooner; a dict of up to ten, by name; or
+            what `cross_evaluate` returned for these rows.
         treatment: 1 for treated rows, 0 for control rows.
         X: These rows' features, to run `check` on them. `keep` is as there.
         value: With `cost`, adds the profit of the list that `policy.choose` makes, for which
             scores must be predicted effects. `budget` or `max_contacts` limits it on these rows.
+        propensity: As in `evaluate`; or, if nobody randomised, `"estimate"`, which needs `X`.
+        cap: Count no amount for more than this, up or down.
         lower_is_better: For an outcome such as churn. Scores and `value` are then for the outcome
             avoided, so both stay positive.
         outcome_name: What to call the outcome; by default, the name of its series.
@@ -137,6 +154,8 @@ def report(
     Returns:
         The figures, with their `verdict` and `findings`.
     """
+    out_of_fold = getattr(uplift, "_out_of_fold", None)
+    uplift = out_of_fold.uplift if out_of_fold else uplift
     named = {str(k): v for k, v in uplift.items()} if isinstance(uplift, Mapping) else None
     arguments = (
         {"uplift": uplift} if named is None else {f"uplift[{k!r}]": v for k, v in named.items()}
@@ -146,10 +165,17 @@ def report(
     if not isinstance(importance, Importance | None):
         raise TypeError("importance is no Importance; pass model.permutation_importance(...)")
     beside = {**arguments, "X": X, "value": value, "cost": cost}
-    rows = Rows.of(
-        y_true, treatment, sample_weight, propensity, weight_kind, beside=beside
-    ).checked()
+    if (is_observed := is_estimated(propensity)) and (X is None or baseline is not None):
+        raise ValueError(
+            "propensity='estimate' needs X, and no baseline; make a baseline a column of X"
+        )
+    design = sample_weight, None if is_observed else propensity, weight_kind
+    beside["baseline"] = baseline
+    rows = Rows.of(y_true, treatment, *design, groups=groups, beside=beside).checked().numbered()
     rows.require_both_arms()
+    rows.require_two_groups()
+    rows, notes = _capped(rows, cap)
+    rows = rows.with_baseline(baseline)
     scores = dict(
         zip(named or ["model"], (_scores(*pair, rows) for pair in arguments.items()), strict=True)
     )
@@ -157,20 +183,51 @@ def report(
 
     names = Names.of(y_true, treatment)
     names = names._replace(outcome=outcome_name or names.outcome)
-    at = np.flatnonzero(is_sampled(np.arange(rows.n_rows), CHECKED_MONEY_ROWS / rows.n_rows))
-    varying = {name: amounts[at] for name, amounts in money.items() if amounts.ndim}
-    findings = list(money_findings(varying, rows.take(at), names))
-    if X is not None:
-        if (table := Table(X)).n_rows != rows.n_rows:
-            raise ValueError(
-                f"X has {table.n_rows} rows but y_true has {rows.n_rows}; pass the same rows"
-            )
-        findings += all_findings(table, rows, names, keep)
-    notes = [*map(str, findings), words.NOT_CHECKED if X is None else words.CHECKED]
+    context, observed = Context(names, keep, rows.n_rows, is_observed), None
+    if (table := None if X is None else Table(X)) and table.n_rows != rows.n_rows:
+        raise ValueError(
+            f"X has {table.n_rows} rows but y_true has {rows.n_rows}; pass the same rows"
+        )
+    findings = _findings(table, rows, scores, money, context)
+    if table and is_observed:
+        from ..effects import cross_fitted
+
+        effects = cross_fitted(X, table, rows, [1], True)
+        rows, observed = effects._adjusted_rows, Observed.of(effects)
+        findings += effects.findings
+    findings += dominance_findings([rows], names)
+    notes += [*map(str, findings), words.NOT_CHECKED if X is None else words.CHECKED]
 
     facts = names.outcome, bool(lower_is_better), rows.is_binary, rows.n_rows
-    result = assess(Question(*facts, list(scores), limit, True), Part(rows, scores, **money))
-    return reported(result, f"Scored on {rows.n_rows:,} rows.", findings, notes, importance)
+    question = Question(*facts, list(scores), limit, True, out_of_fold)
+    result = assess(question, Part(rows, scores, **money))
+    scope = f"Scored on {rows.n_rows:,} rows{', each out of its fold' if out_of_fold else ''}."
+    return reported(result, scope, findings, notes, importance, observed)
+
+
+def _capped(rows: Rows, cap: float | None) -> tuple[Rows, list[str]]:
+    if cap is None:
+        return rows, []
+    if not _inputs.non_negative("cap", cap):
+        raise ValueError("cap is 0; give the most that one amount may count for")
+    note = words.capped(int((np.abs(rows.outcome) > cap).sum()), cap)
+    return replace(rows, outcome=rows.outcome.astype(float).clip(-cap, cap)), [f"Note: {note}."]
+
+
+def _findings(
+    table: Table | None,
+    rows: Rows,
+    scores: dict[str, Array],
+    money: dict[str, Array],
+    context: Context,
+) -> list[Finding]:
+    sample = rows.take(at := sampled_rows(rows.n_rows, CHECKED_MONEY_ROWS))
+    varying = {name: amounts[at] for name, amounts in money.items() if amounts.ndim}
+    found = [*money_findings(varying, sample, context.names), *baseline_findings(sample)]
+    if table:
+        return [*found, *all_findings(table, rows, context)]
+    columns = {name: Numbers(own[at]) for name, own in scores.items()}
+    return [*found, *design_findings(Table.of_columns(columns), None, sample, context)]
 
 
 def _scores(argument: str, values: Any, rows: Rows) -> Array:

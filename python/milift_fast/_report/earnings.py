@@ -1,14 +1,14 @@
 """What a score's list would have earned."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .. import _values
 from .._data import Rows, row_draws
-from .._inference import LEVEL
+from .._inference import LEVEL, rescaled
 from .._inputs import Array
 from .._profit import (
     Limit,
@@ -52,6 +52,11 @@ class Earnings:
             for shares in (everyone, random)
         ]
         return cls(*profits, *leads)
+
+    def widened(self, factor: float) -> "Earnings":
+        """With wider intervals for all that depends on the scores."""
+        scored = "chosen", "over_everyone", "over_random"
+        return replace(self, **{name: rescaled(getattr(self, name), factor) for name in scored})
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,14 @@ import jinja2
 
 from .. import __version__
 from . import charts, words
-from .assessment import Assessment
 
 
-def page(result: Assessment) -> str:
+def page(name: str, result: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    template = environment.get_template("page.html")
+    template = environment.get_template(name)
     return template.render(result=result, words=words, charts=charts, version=__version__)

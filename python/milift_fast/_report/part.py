@@ -1,13 +1,25 @@
 """What an assessment reads: scored rows, all at once or a batch at a time."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from .._data import Rows
 from .._inputs import Array
 from .._profit import Money
+
+_Batch = TypeVar("_Batch")
+
+
+class Passes(Generic[_Batch]):
+    """Batches that can be read any number of times, by several readers at once."""
+
+    def __init__(self, read: Callable[[], Iterator[_Batch]]) -> None:
+        self._read = read
+
+    def __iter__(self) -> Iterator[_Batch]:
+        return self._read()
 
 
 class Part(NamedTuple):

@@ -1,5 +1,9 @@
 """An assessment in plain words, and as tables of text."""
 
+import math
+from collections.abc import Iterable
+
+from .._checks import Finding
 from .._results import Estimate, aligned, text_table
 from .assessment import Assessment
 from .earnings import Earnings
@@ -9,9 +13,24 @@ CHECKED = (
     "for their balance."
 )
 NOT_CHECKED = (
-    "Features were not checked for leaks or a broken randomisation; milift fit does that, and so "
-    "does mf.report when it is given X."
+    "Features were not checked for leaks; milift fit does that, and so does mf.report when it is "
+    "given X."
 )
+
+# What gives a verdict back, by the kind of the serious finding.
+_REMEDIES = {
+    "leak": "leave out {column}",
+    "groups": "fit and judge with {column} as the group",
+    "repeated_rows": "drop the repeated rows, or name their group",
+    "randomisation": (
+        "give the chance of treatment behind {column}, or treat the data as observational"
+    ),
+    "uneven_shares": "give the chance of treatment for each {column}",
+    "dominant_rows": "correct or cap the rows that decide the result",
+    "overlap": "keep only rows that could have been in either arm",
+    "baseline": "use a baseline from before the campaign",
+    "training_rows": "judge it on rows that it has not seen",
+}
 
 
 def with_interval(estimate: Estimate, scale: float = 1) -> tuple[str, str]:
@@ -24,16 +43,19 @@ def verdict(result: Assessment, name: str) -> str:
     """One sentence."""
     answer, who = result.verdicts[name], _who(result, name)
     if answer == "withheld":
-        serious = (finding for finding in result.findings if finding.is_serious)
-        about = dict.fromkeys(
-            repr(found.column) if found.column else "repeated rows" for found in serious
-        )
-        return (
-            f"No verdict on {who} until you resolve the warning about {_listed([*about], 'and')}."
-        )
+        return f"No verdict on {who} until you {remedies(result.findings)}."
     if answer == "unclear":
         return f"The data can't tell whether {who} picks customers better than random targeting."
     return f"{who[0].upper()}{who[1:]} picks customers {answer} than random targeting."
+
+
+def remedies(findings: Iterable[Finding]) -> str:
+    serious = (found for found in findings if found.is_serious)
+    each = (
+        _REMEDIES.get(found.kind, "resolve the warning").format(column=repr(found.column))
+        for found in serious
+    )
+    return _listed([*dict.fromkeys(each)], "and")
 
 
 def size_of_gain(result: Assessment, name: str) -> str:
@@ -44,6 +66,17 @@ def size_of_gain(result: Assessment, name: str) -> str:
     return (
         f"Averaged over all list sizes, its list {moves} {result.outcome!r} by {amount} than a "
         f"random list does, per 1,000 customers (95% interval of its lead: {interval})."
+    ) + _rows_needed(result, name)
+
+
+def _rows_needed(result: Assessment, name: str) -> str:
+    gain, n_rows = (evaluation := result.evaluations[name]).over_random, evaluation.rows_needed()
+    if result.verdicts[name] != "unclear" or not gain.low <= 0 <= gain.high or n_rows == math.inf:
+        return ""
+    rounded = round(n_rows, 2 - len(str(n_rows)))
+    return (
+        " To tell a lead of that size from 0, four times in five, takes about "
+        f"{rounded:,} scored rows."
     )
 
 
@@ -58,10 +91,18 @@ def profit_verdict(result: Assessment, name: str) -> str:
         "contacting everyone": earnings.over_everyone,
         "a random list of equal cost": earnings.over_random,
     }
-    beaten = [rival for rival, lead in leads.items() if result._verdict_on(lead) == "better"]
-    others = [rival for rival in leads if rival not in beaten]
-    parts = [f"Targeting beats {_listed(beaten, 'and')}."] if beaten else []
-    parts += [f"Targeting is not shown to beat {_listed(others, 'or')}."] if others else []
+    answers = {rival: result._verdict_on(lead) for rival, lead in leads.items()}
+    parts = []
+    if earnings.chosen.high < 0:
+        parts.append("The list loses money.")
+        del answers["contacting no one"]
+    for answer, verb, word in (
+        ("better", "beats", "and"),
+        ("worse", "earns less than", "and"),
+        ("unclear", "is not shown to beat", "or"),
+    ):
+        if rivals := [rival for rival, own in answers.items() if own == answer]:
+            parts.append(f"Targeting {verb} {_listed(rivals, word)}.")
     return " ".join(parts)
 
 
@@ -115,17 +156,28 @@ def precision(result: Assessment) -> str:
 
 
 def cautions(result: Assessment) -> list[str]:
-    profits = (
-        lead for money in result.earnings.values() for lead in (money.chosen, money.over_everyone)
-    )
-    results = [*result.evaluations.values(), *profits]
-    return list(dict.fromkeys(note for figure in results for note in figure.notes))
+    found = [note for figure in result.evaluations.values() for note in figure.notes]
+    for name, money in result.earnings.items():
+        whose = f"the list of {name!r}" if result.differences else "the list"
+        figures = {
+            f"the profit of {whose}": money.chosen,
+            f"{whose} less everyone": money.over_everyone,
+        }
+        found += [
+            f"for {title}, {note}"
+            for title, own in figures.items()
+            for note in own.notes
+            if note not in found
+        ]
+    return list(dict.fromkeys(found))
 
 
 def summary(result: Assessment) -> str:
     parts = [result.scope, average_effect(result), text_table(score_table(result))]
     if result.differences:
         parts.append(text_table(comparison_table(result)))
+    if result._observed:
+        parts.insert(1, " ".join(result._observed.sentences))
     if result._error_bounds:
         parts.append(precision(result))
     for name in result.evaluations:
@@ -134,6 +186,13 @@ def summary(result: Assessment) -> str:
             parts[-1] += f"\n{text_table(profit_table(earnings))}\n{profit_verdict(result, name)}"
         parts.append(f"{verdict(result, name)}\n{size_of_gain(result, name)}")
     return "\n\n".join(parts)
+
+
+def capped(n_rows: int, cap: float) -> str:
+    return (
+        f"amounts are capped at {cap:,.10g}, which changes {n_rows:,}; every figure is of "
+        "capped amounts"
+    )
 
 
 def printable(name: str) -> str:

@@ -14,8 +14,13 @@ _TOWERS = "baseline", "effect"
 
 
 def runs_in_core(network: Any) -> bool:
-    """Of a torch module. Other devices use its own `forward`."""
-    return hasattr(network, "ramps") and network.share.is_cpu and network.share.itemsize == 4
+    """Of a torch module. Its own `forward` runs on other devices, or if a user has altered it."""
+    if not (hasattr(network, "ramps") and network.share.is_cpu and network.share.itemsize == 4):
+        return False
+    return network.baseline.scale == 1 and not any(
+        part._forward_hooks or part._forward_pre_hooks or "forward" in vars(part)
+        for part in network.modules()
+    )
 
 
 def tensors_of(network: Any) -> dict[str, Array]:

@@ -1,13 +1,14 @@
 """A fitted network, with all that it needs to score a raw table."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
+from .._checks import Findings
 from .._data import higher_is_better
 from .._encoding import Encoder, Table
 from .._inputs import Array
@@ -45,6 +46,7 @@ class Model:
     history: History
     calibration: Calibration | None = None
     provenance: dict[str, Any] | None = None  # what `milift fit` knows of the training file
+    findings: Findings = field(default_factory=Findings)  # of the training rows
 
     @property
     def is_binary(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import Finding, Findings
 from .._encoding import Encoder
 from .._inputs import Array
 from .ensemble import members_of, tensors_of
@@ -25,6 +26,7 @@ def model_to_bytes(model: Model, parameters: dict[str, Any]) -> bytes:
         "scaling": model.scaling,
         "calibration": model.calibration,
         "provenance": model.provenance,
+        "findings": [finding.to_dict() for finding in model.findings],
         "history": dataclasses.asdict(model.history),
     }
     return _FORMAT.to_bytes(description, tensors_of(model.network))
@@ -51,12 +53,14 @@ def model_from_bytes(
             network,
             History(**stored["history"]),
         )
-        model = Model(recipe, encoder, *parts, calibration, stored["provenance"])
+        findings = Findings(Finding(**finding) for finding in stored.get("findings", ()))
+        model = Model(recipe, encoder, *parts, calibration, stored["provenance"], findings)
         # A trial, so that parts which do not fit together are found now.
         encoder.kernel.encode(
             [np.empty(0)] * len(encoder.codings), np.empty((0, encoder.width), np.float32)
         )
         model.outcomes_of_encoded(np.zeros((1, encoder.width), np.float32))
+        _ = model.lower_is_better
         return model, stored["parameters"]
 
     return _FORMAT.from_bytes(content, source, opened)

@@ -17,6 +17,10 @@ def native_kind(type_id: str) -> Literal["numbers", "dates", "durations"] | None
     return "durations" if type_id == "interval" else None
 
 
+def is_whole_number_type(type_id: str) -> bool:
+    return type_id in _READ_AS_THEY_ARE - {"float", "double"}
+
+
 def native(cell: str, type_id: str) -> str:
     if native_kind(type_id) == "dates":
         return f"{cell}::TIMESTAMP"

@@ -118,6 +118,28 @@ def checked(table: FileTable, name: str, rule: Rule, needed: str = "true") -> st
     return value
 
 
+def labels(table: FileTable, name: str, needed: str = "true") -> str:
+    """A column with a label wherever `needed` holds, spelt the same in any format of the file."""
+    cell = value = table.cell(name)
+    if not cells.is_whole_number_type(table.type_of(name)):
+        value = f"regexp_replace({cells.text(cell)}, '^(-?\\d+)\\.0+$', '\\1')"
+    missing = f"{value} IS NULL"
+    if value != cell and kind_of(table, name) != "text":
+        missing += f" OR NOT {cells.is_present(cell)}"
+    if found := _first(table, value, f"{needed} AND ({missing})"):
+        raise ValueError(
+            f"column {table.find(name)!r} of {table.source} has no label in data row "
+            f"{found[0]:,}; give every row its group, or remove the row"
+        )
+    return value if value != cell else f"coalesce({cell}, 0)"
+
+
+def unchecked(table: FileTable, name: str) -> str:
+    """Numbers and dates if the file says that they are, and otherwise text. It cannot fail."""
+    cell, own_type = table.cell(name), table.type_of(name)
+    return cells.native(cell, own_type) if cells.native_kind(own_type) else cells.text(cell)
+
+
 def _first(table: FileTable, value: str, condition: str) -> tuple[int, float] | None:
     """The number and value of the first row that meets the condition."""
     # Numbering rows takes one thread, so it waits until there is something to find.

@@ -3,17 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from .._checks import Finding
-from .._report import MOST_SCORES, NOT_CHECKED, Report
+from .._checks import OBSERVED, UNUSABLE, Finding
+from .._report import MOST_SCORES, NOT_CHECKED, Observed, Report
 from .._serving import Model
 from .._tables import FileTable, columns
-from .experiment import Split, read_experiment
+from .checks import check_design, checked_features
+from .experiment import Experiment, read_experiment
 from .features import features_for
 from .files import open_model, open_table, require_no_table, require_safe_outputs
+from .groups import GroupColumn, Split
 from .judging import Fitted, judge, present
 from .notes import Notes
-from .options import Design, Prices, Reading, UsageError
+from .observed import cross_fitted_effects
+from .options import Design, Features, Prices, Reading, UsageError
+
+_MOST_TWINS = 0.05
 
 
 def evaluate(
@@ -22,11 +28,13 @@ def evaluate(
     model_path: Path | None,
     page: Path | None,
     design: Design,
+    chosen: Features,
     prices: Prices,
     reading: Reading,
     notes: Notes,
     *,
     as_json: bool = False,
+    are_unseen: bool = False,
 ) -> Report:
     if not score_names and not model_path:
         raise UsageError("give --score or --model, so that there is something to judge")
@@ -47,15 +55,27 @@ def evaluate(
     scores = {table.find(name): columns.numbers(table, name, needed) for name in score_names}
     scope = f"Scored on {experiment.n_rows:,} rows of {file.name}."
     fitted = Fitted(model, features_for(model.encoder, table)) if model else None
-    if fitted and (held_out := _held_out_rows(fitted, table, design, notes)):
-        experiment = experiment.side(held_out)
+    split = fitted and _held_out_rows(fitted, experiment, design, are_unseen, notes)
+    observed = None
+    if fitted and split and OBSERVED in fitted.model.findings and not design.propensity:
+        design = replace(design, observational=True)
+    check_design(experiment, design, chosen, scores | (fitted.features if fitted else {}), notes)
+    if design.observational:
+        features = fitted.features if fitted and not (chosen.features or chosen.ignore) else None
+        features = features or checked_features(experiment, design, chosen, notes, scores)[0]
+        seed = split.seed if split else 0
+        effects, experiment = cross_fitted_effects(experiment, features, True, seed, reading, notes)
+        observed = Observed.of(effects)
+    experiment.look_for_dominant_rows(notes)
+    if split:
+        experiment = experiment.side(split)
         scope = (
             f"{file.name} is the model's training file, so only its {experiment.n_rows:,} "
             "held-out rows are scored."
         )
     if page:
         notes.lines.append(NOT_CHECKED)
-    report = judge(experiment, scores, fitted, scope, bool(page), reading, notes)
+    report = judge(experiment, scores, fitted, scope, bool(page), reading, notes, observed)
     present(report, page, notes, as_json=as_json)
     return report
 
@@ -66,8 +86,13 @@ def _inherited(design: Design, model: Model, table: FileTable, notes: Notes) -> 
     # Labels belong with the column that they were given with.
     names = ["outcome", *(("treatment", "treated", "control") if not design.treatment else ())]
     inherited = {name: getattr(design, name) or known.get(name) for name in names}
-    for name in ("weight", "propensity"):
-        if getattr(design, name) or not (column := known.get(name)):
+    if known.get("cap") and not design.cap and inherited["outcome"] == known["outcome"]:
+        inherited["cap"] = known["cap"]
+    if (before := known.get("baseline")) and before in table and not design.observational:
+        inherited["baseline"] = design.baseline or before
+    for name in ("weight", "propensity", "group"):
+        is_settled = getattr(design, name) or (name == "propensity" and design.observational)
+        if is_settled or not (column := known.get(name)):
             continue
         arms = known["treatment"], design.treatment or known["treatment"]
         if (
@@ -78,34 +103,74 @@ def _inherited(design: Design, model: Model, table: FileTable, notes: Notes) -> 
         else:
             notes.warn(
                 f"the model was fitted with --{name} {column!r}, which is not used here. If this "
-                f"experiment has one too, the result is biased; name it in --{name}"
+                f"experiment has one too, the result is wrong; name it in --{name}"
             )
     return replace(design, lower_is_better=model.lower_is_better, **inherited)
 
 
-def _held_out_rows(fitted: Fitted, table: FileTable, design: Design, notes: Notes) -> Split | None:
+def _held_out_rows(
+    fitted: Fitted, experiment: Experiment, design: Design, are_unseen: bool, notes: Notes
+) -> Split | None:
+    """`None` if this is not the model's training file. Brings back the fit's findings."""
     from .provenance import Recogniser
 
-    if (provenance := fitted.model.provenance) is None:
-        notes.note("this model was fitted in Python; make sure that it has not seen these rows")
+    saved = [found for found in fitted.model.findings if found.kind not in UNUSABLE]
+    recogniser = Recogniser(provenance) if (provenance := fitted.model.provenance) else None
+    for features in experiment.table.frames(fitted.features) if recogniser else ():
+        recogniser.add(features)  # type: ignore[union-attr]
+    if provenance and recogniser and recogniser.is_training_file and not are_unseen:
+        is_explained = design.propensity or design.observational
+        mended = ("observational", *(("randomisation", "uneven_shares") if is_explained else ()))
+        notes.found(found for found in saved if found.kind not in mended)
+        return _split_of(provenance, experiment)
+    # They concern the model, and not these rows.
+    notes.found(
+        replace(found, message=f"in the training rows, {found.message}", is_serious=False)
+        for found in saved
+    )
+    if are_unseen:
         return None
-    recogniser = Recogniser(provenance)
-    for features in table.frames(fitted.features):
-        recogniser.add(features)
-    if recogniser.is_training_file:
-        saved = (Finding(**finding) for finding in provenance.get("findings", ()))
-        notes.found(
-            found for found in saved if not (found.kind == "randomisation" and design.propensity)
-        )
-        return Split(*provenance["held_out"])
-    if (share_here := recogniser.share_found) == 1:
+    if not recogniser:
+        notes.found([_unsure("this model was fitted in Python")])
+    elif (share := recogniser.share_found) == 1:
         raise ValueError(
             "this file holds all of the model's training rows, reordered or among others, and they "
-            "would flatter it; use the training file as it was, or rows that the model has not seen"
+            "would flatter it; use the training file as it was, or rows that the model has not "
+            "seen. If these are the same customers in a new test, pass --unseen"
         )
-    if share_here > 0.05:
-        notes.warn(
-            f"about {share_here:.0%} of the model's training rows have twins here. If they are the "
-            "same rows, the result is too good; use the training file as it was, or new rows"
+    elif share is None:
+        notes.found([_unsure("too many rows look alike in the model's features")])
+    elif share > _MOST_TWINS:
+        message = (
+            f"about {share:.0%} of the model's training rows have twins here. If they are the same "
+            "rows, the result is too good; use the training file as it was, or new rows. If these "
+            "are the same customers in a new test, pass --unseen"
         )
+        notes.found([Finding("training_rows", None, message, is_serious=True)])
     return None
+
+
+def _unsure(reason: str) -> Finding:
+    message = (
+        f"{reason}, so its training rows cannot be told from these. If it has seen any of them, "
+        "the result is too good; --unseen says that it has not"
+    )
+    return Finding("training_rows", None, message)
+
+
+def _split_of(provenance: dict[str, Any], experiment: Experiment) -> Split:
+    (seed, share), group = provenance["held_out"], provenance["options"].get("group")
+    if not share:
+        raise ValueError(
+            "this is the model's training file, and with --folds it was fitted on every row; quote "
+            "what milift fit printed, or use rows that the model has not seen"
+        )
+    if not group:
+        return Split(seed, share)
+    split = Split(seed, share, GroupColumn.of(experiment.table, group, experiment.roles[" arm"]))
+    if experiment.side(split._replace(is_held_out=False)).n_rows != provenance["n_trained"]:
+        raise ValueError(
+            f"this is the model's training file, but its arms or {group!r} differ, so the held-out "
+            "groups cannot be found again; use the file and the arms as they were"
+        )
+    return split

@@ -6,11 +6,20 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._checks import CHECKED_MONEY_ROWS, Names, is_sampled, money_findings
-from .._data import Rows, row_draws
+from .._checks import (
+    CHECKED_MONEY_ROWS,
+    Names,
+    baseline_findings,
+    dominance_findings,
+    is_sampled,
+    money_findings,
+)
+from .._data import Baseline, Rows
 from .._inputs import Array
+from .._report import capped
 from .._tables import FileTable, columns
 from .arms import read_arms
+from .groups import GroupColumn, Split
 from .money import MoneyColumns, read_money
 from .notes import Notes
 from .options import Design, Prices, UsageError
@@ -19,15 +28,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Split(NamedTuple):
-    """Which of a file's rows are held out follows from their numbers alone."""
+class Estimated(NamedTuple):
+    """Cross-fitted columns of `Rows`, for the file's rows with these numbers."""
 
-    seed: int
-    share: float
-    is_held_out: bool = True  # which side this stands for
-
-    def holds(self, rows: Array) -> Array:
-        return np.asarray((row_draws(rows, self.seed) < self.share) == self.is_held_out)
+    numbers: Array
+    propensity: Array
+    offset: Array
 
 
 @dataclass(frozen=True)
@@ -43,16 +49,43 @@ class Experiment:
     arm_sizes: list[int]  # of the whole experiment, as is `n_responders`
     n_responders: list[int]
     n_rows: int
+    groups: GroupColumn | None = None
+    baseline: str | None = None  # SQL
+    line: Baseline | None = None
+    estimated: Estimated | None = None
     split: Split | None = None
 
     def side(self, split: Split) -> "Experiment":
         frames = self._frames({" arm": self.roles[" arm"]}, split)
         return replace(self, split=split, n_rows=sum(map(len, frames)))
 
+    def with_baseline(self, notes: Notes) -> "Experiment":
+        """For judging: its rows then carry the offset that `--baseline` gives them."""
+        if not self.baseline:
+            return self
+        rows, frame = self.sample({" before": self.baseline}, CHECKED_MONEY_ROWS)
+        line = Baseline.of(rows, before := frame[" before"].to_numpy(float))
+        notes.found(baseline_findings(replace(rows, offset=line.offset(before))))
+        return replace(self, line=line)
+
+    def look_for_dominant_rows(self, notes: Notes) -> None:
+        if not self.is_binary or self.estimated or {" weight", " propensity"} & self.roles.keys():
+            notes.found(dominance_findings((rows for rows, _ in self.batches({})), self.names))
+
     def batches(self, others: Mapping[str, str]) -> Iterator[tuple[Rows, "pd.DataFrame"]]:
         """Rows as they were recorded, beside these other columns."""
-        for frame in self._frames(self.roles | dict(others), self.split):
+        wanted = self.roles | ({" groups": self.groups.sql} if self.groups else {})
+        wanted |= {" baseline": self.baseline} if self.baseline and self.line else {}
+        for frame in self._frames(wanted | dict(others), self.split):
             fields = {role.strip(): np.asarray(frame[role]) for role in self.roles}
+            if self.groups:
+                fields["groups"] = self.groups.numbers(frame[" groups"])
+            if self.line:
+                fields["offset"] = self.line.offset(frame[" baseline"].to_numpy(float))
+            if self.estimated:
+                numbers, propensity, offset = self.estimated
+                at = numbers.searchsorted(frame.index.to_numpy())
+                fields |= {"propensity": propensity[at], "offset": offset[at]}
             yield Rows(**fields), frame[list(others)]  # type: ignore[arg-type]
 
     def sample(self, others: Mapping[str, str], n_rows: int) -> tuple[Rows, "pd.DataFrame"]:
@@ -69,12 +102,18 @@ class Experiment:
         return Rows.joined(parts), pd.concat(frames)
 
     def _frames(self, wanted: Mapping[str, str], split: Split | None) -> Iterator["pd.DataFrame"]:
-        for frame in self.table.frames(wanted):
-            is_in = frame[" arm"].to_numpy() >= 0
-            if split:
-                is_in &= split.holds(frame.index.to_numpy())
+        for frame in self.table.frames({**wanted, **(split.columns if split else {})}):
+            is_in = is_among(frame, split)
             if is_in.any():
                 yield frame if is_in.all() else frame[is_in]
+
+
+def is_among(frame: "pd.DataFrame", split: Split | None) -> Array:
+    """Whether each row is in an arm, and on this side of the split."""
+    is_in = frame[" arm"].to_numpy() >= 0
+    if split:
+        is_in[is_in] = split.holds(frame[list(split.columns)][is_in])
+    return np.asarray(is_in)
 
 
 def read_experiment(table: FileTable, given: Design, prices: Prices, notes: Notes) -> Experiment:
@@ -82,7 +121,19 @@ def read_experiment(table: FileTable, given: Design, prices: Prices, notes: Note
         raise UsageError(
             f"Missing option '--{'outcome' if given.outcome is None else 'treatment'}'."
         )
-    outcome, treatment = names = Names(table.find(given.outcome), table.find(given.treatment))
+    if given.observational and (given.propensity or given.baseline):
+        raise UsageError(
+            "--observational estimates the propensity and the baseline from the features; give "
+            "neither --propensity nor --baseline"
+        )
+    outcome, treatment = table.find(given.outcome), table.find(given.treatment)
+    weighting = [f"its {table.find(name)!r}" for name in (given.weight, given.propensity) if name]
+    names = Names(outcome, treatment, " with ".join(weighting) or "its estimated propensity")
+    for flag, name in (("group", given.group), ("baseline", given.baseline)):
+        if name and table.find(name) in (outcome, treatment):
+            raise ValueError(
+                f"--{flag} is {name!r}, the outcome or the treatment; name another column"
+            )
     if outcome == treatment:
         raise ValueError(f"--outcome and --treatment are both {outcome!r}; name two columns")
     arm, sizes = read_arms(table, treatment, given, notes)
@@ -92,6 +143,14 @@ def read_experiment(table: FileTable, given: Design, prices: Prices, notes: Note
     if given.propensity:
         roles[" propensity"] = columns.checked(table, given.propensity, "chances", needed)
     y = columns.numbers(table, outcome, needed, flags=True)
+    if given.cap is not None:
+        if not 0 < given.cap < np.inf:
+            raise UsageError("--cap must be a number above 0")
+        ((n_capped,),) = table.fetch(
+            f"SELECT count_if(abs({y}) > {given.cap}) FROM cells WHERE {needed}"
+        )
+        notes.note(capped(n_capped, given.cap))
+        y = f"least(greatest({y}::DOUBLE, {-given.cap}), {given.cap})"
     n_control, n_treated, lowest, highest = table.fetch(
         "SELECT count_if(arm = 0), count_if(arm = 1), min(y), max(y) FROM "
         f"(SELECT {y} AS y, {arm} AS arm FROM cells WHERE {y} <> 0) WHERE arm >= 0"
@@ -104,7 +163,9 @@ def read_experiment(table: FileTable, given: Design, prices: Prices, notes: Note
     if money and money.is_value_negative:
         raise ValueError("--value is negative; give a positive one, with --lower-is-better")
     facts = given.lower_is_better, is_binary, sizes, [n_control, n_treated], sum(sizes)
-    experiment = Experiment(table, names, roles, money, *facts)
+    groups = GroupColumn.of(table, given.group, arm) if given.group else None
+    baseline = given.baseline and columns.numbers(table, given.baseline, needed, flags=True)
+    experiment = Experiment(table, names, roles, money, *facts, groups, baseline)
     if money and money.columns:
         rows, frame = experiment.sample(money.columns, CHECKED_MONEY_ROWS)
         amounts = {name.strip(): np.asarray(frame[name]) for name in frame}

@@ -16,7 +16,7 @@ def candidate_features(
     """Each column that the options allow, and what it holds."""
     taken = {table.find(name) for name in roles if name}
     only, ignored, kept = (
-        _named(table, names) for names in (given.features, given.ignore, given.keep)
+        named_columns(table, names) for names in (given.features, given.ignore, given.keep)
     )
     if only and ignored:
         raise ValueError("--features and --ignore are both given; use one of them")
@@ -44,7 +44,7 @@ def candidate_features(
 
 
 def exempt_features(table: FileTable, given: Features) -> set[str]:
-    return _named(table, [*given.features, *given.keep])
+    return named_columns(table, [*given.features, *given.keep])
 
 
 def usable_features(
@@ -90,6 +90,6 @@ def features_for(encoder: Encoder, table: FileTable) -> dict[str, str]:
     return columns.as_kinds(table, kinds)
 
 
-def _named(table: FileTable, values: Sequence[str]) -> set[str]:
+def named_columns(table: FileTable, values: Sequence[str]) -> set[str]:
     names = (name for value in values for name in ([value] if value in table else value.split(",")))
     return {table.find(name) for name in names}

@@ -3,26 +3,30 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .._checks import arm_findings, checked_rows, experiment_findings
-from .._encoding import MAX_CATEGORIES, Table
+from .._checks import OBSERVED, Findings
+from .._data import cross_fitting_folds
+from .._encoding import Table
 from .._files import write_atomically
-from .._inputs import require_share
-from .._report import CHECKED, Report
+from .._inputs import Array, require_share
+from .._report import CHECKED, Observed, Report
 from .._serving import Model, model_to_bytes
-from .._tables import columns
 from . import memory, provenance
-from .experiment import Experiment, Split, read_experiment
-from .features import candidate_features, exempt_features, usable_features
+from .checks import check_arms, checked_features
+from .experiment import Experiment, is_among, read_experiment
 from .files import open_table, require_no_table, require_safe_outputs
+from .groups import Split
 from .judging import Fitted, judge, present
 from .notes import Notes
-from .options import Design, Features, Prices, Reading, Training
+from .observed import cross_fitted_effects
+from .options import Design, Features, Prices, Reading, Training, UsageError
 
-_MIN_ROWS_PER_ARM = 20
+if TYPE_CHECKING:
+    from .._crossfit import OutOfFold
 
 
 def fit(
@@ -40,75 +44,106 @@ def fit(
     require_safe_outputs([out, page, training.checkpoint], [file])
     require_no_table(out, page, training.checkpoint)
     require_share("--holdout", training.holdout)
-    split, rank = Split(training.seed, training.holdout), int(os.environ.get("RANK", 0))
-    if rank:
+    if training.folds and (training.holdout != Training.holdout or "RANK" in os.environ):
+        raise UsageError(
+            "--folds holds out every row in turn, in one process; drop --holdout and torchrun"
+        )
+    if rank := int(os.environ.get("RANK", 0)):
         notes.show = lambda _: None
     with notes.catching_warnings():
         experiment = read_experiment(open_table(file, reading, notes), design, prices, notes)
-        _check_arms(experiment, notes)
-        trained_on = experiment.side(split._replace(is_held_out=False))
-        if trained_on.n_rows == experiment.n_rows:
-            raise ValueError("no rows would be held out; raise --holdout")
-        features, bytes_per_row = _checked_features(experiment, design, chosen, notes)
-        n_bytes = trained_on.n_rows * bytes_per_row
-        in_memory = memory.holds(reading.memory_limit, n_bytes, with_torch=True)
+        check_arms(experiment, notes)
+        split = Split(training.seed, 0 if training.folds else training.holdout, experiment.groups)
+        n_trained = _rows_to_train_on(experiment, split)
+        features, bytes_per_row = checked_features(experiment, design, chosen, notes)
+        observed = out_of_fold = None
+        if design.observational:
+            effects, experiment = cross_fitted_effects(
+                experiment, features, True, training.seed, reading, notes
+            )
+            observed = Observed.of(effects)
+        experiment.look_for_dominant_rows(notes)
+        if training.folds:
+            memory.require(
+                reading.memory_limit, n_trained * bytes_per_row, "--folds", with_torch=True
+            )
+            out_of_fold = _cross_evaluated(experiment, features, training)
+        trained_on = replace(experiment, split=split._replace(is_held_out=False), n_rows=n_trained)
+        in_memory = memory.holds(reading.memory_limit, n_trained * bytes_per_row, with_torch=True)
         model, parameters = _fitted(trained_on, features, training, in_memory)
     if rank:
         return None
-    record = provenance.record(
-        (frame, (frame.pop(" arm").to_numpy() >= 0) & ~split.holds(frame.index.to_numpy()))
-        for frame in experiment.table.frames(features | {" arm": experiment.roles[" arm"]})
-    )
-    record |= {"held_out": (split.seed, split.share), "options": dataclasses.asdict(design)}
-    record["findings"] = [finding.to_dict() for finding in notes.findings if finding.is_serious]
-    model = dataclasses.replace(model, provenance=record)
+    findings = Findings([*notes.findings, *[OBSERVED] * design.observational])
+    model = replace(model, provenance=_provenance(trained_on, features, design), findings=findings)
     write_atomically(out, model_to_bytes(model, parameters))
-    notes.say(f"Fitted on {trained_on.n_rows:,} rows and {len(features)} features; saved as {out}.")
+    notes.say(f"Fitted on {n_trained:,} rows and {len(features)} features; saved as {out}.")
     notes.lines.append(CHECKED)
-    held_out = experiment.side(split)
-    scope = f"Scored on the {held_out.n_rows:,} held-out rows of {file.name}."
-    report = judge(held_out, {}, Fitted(model, features), scope, bool(page), reading, notes)
+    if out_of_fold:
+        scope = (
+            f"Scored on all {experiment.n_rows:,} rows of {file.name}, each by a model fitted "
+            f"without its fold, one of {training.folds}."
+        )
+    else:
+        experiment = replace(experiment, split=split, n_rows=experiment.n_rows - n_trained)
+        scope = f"Scored on the {experiment.n_rows:,} held-out rows of {file.name}."
+    scorer = out_of_fold or Fitted(model, features)
+    report = judge(experiment, {}, scorer, scope, bool(page), reading, notes, observed)
     present(report, page, notes)
     if training.checkpoint:
         training.checkpoint.unlink()
     return report
 
 
-def _check_arms(experiment: Experiment, notes: Notes) -> None:
-    for arm, name in ((1, "treated"), (0, "control")):
-        if (n_rows := experiment.arm_sizes[arm]) < _MIN_ROWS_PER_ARM:
-            raise ValueError(
-                f"the {name} arm has {n_rows} rows, too few to fit and judge a model; it needs "
-                f"at least {_MIN_ROWS_PER_ARM}, and usually thousands"
-            )
-    notes.found(arm_findings(experiment.n_responders, experiment.names))
+def _rows_to_train_on(experiment: Experiment, split: Split) -> int:
+    if not split.share:
+        return experiment.n_rows
+    if not (n_held_out := experiment.side(split).n_rows):
+        raise ValueError("no rows would be held out; raise --holdout")
+    split.require_two_groups_on_each_side()
+    return experiment.n_rows - n_held_out
 
 
-def _checked_features(
-    experiment: Experiment, design: Design, chosen: Features, notes: Notes
-) -> tuple[dict[str, str], float]:
-    """SQL for the usable columns, and the memory that a row of them needs in a fit."""
-    table, roles = experiment.table, (*experiment.names, design.propensity, design.weight)
-    kinds = candidate_features(table, chosen, roles, notes)
-    candidates = columns.as_kinds(table, kinds)
-    rows, X = experiment.sample(candidates, checked_rows(len(candidates)))
-    exempt = exempt_features(table, chosen)
-    findings = experiment_findings(Table(X), rows, experiment.names, exempt, table.n_rows)
-    X = X[list(usable_features(table, kinds, findings, notes))]
-    n_inputs = sum(
-        min(X[name].nunique(), MAX_CATEGORIES) if X[name].dtype.kind == "O" else 1 for name in X
+def _provenance(trained_on: Experiment, features: dict[str, str], design: Design) -> dict[str, Any]:
+    split = trained_on.split
+    assert split
+    frames = trained_on.table.frames(features | {" arm": trained_on.roles[" arm"]} | split.columns)
+    record = provenance.record((frame[list(features)], is_among(frame, split)) for frame in frames)
+    facts = {"held_out": (split.seed, split.share), "n_trained": trained_on.n_rows}
+    return record | facts | {"options": dataclasses.asdict(design)}
+
+
+def _cross_evaluated(
+    experiment: Experiment, features: dict[str, str], given: Training
+) -> "OutOfFold":
+    from .._crossfit import OutOfFold
+    from .._neural import fitted_model
+
+    rows, X = experiment.sample(features, experiment.n_rows)
+    rows = rows.oriented(experiment.lower_is_better, experiment.is_binary).checked("y")
+
+    def fit(at: Array) -> Callable[[Array], Array]:
+        estimator = _estimator(given).set_params(device=given.device)
+        model = fitted_model(estimator, (Table(X.iloc[at]), rows.take(at)), findings=())
+        return lambda new: model.uplift(Table(X.iloc[new]))
+
+    return OutOfFold.of(fit, cross_fitting_folds(rows, given.folds or 2, given.seed), "the model")
+
+
+def _estimator(given: Training) -> Any:
+    # Only now, so that the checks answer quickly.
+    from .._estimator import UpliftEstimator
+
+    tuning = {name: getattr(given, name) for name in ("mil_weight", "bag_size", "max_steps")}
+    estimator = UpliftEstimator(given.architecture, random_state=given.seed)
+    return estimator.set_params(
+        **{name: value for name, value in tuning.items() if value is not None}
     )
-    # The table twice while it is joined, its encoding, and the predictions that calibrate it.
-    bytes_per_row = 2 * X.memory_usage(deep=True).sum() / len(X) + 4 * n_inputs + 200
-    return {name: candidates[name] for name in X}, bytes_per_row
 
 
 def _fitted(
     experiment: Experiment, features: dict[str, str], given: Training, in_memory: bool
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and the parameters of the estimator that would fit it."""
-    # Only now, so that the checks answer quickly.
-    from .._estimator import UpliftEstimator
     from .._neural import Ranks, checked_device, fitted_model, launched_group
 
     rank, n_ranks = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
@@ -116,13 +151,12 @@ def _fitted(
 
     def batches() -> Iterator[tuple[Any, ...]]:
         for rows, X in itertools.islice(experiment.batches(features), rank, None, n_ranks):
-            yield X, rows.oriented(*direction).outcome, rows.arm, rows.weight, rows.propensity
+            outcome = rows.oriented(*direction).outcome
+            yield X, outcome, rows.arm, rows.weight, rows.propensity, rows.groups
 
-    tuning = {name: getattr(given, name) for name in ("mil_weight", "bag_size", "max_steps")}
-    estimator = UpliftEstimator(given.architecture, random_state=given.seed)
-    estimator.set_params(**{name: value for name, value in tuning.items() if value is not None})
+    estimator = _estimator(given)
     parameters, estimator.device = estimator.get_params(), given.device
-    options: dict[str, Any] = {"checkpoint_path": given.checkpoint, "is_checked": True}
+    options: dict[str, Any] = {"checkpoint_path": given.checkpoint, "findings": ()}
     if n_ranks > 1:
         with (
             launched_group(checked_device(given.device)) as estimator.device,

@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from .._encoding import Table
 from .._inputs import Array, score_column
 from .._profit import Limit
-from .._report import Part, Question, Report, assess, reported, summary
+from .._report import Observed, Part, Passes, Question, Report, assess, reported, summary
 from .._results import Importance
 from .._serving import Model, permutation_importance
 from . import memory
@@ -20,6 +20,8 @@ from .options import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .._crossfit import OutOfFold
 
 _IMPORTANCE_CELLS = 1_000_000
 _MIN_IMPORTANCE_ROWS = 5_000
@@ -36,14 +38,17 @@ class Fitted(NamedTuple):
 def judge(
     experiment: Experiment,
     scores: dict[str, str],
-    fitted: Fitted | None,
+    scorer: "Fitted | OutOfFold | None",
     scope: str,
     in_detail: bool,
     reading: Reading,
     notes: Notes,
+    observed: Observed | None,
 ) -> Report:
     """`scores` is SQL for the score columns, and `scope` says which rows these are."""
     model_name, money = "the model" if "model" in scores else "model", experiment.money
+    fitted, out_of_fold = (scorer, None) if isinstance(scorer, Fitted) else (None, scorer)
+    experiment = experiment.with_baseline(notes)
 
     def read() -> Iterator[Part]:
         wanted = {f"{name} ": sql for name, sql in scores.items()}  # unlike any feature's name
@@ -53,20 +58,26 @@ def judge(
             found |= {name: score_column(name, frame[f"{name} "]) for name in scores}
             yield Part(rows, found, *(money.in_rows(frame) if money else ()))
 
-    names = [model_name, *scores] if fitted else list(scores)
+    names = [model_name, *scores] if scorer else list(scores)
     facts = experiment.names.outcome, experiment.lower_is_better, experiment.is_binary
-    question = Question(*facts, experiment.n_rows, names, _limit(experiment, notes), in_detail)
+    question = Question(
+        *facts, experiment.n_rows, names, _limit(experiment, notes), in_detail, out_of_fold
+    )
     table, n_bytes = experiment.table, experiment.n_rows * _bytes_per_row(experiment, question)
     with notes.catching_warnings(), table.reading(table.source), tempfile.TemporaryFile() as spool:
-        if memory.holds(
+        if out_of_fold:
+            result = assess(
+                question, Part.joined(read())._replace(scores={model_name: out_of_fold.uplift})
+            )
+        elif memory.holds(
             reading.memory_limit, n_bytes, with_torch=bool(fitted and fitted.model.needs_torch)
         ):
             result = assess(question, Part.joined(notes.by_majority(read())))
         else:  # a model's predictions cost too much to make again
-            parts = _Passes(_spooled(notes.by_majority(read()), spool) if fitted else read)
+            parts = Passes(_spooled(notes.by_majority(read()), spool) if fitted else read)
             result = assess(question, parts, table.workspace.ranked)
         importance = _importance(experiment, fitted) if fitted and in_detail else None
-    return reported(result, scope, notes.findings, notes.lines, importance)
+    return reported(result, scope, notes.findings, notes.lines, importance, observed)
 
 
 def present(report: Report, page: Path | None, notes: Notes, *, as_json: bool = False) -> None:
@@ -77,23 +88,17 @@ def present(report: Report, page: Path | None, notes: Notes, *, as_json: bool = 
         report.save(page)
 
 
-class _Passes:
-    def __init__(self, read: Callable[[], Iterator[Part]]) -> None:
-        self._read = read
-
-    def __iter__(self) -> Iterator[Part]:
-        return self._read()
-
-
 def _spooled(parts: Iterator[Part], file: IO[bytes]) -> Callable[[], Iterator[Part]]:
     for part in parts:
         pickle.dump(part, file)
     end = file.tell()
 
     def read() -> Iterator[Part]:
-        file.seek(0)
-        while file.tell() < end:
-            yield pickle.load(file)
+        place = 0
+        while place < end:
+            file.seek(place)
+            part, place = pickle.load(file), file.tell()
+            yield part
 
     return read
 
@@ -101,6 +106,7 @@ def _spooled(parts: Iterator[Part], file: IO[bytes]) -> Callable[[], Iterator[Pa
 def _bytes_per_row(experiment: Experiment, question: Question) -> int:
     """At the peak of an exact assessment: the columns, twice while they are joined, and a sort."""
     n_amounts = len(experiment.roles) - 1 - experiment.is_binary + len(question.names)
+    n_amounts += bool(experiment.groups) + 2 * bool(experiment.line or experiment.estimated)
     pairs, profits = 16 * (len(question.names) > 1), 200 * (question.limit is not None)
     return 2 * (6 + 8 * n_amounts) + 12 + pairs + profits
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .._checks import Target, feature_findings
+from .._checks import Context, Names, Target, feature_findings
 from .._encoding import Table
 from .._inputs import Array
 from .._tables import columns
@@ -44,7 +44,8 @@ def mail(
     kinds = candidate_features(past, chosen, roles, notes)
     X = past.frame(columns.as_kinds(past, kinds))
     target = Target(responded == 1, "did not respond", "responded")
-    findings = feature_findings(Table(X), [target], exempt_features(past, chosen), past.n_rows)
+    context = Context(Names(), exempt_features(past, chosen), past.n_rows)
+    findings = feature_findings(Table(X), [target], context)
     kinds = usable_features(past, kinds, findings, notes)
     features = columns.as_kinds(table, kinds)  # before the fit, which is slow
 

@@ -32,7 +32,9 @@ class Notes:
 
     def found(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
-            if finding not in self.findings:
+            if finding not in self.findings and not any(
+                _says_as_much(own, finding) for own in self.findings
+            ):
                 self.findings.append(finding)
                 self.add(str(finding))
 
@@ -58,3 +60,8 @@ class Notes:
         for texts in seen.values():
             if len(texts) > n_batches / 2:
                 self.warn(texts[0])
+
+
+def _says_as_much(earlier: Finding, later: Finding) -> bool:
+    is_alike = (earlier.kind, earlier.column) == (later.kind, later.column)
+    return is_alike and earlier.is_serious

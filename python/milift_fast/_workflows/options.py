@@ -39,6 +39,10 @@ class Design(_Options):
     propensity: str | None = None
     weight: str | None = None
     lower_is_better: bool = False
+    group: str | None = None
+    baseline: str | None = None
+    cap: float | None = None
+    observational: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Prices(_Options):
 @dataclass(frozen=True)
 class Training(_Options):
     holdout: float = 0.3
+    folds: int | None = None
     architecture: str = "auto"
     mil_weight: float | None = None
     bag_size: int | None = None

@@ -13,7 +13,7 @@ import pandas as pd
 from .._data import row_hashes, scrambled
 from .._inputs import Array
 
-_SKETCH_ROWS = 256
+_SKETCH_ROWS, _MIN_SKETCH_ROWS = 256, 10
 _CANDIDATES = 16 * _SKETCH_ROWS
 
 
@@ -63,8 +63,8 @@ class Recogniser:
         return self._fingerprints.to_dict().items() <= self._provenance.items()
 
     @property
-    def share_found(self) -> float:
-        """Of the training rows."""
+    def share_found(self) -> float | None:
+        """Of the training rows; `None` if too few of them were unlike all others."""
         if self._fingerprints.to_dict()["in_any_order"] == self._provenance["in_any_order"]:
             return 1.0
-        return float(self._is_found.mean()) if len(self._sketch) else 0.0
+        return float(self._is_found.mean()) if len(self._sketch) >= _MIN_SKETCH_ROWS else None

@@ -11,7 +11,7 @@ _Result = TypeVar("_Result")
 
 
 def of_binary(
-    source: ScoredRows, answer: tuple[_Result, tuple[list[int], list[float], bool]]
+    source: ScoredRows, answer: tuple[_Result, tuple[list[int], list[float], bool, float]]
 ) -> tuple[_Result, Support]:
     """Takes in the core's answer about `source`, and refuses other outcomes."""
     result, support = measured(answer)

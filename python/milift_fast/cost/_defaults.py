@@ -14,9 +14,9 @@ from sklearn.ensemble import (
 )
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
+from .._crossfit import chances, fitted, folds
 from .._inputs import Array
 from .._results import Floats
-from ._fitting import chances, fitted, folds
 from ._probability import ProbabilityAverage
 
 _N_FOLDS = 3

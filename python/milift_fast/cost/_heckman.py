@@ -13,9 +13,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _inputs
-from .._inputs import Array
-from .._results import Floats
-from ._fitting import (
+from .._crossfit import (
     Seed,
     chances,
     drawn_seed,
@@ -23,6 +21,8 @@ from ._fitting import (
     out_of_fold_chances,
     require_probability_model,
 )
+from .._inputs import Array
+from .._results import Floats
 from ._probability import ProbabilityAverage
 from ._responses import Responses, positions
 

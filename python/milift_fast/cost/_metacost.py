@@ -9,10 +9,10 @@ from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from .. import _inputs
+from .._crossfit import Seed, chances, fitted, require_probability_model
 from .._encoding import Table
 from .._results import Floats
 from ._decider import Decider, Training
-from ._fitting import Seed, chances, fitted, require_probability_model
 from ._probability import ProbabilityAverage
 
 

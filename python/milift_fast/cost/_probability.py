@@ -16,10 +16,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _inputs, _values
+from .._crossfit import Seed, chances, drawn_seed, fitted, require_probability_model
 from .._data import equal_count_edges
 from .._inputs import Array
 from .._results import Floats
-from ._fitting import Seed, chances, drawn_seed, fitted, require_probability_model
 
 _FEATURE_BINS = 10
 

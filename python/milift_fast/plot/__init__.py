@@ -4,18 +4,23 @@
 from ._axes import add_legend as add_legend
 from ._axes import labelled_axes as labelled_axes
 from ._decisions import profit_curve, reliability
+from ._effects import balance, overlap, segments, toc
 from ._features import importance
 from ._ranking import curves, qini_curve, quantile_table, uplift_by_quantile, uplift_curve
 from ._training import history
 
 __all__ = [
+    "balance",
     "curves",
     "history",
     "importance",
+    "overlap",
     "profit_curve",
     "qini_curve",
     "quantile_table",
     "reliability",
+    "segments",
+    "toc",
     "uplift_by_quantile",
     "uplift_curve",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
@@ -28,6 +29,17 @@ def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     legend = ax.legend(handles, [" "] * len(labels), frameon=False)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
+
+
+def label_rows(ax: Axes, names: Sequence[str]) -> Floats:
+    """Names down the side, and a line at 0. Returns the rows' heights."""
+    places = -np.arange(len(names), dtype=float)
+    labels = [name if len(name) <= 40 else name[:39] + "…" for name in names]
+    ax.set_yticks(places, labels, parse_math=False)
+    ax.set_ylim(0.4 - len(names), 0.6)
+    ax.grid(False, axis="y")
+    ax.axvline(0, color="0.15", linewidth=0.8)
+    return places
 
 
 def draw_band(ax: Axes, name: str, axis: Floats, curve: Curve | ProfitCurve) -> tuple[Artist, str]:

@@ -9,8 +9,8 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
-from .._data import equal_count_edges
-from .._inference import margin
+from .._data import equal_count_edges, group_ids
+from .._inference import margin, variance
 from .._inputs import Array
 from .._results import Floats
 from ..policy import ProfitCurve
@@ -56,13 +56,14 @@ def reliability(
     *,
     n_bins: int = 10,
     sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
     """Observed response rates against predicted ones, in bins of equal count.
 
     `probability` is one model's chances of responding, or a dict of them by model name. Use rows
-    that the models were not fitted on. The bars are Wilson intervals.
+    that the models were not fitted on. The bars are Wilson intervals, which allow for `groups`.
     """
     named = probability if isinstance(probability, Mapping) else {"Model": probability}
     y = _values.flags("y_true", y_true)
@@ -70,13 +71,13 @@ def reliability(
         raise ValueError("there is nothing to plot; give at least one model and one row")
     _inputs.require_share("level", level)
     n_bins, weight = _inputs.whole_number("n_bins", n_bins), _values.weights(sample_weight, len(y))
-    points = {}
+    points, ids = {}, None if groups is None else group_ids(groups, len(y))
     for name, given in named.items():
         columns = {"y_true": y_true, "probability": given, "sample_weight": sample_weight}
-        _inputs.require_same_index(columns)
+        _inputs.require_same_index(columns | {"groups": groups})
         chances = _values.numbers("probability", given, len(y))
         _values.require_probabilities("probability", chances)
-        points[name] = _bins(y, chances, weight, n_bins, level)
+        points[name] = _bins(y, chances, weight, ids, n_bins, level)
     ax = labelled_axes(ax, "Reliability", "Predicted chance of responding", "Share who responded")
     entries: list[tuple[Artist, str]] = []
     for name, (predicted, observed, low, high) in points.items():
@@ -90,15 +91,21 @@ def reliability(
     return ax
 
 
-def _bins(y: Array, chances: Floats, weight: Floats, n_bins: int, level: float) -> list[Floats]:
+def _bins(
+    y: Array, chances: Floats, weight: Floats, groups: Array | None, n_bins: int, level: float
+) -> list[Floats]:
     bins = equal_count_edges(chances, weight, n_bins).searchsorted(chances)
     weight = weight / weight.max()
     total = np.bincount(bins, weight)
     predicted, rate = (np.bincount(bins, weight * values) / total for values in (chances, y))
-    variance = np.bincount(bins, (weight * (y - rate[bins])) ** 2) / total**2
+    influences = weight * (y - rate[bins]) / total[bins]
+    each = (bins == at for at in range(len(total)))
+    variances = np.array(
+        [variance(influences[at], None if groups is None else groups[at]) for at in each]
+    )
     # One over the number of unweighted rows that would give this variance.
     inverse = np.bincount(bins, weight**2) / total**2
-    np.divide(variance, rate * (1 - rate), out=inverse, where=(rate > 0) & (rate < 1))
+    np.divide(variances, rate * (1 - rate), out=inverse, where=(rate > 0) & (rate < 1))
     pull = margin(1, level) ** 2 * inverse
     centre, reach = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
     return [predicted, rate, (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)]

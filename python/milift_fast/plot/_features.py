@@ -1,11 +1,10 @@
 """Plots of what a model relies on."""
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from .. import _inputs
 from .._results import Importance
-from ._axes import labelled_axes, warn_of
+from ._axes import label_rows, labelled_axes, warn_of
 
 
 def importance(result: Importance, *, n_features: int = 15, ax: Axes | None = None) -> Axes:
@@ -15,13 +14,9 @@ def importance(result: Importance, *, n_features: int = 15, ax: Axes | None = No
             "result is no Importance; pass model.permutation_importance(X, y, treatment)"
         )
     top = slice(_inputs.whole_number("n_features", n_features))
-    value, places = result.value[top], -np.arange(len(result.value))[top]
     xlabel = f"AUUC lost when the feature is shuffled ({100 * result.level:g}% interval)"
     ax = labelled_axes(ax, "Features that drive the uplift", xlabel, "")
-    ax.grid(False, axis="y")
+    value, places = result.value[top], label_rows(ax, result.feature[top])
     ax.barh(places, value, xerr=result.high[top] - value, alpha=0.75, ecolor="0.15")
-    ax.axvline(0, color="0.15", linewidth=0.8)
-    labels = [name if len(name) <= 40 else name[:39] + "…" for name in result.feature[top]]
-    ax.set_yticks(places, labels, parse_math=False)
     warn_of(result.notes)
     return ax

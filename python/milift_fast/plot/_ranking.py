@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from .. import _inputs, _metrics
 from .._results import Curve, QuantileTable
 from ._axes import add_legend, draw_band, labelled_axes, warn_of
+from ._effects import toc
 
 Scores = ArrayLike | Mapping[str, ArrayLike]
 
@@ -74,6 +75,8 @@ def curves(results: Curve | Mapping[str, Curve], *, ax: Axes | None = None) -> A
     xlabel = "Share of customers contacted, highest scores first"
     if len(kinds := {curve.kind for curve in named.values()}) > 1:
         raise ValueError(f"these curves are of the kinds {sorted(kinds)}; plot each kind apart")
+    if kinds == {"toc"}:
+        return toc(named, ax=ax)
     title, unit = _TITLES_AND_UNITS[kinds.pop()]
     ax = labelled_axes(ax, title, xlabel, unit)
     entries: list[tuple[Artist, str]] = []

@@ -1,12 +1,13 @@
 """What a contact list would have earned, measured on rows that had no part in making it."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
-from .._data import Rows
+from .._data import Rows, group_ids
 from .._inputs import WeightKind
 from .._profit import Money, Profit, ProfitCurve, curve_of_rows, mailing_rows, profit_of
 
@@ -23,6 +24,8 @@ def profit(
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
     level: float = 0.95,
 ) -> Profit:
     """The list's profit per customer over contacting no one, from a held-out experiment.
@@ -36,8 +39,8 @@ def profit(
     >>> profit([1, 0, 1, 0], [1, 0, 0, 0], [1, 1, 0, 0], value=10, cost=1).value
     4.5
     """
-    weighting = sample_weight, propensity, weight_kind
-    rows, money = _experiment({"contact": contact}, value, cost, y_true, treatment, *weighting)
+    design = sample_weight, propensity, weight_kind, groups, baseline
+    rows, money = _experiment({"contact": contact}, value, cost, y_true, treatment, *design)
     return profit_of(_values.flags("contact", contact, rows.n_rows), rows, money, level)
 
 
@@ -52,12 +55,14 @@ def compare(
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
     level: float = 0.95,
 ) -> Profit:
     """List A's profit per customer less list B's. Only rows on which they differ add noise."""
     lists = {"contact_a": contact_a, "contact_b": contact_b}
-    weighting = sample_weight, propensity, weight_kind
-    rows, money = _experiment(lists, value, cost, y_true, treatment, *weighting)
+    design = sample_weight, propensity, weight_kind, groups, baseline
+    rows, money = _experiment(lists, value, cost, y_true, treatment, *design)
     a, b = (_values.flags(name, contact, rows.n_rows) for name, contact in lists.items())
     return profit_of(a.astype(np.int8) - b, rows, money, level, is_difference=True)
 
@@ -69,6 +74,7 @@ def mailing_profit(
     cost: ArrayLike,
     sample_weight: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
     level: float = 0.95,
 ) -> Profit:
     """The list's profit per customer, from a held-out mailing in which everyone was contacted.
@@ -80,13 +86,16 @@ def mailing_profit(
     8.0
     """
     columns = {"contact": contact, "amount": amount, "cost": cost, "sample_weight": sample_weight}
-    _inputs.require_same_index(columns)
+    _inputs.require_same_index(columns | {"groups": groups})
     given = _inputs.column("amount", amount)
     _values.require("amount", given, ~np.isnan(given), "use 0 for those who did not respond")
     if not (n_rows := len(given)):
         raise ValueError("amount has no rows; pass at least one")
     weight, is_frequency = _values.weights(sample_weight, n_rows), _inputs.is_frequency(weight_kind)
     rows = mailing_rows(_values.finite("amount", given), weight, is_frequency)
+    if groups is not None:
+        rows = replace(rows, groups=group_ids(groups, n_rows)).numbered()
+        rows.require_two_groups()
     contacted = _values.flags("contact", contact, n_rows)
     return profit_of(contacted, rows, Money.of(1, cost, n_rows), level)
 
@@ -103,6 +112,8 @@ def profit_curve(
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
     level: float = 0.95,
     random_state: int | None = 0,
 ) -> ProfitCurve:
@@ -119,8 +130,8 @@ def profit_curve(
     _inputs.require_share("level", level)
     n_points = _inputs.whole_number("n_points", n_points, 2, _MAX_POINTS)
     seed = _inputs.seed(random_state)
-    weighting = sample_weight, propensity, weight_kind
-    rows, money = _experiment({"effect": effect}, value, cost, y_true, treatment, *weighting)
+    design = sample_weight, propensity, weight_kind, groups, baseline
+    rows, money = _experiment({"effect": effect}, value, cost, y_true, treatment, *design)
     effects = _values.numbers("effect", effect, rows.n_rows)
     if effects.any() and _inputs.is_binary(effects) and not (rows.outcome.any() and rows.is_binary):
         _inputs.warn(
@@ -133,10 +144,13 @@ def profit_curve(
 def _experiment(
     beside: dict[str, Any], value: ArrayLike, cost: ArrayLike, *columns: Any
 ) -> tuple[Rows, Money]:
-    rows = Rows.of(*columns, beside=beside | {"value": value, "cost": cost}).checked()
+    *weighted, groups, baseline = columns
+    beside = beside | {"value": value, "cost": cost}
+    rows = Rows.of(*weighted, groups=groups, baseline=baseline, beside=beside).checked().numbered()
     _values.weights(rows.weight, rows.n_rows)
     money = Money.of(value, cost, rows.n_rows)
     rows.require_both_arms(
         1, "profit needs both arms. If everyone was contacted, use mailing_profit"
     )
+    rows.require_two_groups()
     return rows, money

@@ -18,6 +18,7 @@ pub mod loss;
 mod memory;
 pub mod metrics;
 mod parallel;
+pub mod rate;
 mod rows;
 mod sort;
 pub mod stream;

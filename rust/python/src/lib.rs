@@ -14,7 +14,8 @@ mod _core {
     use super::ensemble::{Ensemble, Members, Ramps, adam_step};
     #[pymodule_export]
     use super::metrics::{
-        auuc, compare, curve, evaluate, joint_area, joint_corners, quantiles, top_sums,
+        auuc, buckets, compare, curve, evaluate, evaluate_groups, joint_area, joint_corners,
+        quantiles, rate, top_sums,
     };
     #[pymodule_export]
     use super::ops::{Budget, bag_loss, bag_sums, partition_bags, uplift_order};

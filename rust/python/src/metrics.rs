@@ -1,6 +1,9 @@
 //! The ranking metrics.
 
-use milift_core::metrics::{self, Axis, CheckedRows, Estimate, JointCurve};
+use std::num::NonZeroU32;
+
+use milift_core::metrics::{self, Axis, CheckedRows, Estimate, Evaluation, JointCurve};
+use milift_core::rate::Target;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -20,8 +23,15 @@ fn joint_curve(name: &str) -> PyResult<JointCurve> {
     }
 }
 
-fn pair(estimate: Estimate) -> (f64, f64) {
-    (estimate.value, estimate.se)
+/// A value, and each arm's part of its variance.
+type Figure = (f64, [f64; 2]);
+
+fn figure(estimate: Estimate) -> Figure {
+    (estimate.value, estimate.variances)
+}
+
+fn figures(found: Evaluation) -> [Figure; 3] {
+    [found.auuc, found.ate, found.over_random].map(figure)
 }
 
 #[pyfunction]
@@ -43,25 +53,62 @@ pub fn joint_area(py: Python, source: Source, curve: &str) -> Measured<(f64, f64
 }
 
 #[pyfunction]
-pub fn evaluate(py: Python, source: Source) -> Measured<[(f64, f64); 3]> {
-    let (found, support) = measure!(py, source, |ranked| metrics::evaluate(ranked))?;
-    Ok((
-        [found.auuc, found.ate, found.over_random].map(pair),
-        support,
-    ))
+pub fn evaluate(py: Python, source: Source) -> Measured<[Figure; 3]> {
+    let ((found, reach), support) = measure!(py, source, |ranked| metrics::evaluate(ranked))?;
+    Ok((figures(found), support.reaching(reach)))
 }
 
 #[pyfunction]
-pub fn compare(
-    py: Python,
-    first: Array,
-    second: Array,
+pub fn evaluate_groups<'py>(
+    py: Python<'py>,
+    scores: Array,
     rows: RowsArgument,
-) -> Measured<(f64, f64)> {
+    groups: PyReadonlyArray1<i64>,
+    buckets: NonZeroU32,
+) -> Measured<([Figure; 3], Vector<'py>)> {
+    let (rows, groups) = (rows.rows("y_true")?, groups.as_slice()?);
+    let measured = with_scores!(scores as "uplift" => py.detach(|| {
+        let rows = CheckedRows::new(scores, rows)?;
+        Ok((metrics::evaluate_clusters(&rows, groups, buckets.get())?, Support::of(&rows.census)))
+    }));
+    let (((found, reach), sums), support) = measured.map_err(raise)?;
+    let sums = sums.into_flattened().into_flattened().into_pyarray(py);
+    Ok(((figures(found), sums), support.reaching(reach)))
+}
+
+#[pyfunction]
+pub fn buckets<'py>(
+    groups: PyReadonlyArray1<'py, i64>,
+    count: NonZeroU32,
+) -> Bound<'py, PyArray1<i64>> {
+    let bucket = |label| metrics::bucket(label, count.get()) as i64;
+    groups.as_array().mapv(bucket).into_pyarray(groups.py())
+}
+
+#[pyfunction]
+pub fn rate<'py>(
+    py: Python<'py>,
+    priority: Array,
+    scores: PyReadonlyArray1<f64>,
+    weights: PyReadonlyArray1<f64>,
+    is_qini: bool,
+) -> PyResult<(f64, Vector<'py>)> {
+    let (scores, weights) = (scores.as_slice()?, weights.as_slice()?);
+    let target = if is_qini { Target::Qini } else { Target::Autoc };
+    let found = with_scores!(priority as "priority" => {
+        py.detach(|| milift_core::rate::rate(priority, scores, weights, target))
+    });
+    let (value, influences) = found.map_err(raise)?;
+    Ok((value, influences.into_pyarray(py)))
+}
+
+#[pyfunction]
+pub fn compare(py: Python, first: Array, second: Array, rows: RowsArgument) -> Measured<Figure> {
     let rows = rows.rows("y_true")?;
     let measured = with_scores!(first as "uplift_a" => with_scores!(second as "uplift_b" => py.detach(|| {
         let (first, second) = (CheckedRows::new(first, rows)?, CheckedRows::new(second, rows)?);
-        Ok((pair(metrics::compare(&first, &second)?), Support::of(&first.census)))
+        let (difference, reach) = metrics::compare(&first, &second)?;
+        Ok((figure(difference), Support::of(&first.census).reaching(reach)))
     })));
     measured.map_err(raise)
 }
@@ -78,16 +125,24 @@ pub fn curve<'py>(
         .as_ref()
         .map(|array| array.as_slice())
         .transpose()?;
-    let (curve, support) = measure!(py, source, |ranked| metrics::curve(
+    let ((curve, reach), support) = measure!(py, source, |ranked| metrics::curve(
         ranked, joint, fractions
     ))?;
-    let columns = [curve.fraction, curve.value, curve.se];
-    Ok((columns.map(|column| column.into_pyarray(py)), support))
+    let columns = [
+        curve.fraction,
+        curve.value,
+        curve.variances.into_flattened(),
+    ];
+    Ok((
+        columns.map(|column| column.into_pyarray(py)),
+        support.reaching(reach),
+    ))
 }
 
 #[pyfunction]
-pub fn quantiles(py: Python, source: Source, count: usize) -> Measured<Vec<[f64; 6]>> {
-    let (slices, support) = measure!(py, source, |ranked| metrics::quantiles(ranked, count))?;
+pub fn quantiles(py: Python, source: Source, count: usize) -> Measured<Vec<[f64; 7]>> {
+    let ((slices, reach), support) =
+        measure!(py, source, |ranked| metrics::quantiles(ranked, count))?;
     let rows = slices.iter().map(|slice| {
         let ([n_control, n_treated], [control, treated]) = (slice.weight, slice.rate);
         [
@@ -96,10 +151,11 @@ pub fn quantiles(py: Python, source: Source, count: usize) -> Measured<Vec<[f64;
             treated,
             control,
             slice.uplift.value,
-            slice.uplift.se,
+            slice.uplift.variances[0],
+            slice.uplift.variances[1],
         ]
     });
-    Ok((rows.collect(), support))
+    Ok((rows.collect(), support.reaching(reach)))
 }
 
 #[pyfunction]

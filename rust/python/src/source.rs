@@ -19,13 +19,18 @@ pub enum Ranking<'a> {
     Bins(&'a RankedBins<'a>),
 }
 
-/// What a result rests on: rows by tag, their effective number, and whether outcomes are 0/1.
+/// What a result rests on: rows by tag, their effective number, whether outcomes are 0/1, and how
+/// far the most extreme one reaches, which only results with a variance measure.
 #[derive(IntoPyObject)]
-pub struct Support([u64; 4], [f64; 4], bool);
+pub struct Support([u64; 4], [f64; 4], bool, f64);
 
 impl Support {
     pub fn of(census: &Census) -> Self {
-        Self(census.rows, census.effective_rows(), census.binary)
+        Self(census.rows, census.effective_rows(), census.binary, 0.0)
+    }
+
+    pub fn reaching(self, reach: f64) -> Self {
+        Self(self.0, self.1, self.2, reach)
     }
 }
 

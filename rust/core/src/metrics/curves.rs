@@ -5,26 +5,30 @@ use super::cuts::Axis;
 use super::groups::{Group, Outline, Ranked, map_parts};
 use super::joint_curve::JointPoints;
 use super::separate_curve::SeparateCurve;
-use super::variance::Estimate;
+use super::variance::{Estimate, WithReach, reach};
 use crate::parallel::{self, CHUNK};
 use crate::{CONTROL, TREATED};
 
 pub struct Curve {
     pub fraction: Vec<f64>,
     pub value: Vec<f64>,
-    pub se: Vec<f64>,
+    pub variances: Vec<[f64; 2]>,
 }
 
 /// The separate uplift curve if `joint` is `None`. Without `fractions`, which must ascend within
 /// 0..=1, the curve has a point wherever it may bend.
-pub fn curve(ranked: &impl Ranked, joint: Option<JointCurve>, fractions: Option<&[f64]>) -> Curve {
+pub fn curve(
+    ranked: &impl Ranked,
+    joint: Option<JointCurve>,
+    fractions: Option<&[f64]>,
+) -> WithReach<Curve> {
     let outline = Outline::of(ranked);
     let fraction = match (fractions, joint) {
         (Some(fractions), _) => fractions.to_vec(),
         (None, Some(_)) => corners(ranked, &outline, &[Axis::Joint]),
         (None, None) => corners(ranked, &outline, &[Axis::Arm(CONTROL), Axis::Arm(TREATED)]),
     };
-    match joint {
+    let curve = match joint {
         Some(curve) => {
             let curve = JointPoints::new(ranked, &outline, curve);
             trace(fraction, |fractions| curve.points(fractions))
@@ -33,24 +37,27 @@ pub fn curve(ranked: &impl Ranked, joint: Option<JointCurve>, fractions: Option<
             let curve = SeparateCurve::new(ranked, &outline);
             trace(fraction, |fractions| curve.points(fractions))
         }
-    }
+    };
+    (curve, reach(ranked.census(), &outline.whole.total))
 }
 
 /// Goes a chunk at a time, since a cut takes many times the memory of a point.
 fn trace(fraction: Vec<f64>, points: impl Fn(&[f64]) -> Vec<Estimate> + Sync) -> Curve {
-    let (mut value, mut se) = (vec![0.0; fraction.len()], vec![0.0; fraction.len()]);
-    let tasks = fraction
-        .chunks(CHUNK)
-        .zip(value.chunks_mut(CHUNK).zip(se.chunks_mut(CHUNK)));
-    parallel::map(fraction.len(), tasks, |(fractions, (value, se))| {
-        for (point, (value, se)) in points(fractions).into_iter().zip(value.iter_mut().zip(se)) {
-            (*value, *se) = (point.value, point.se);
-        }
-    });
+    let (mut value, mut variances) = (vec![0.0; fraction.len()], vec![[0.0; 2]; fraction.len()]);
+    let outputs = value.chunks_mut(CHUNK).zip(variances.chunks_mut(CHUNK));
+    parallel::map(
+        fraction.len(),
+        fraction.chunks(CHUNK).zip(outputs),
+        |(fractions, (value, variances))| {
+            for (at, point) in points(fractions).into_iter().enumerate() {
+                (value[at], variances[at]) = (point.value, point.variances);
+            }
+        },
+    );
     Curve {
         fraction,
         value,
-        se,
+        variances,
     }
 }
 

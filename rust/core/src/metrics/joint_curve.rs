@@ -87,7 +87,7 @@ impl<'a, R: Ranked> JointPoints<'a, R> {
                 + taken(share).plus(share, at_end).squares(&cut.group[arm])
                 + taken(0.0).squares(&below)
         });
-        Estimate::new(height, variance[CONTROL] + variance[TREATED])
+        Estimate::new(height, variance)
     }
 }
 

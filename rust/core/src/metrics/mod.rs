@@ -1,6 +1,7 @@
 //! Ranking metrics. Each is written once, over [`Ranked`]: sorted rows, or a stream's bins.
 
 mod area;
+mod clusters;
 mod counts;
 mod curves;
 mod cuts;
@@ -13,11 +14,12 @@ mod separate_curve;
 mod variance;
 
 pub use area::{JointCurve, auuc, auuc_of_rows, joint_area};
+pub use clusters::{bucket, evaluate_clusters};
 pub use curves::{Curve, curve, joint_corners};
 pub use cuts::{Axis, top_sums};
 pub(crate) use groups::Outline;
 pub use groups::{Group, Ranked, Sums};
 pub use ranked_rows::{CheckedRows, RankedRows};
 pub use separate_curve::{Slice, quantiles};
-pub use variance::{Estimate, Evaluation, compare, evaluate};
+pub use variance::{Estimate, Evaluation, WithReach, compare, evaluate};
 pub(crate) use variance::{GainInfluence, Line};

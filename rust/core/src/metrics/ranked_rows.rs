@@ -64,15 +64,15 @@ impl RankedRows<'_> {
         }
     }
 
-    /// A member's row number, arm, and outcome less the origin.
+    /// A member's arm, and its outcome less the origin.
     #[inline]
-    pub(crate) fn describe(&self, member: Record) -> (usize, usize, f64) {
+    pub(crate) fn describe(&self, member: Record) -> (usize, f64) {
         let (row, tag) = (record::row(member), record::tag(member));
         let outcome = match self.census.binary {
             true => f64::from(tag & 1),
             false => self.rows.outcome.get(row) - self.census.origin(),
         };
-        (row, arm_of(tag), outcome)
+        (arm_of(tag), outcome)
     }
 
     /// Unweighted 0/1 rows are described by their tags, so the input is not read again.

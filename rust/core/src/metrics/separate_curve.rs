@@ -3,7 +3,7 @@
 use super::cuts::{Axis, Cut, cuts};
 use super::groups::{Outline, Ranked, Sums};
 use super::local_slope::{LocalSlope, even_fractions};
-use super::variance::{Estimate, Line};
+use super::variance::{Estimate, Line, WithReach, reach};
 use crate::{CONTROL, TREATED};
 
 pub(crate) struct SeparateCurve<'a, R> {
@@ -30,7 +30,7 @@ pub struct Slice {
     pub uplift: Estimate,
 }
 
-pub fn quantiles(ranked: &impl Ranked, count: usize) -> Vec<Slice> {
+pub fn quantiles(ranked: &impl Ranked, count: usize) -> WithReach<Vec<Slice>> {
     let outline = Outline::of(ranked);
     let curve = SeparateCurve::new(ranked, &outline);
     let edges = [CONTROL, TREATED].map(|arm| curve.edges(arm, &even_fractions(count)));
@@ -44,7 +44,10 @@ pub fn quantiles(ranked: &impl Ranked, count: usize) -> Vec<Slice> {
             uplift: difference(arms, scale),
         }
     };
-    (0..count).map(slice).collect()
+    (
+        (0..count).map(slice).collect(),
+        reach(ranked.census(), &all),
+    )
 }
 
 impl<'a, R: Ranked> SeparateCurve<'a, R> {
@@ -100,11 +103,8 @@ fn arm_cuts(ranked: &impl Ranked, outline: &Outline, arm: usize, fractions: &[f6
 }
 
 fn difference(arms: [(f64, f64); 2], scale: f64) -> Estimate {
-    let [(control, control_variance), (treated, treated_variance)] = arms;
-    Estimate::new(
-        (treated - control) * scale,
-        (treated_variance + control_variance) * scale * scale,
-    )
+    let variances = arms.map(|(_, variance)| variance * scale * scale);
+    Estimate::new((arms[TREATED].0 - arms[CONTROL].0) * scale, variances)
 }
 
 /// The outcome sum between two edges over the arm's weight, and its variance.

@@ -2,26 +2,39 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::CheckedRows;
 use super::area::{auuc_of, gain_over_random};
 use super::groups::{Group, Outline, Ranked, Stretch, Sums, map_parts};
+use super::{CheckedRows, RankedRows};
 use crate::column::BLOCK;
 use crate::parallel::{self, CHUNK};
 use crate::rows::{Block, arm_of};
-use crate::{CONTROL, Float, Result, TREATED, memory};
+use crate::sort::record::{self, Record};
+use crate::{CONTROL, Census, Float, Result, TREATED, memory};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
     pub value: f64,
-    pub se: f64,
+    /// What each arm adds to its variance, if rows are independent.
+    pub variances: [f64; 2],
 }
 
 impl Estimate {
-    pub(crate) fn new(value: f64, variance: f64) -> Self {
+    pub(crate) fn new(value: f64, variances: [f64; 2]) -> Self {
         // Rounding can take a variance of zero just below it.
-        let se = variance.max(0.0).sqrt();
-        Self { value, se }
+        let variances = variances.map(|variance| variance.max(0.0));
+        Self { value, variances }
     }
+}
+
+/// A result, and how many standard deviations the most extreme outcome lies from the mean.
+pub type WithReach<R> = (R, f64);
+
+pub(crate) fn reach(census: &Census, all: &Group) -> f64 {
+    let rows = all[CONTROL] + all[TREATED];
+    let spread = (Line::around(rows.mean(), 1.0).squares(&rows) / rows.q).sqrt();
+    let mean = rows.mean() + census.origin();
+    let distance = (census.highest_outcome - mean).max(mean - census.lowest_outcome);
+    if spread > 0.0 { distance / spread } else { 0.0 }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -91,9 +104,13 @@ impl GainInfluence {
     }
 }
 
-pub fn evaluate(ranked: &impl Ranked) -> Evaluation {
-    let Outline { above, whole } = Outline::of(ranked);
-    let influence = GainInfluence::per_arm(&whole);
+pub fn evaluate(ranked: &impl Ranked) -> WithReach<Evaluation> {
+    evaluate_outlined(ranked, &Outline::of(ranked))
+}
+
+pub(super) fn evaluate_outlined(ranked: &impl Ranked, outline: &Outline) -> WithReach<Evaluation> {
+    let Outline { above, whole } = outline;
+    let influence = GainInfluence::per_arm(whole);
     let on_ate = whole.total.0.map(|all| Line::around(all.mean(), 1.0));
     let squares = map_parts(ranked, |part| {
         let (mut above, mut of_auuc, mut of_gain) = (above[part], [0.0; 2], [0.0; 2]);
@@ -109,32 +126,31 @@ pub fn evaluate(ranked: &impl Ranked) -> Evaluation {
     });
     let all = &whole.total;
     let of_ate = [CONTROL, TREATED].map(|arm| on_ate[arm].squares(&all[arm]));
-    Evaluation {
+    let evaluation = Evaluation {
         auuc: Estimate::new(
-            auuc_of(&whole),
-            variance(all, squares.iter().map(|part| part.0)),
+            auuc_of(whole),
+            variances(all, squares.iter().map(|part| part.0)),
         ),
-        ate: Estimate::new(all.effect(), variance(all, [of_ate])),
+        ate: Estimate::new(all.effect(), variances(all, [of_ate].into_iter())),
         over_random: Estimate::new(
-            gain_over_random(&whole),
-            variance(all, squares.iter().map(|part| part.1)),
+            gain_over_random(whole),
+            variances(all, squares.iter().map(|part| part.1)),
         ),
-    }
+    };
+    (evaluation, reach(ranked.census(), all))
 }
 
 /// From partial sums, per arm, of `q phi^2`.
-fn variance(all: &Group, squares: impl IntoIterator<Item = [f64; 2]>) -> f64 {
-    let of_part = |part: [f64; 2]| {
-        part[CONTROL] / all[CONTROL].w.powi(2) + part[TREATED] / all[TREATED].w.powi(2)
-    };
-    squares.into_iter().map(of_part).sum()
+fn variances(all: &Group, squares: impl Iterator<Item = [f64; 2]> + Clone) -> [f64; 2] {
+    [CONTROL, TREATED]
+        .map(|arm| squares.clone().map(|part| part[arm]).sum::<f64>() / all[arm].w.powi(2))
 }
 
 /// The AUUC of `first` less that of `second`, which must score the same rows.
 pub fn compare<A: Float, B: Float>(
     first: &CheckedRows<A>,
     second: &CheckedRows<B>,
-) -> Result<Estimate> {
+) -> Result<WithReach<Estimate>> {
     // Bits of float64; atomic only so that threads may write different rows.
     let influences: Vec<AtomicU64> = memory::zeroed(first.tags.len())?;
     let whole = add_influences(first, 1.0, &influences)?;
@@ -152,7 +168,8 @@ pub fn compare<A: Float, B: Float>(
         squares
     });
     let difference = gain_over_random(&whole) - gain_over_random(&other);
-    Ok(Estimate::new(difference, variance(&whole.total, squares)))
+    let estimate = Estimate::new(difference, variances(&whole.total, squares.into_iter()));
+    Ok((estimate, reach(&first.census, &whole.total)))
 }
 
 fn add_influences<T: Float>(
@@ -161,29 +178,53 @@ fn add_influences<T: Float>(
     influences: &[AtomicU64],
 ) -> Result<Stretch> {
     let ranked = rows.rank()?;
-    let Outline { above, whole } = Outline::of(&ranked);
-    let influence = GainInfluence::per_arm(&whole);
+    let outline = Outline::of(&ranked);
     map_parts(&ranked, |part| {
-        let (mut above, mut found) = (above[part], Vec::new());
-        let flush = |found: &mut Vec<(usize, f64)>| {
-            for (row, phi) in found.drain(..) {
-                let sum = f64::from_bits(influences[row].load(Relaxed)) + sign * phi;
-                influences[row].store(sum.to_bits(), Relaxed);
+        walk_influences(&ranked, &outline, part, |found| {
+            for &Influence {
+                member, on_gain, ..
+            } in found
+            {
+                let bits = &influences[record::row(member)];
+                let sum = f64::from_bits(bits.load(Relaxed)) + sign * on_gain;
+                bits.store(sum.to_bits(), Relaxed);
             }
-        };
-        ranked.walk_with_members(part, |group, members| {
-            let lines = [CONTROL, TREATED].map(|arm| influence[arm].line(&above[arm], &group[arm]));
-            for &member in members {
-                let (row, arm, outcome) = ranked.describe(member);
-                found.push((row, lines[arm].slope * outcome + lines[arm].intercept));
-                // Writing a block at a time lets the cache misses of scattered rows overlap.
-                if found.len() == BLOCK {
-                    flush(&mut found);
-                }
-            }
-            above += group;
         });
-        flush(&mut found);
     });
-    Ok(whole)
+    Ok(outline.whole)
+}
+
+pub(super) struct Influence {
+    pub member: Record,
+    pub outcome: f64,
+    pub on_gain: f64,
+}
+
+/// Visits a part's rows a block at a time, which lets the cache misses of scattered rows overlap.
+pub(super) fn walk_influences(
+    ranked: &RankedRows,
+    outline: &Outline,
+    part: usize,
+    mut visit: impl FnMut(&[Influence]),
+) {
+    let influence = GainInfluence::per_arm(&outline.whole);
+    let (mut above, mut found) = (outline.above[part], Vec::with_capacity(BLOCK));
+    ranked.walk_with_members(part, |group, members| {
+        let lines = [CONTROL, TREATED].map(|arm| influence[arm].line(&above[arm], &group[arm]));
+        for &member in members {
+            let (arm, outcome) = ranked.describe(member);
+            let on_gain = lines[arm].slope * outcome + lines[arm].intercept;
+            found.push(Influence {
+                member,
+                outcome,
+                on_gain,
+            });
+            if found.len() == BLOCK {
+                visit(&found);
+                found.clear();
+            }
+        }
+        above += group;
+    });
+    visit(&found);
 }

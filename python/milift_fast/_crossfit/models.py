@@ -1,5 +1,6 @@
 """Fits copies of scikit-learn models, with weights, seeds and folds."""
 
+import contextlib
 import inspect
 from collections.abc import Iterator
 from typing import Any
@@ -47,6 +48,26 @@ def _weight_argument(model: Any) -> str:
             f"{type(model).__name__} takes no sample_weight; use another model, or no weights"
         )
     return "sample_weight"
+
+
+@contextlib.contextmanager
+def blamed(who: str, fold: int) -> Iterator[None]:
+    """A user's model may raise anything."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{who} failed on fold {fold + 1} ({type(error).__name__}): {error}") from error
+
+
+def require_finite(predictions: Array, rows: Array) -> None:
+    if not (is_finite := np.isfinite(predictions).reshape(len(rows), -1).all(1)).all():
+        raise ValueError(
+            f"it predicted NaN or infinity for row {rows[is_finite.argmin()]}; use a model that "
+            "gives every row a number"
+        )
 
 
 def require_probability_model(name: str, model: Any) -> None:

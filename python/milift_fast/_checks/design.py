@@ -1,0 +1,130 @@
+"""Checks of how the arms were assigned, and of what a result rests on. They need no features."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._data import Rows
+from .._encoding import Column, Numbers, Table
+from .._inference import MIN_RESPONDERS, dominant_rows
+from .._inputs import Array
+from .finding import Finding
+from .groups import independent_rows, likely_groups
+from .leaks import leak_evidence, targets_of
+from .names import Names
+from .randomisation import imbalances, predictability_of_arm, telling_columns
+
+_SERIOUS_GAP, _LEAST_GAP = 0.2, 0.1  # between treated shares
+_IF_BY_DESIGN = (
+    "If the chance of treatment differed by design, give it in --propensity or propensity=; if "
+    "nobody randomised, use --observational or propensity='estimate'"
+)
+
+
+def with_groups_found(
+    tables: Sequence[Table], rows: Rows, keep: Collection[str], n_rows: int
+) -> tuple[list[Finding], Rows]:
+    """The rows with the groups that a column shows, if those are coarser than any given."""
+    at, columns = independent_rows(rows), dict[str, Column]()
+    for table in tables:
+        columns |= {name: table.column(name) for name in table.names if name not in keep}
+    some = {name: column.take(at) for name, column in columns.items()}
+    if not (likely := likely_groups(some, rows.take(at), rows.n_rows / n_rows)):
+        return [], rows
+    codes = np.unique(columns[str(likely.column)].comparable(), return_inverse=True)[1]
+    return [likely], replace(rows, groups=codes)
+
+
+def randomisation_findings(
+    table: Table, rows: Rows, names: Names, *, quick: bool, what: str = "features"
+) -> Iterator[Finding]:
+    """`table` holds only what was known before the campaign."""
+    if rows.chances_vary or not table.names:
+        return
+    table, rows = table.take(at := independent_rows(rows)), rows.take(at)
+    if auc := predictability_of_arm(table, rows, quick=quick):
+        message = (
+            f"the {what} predict who was treated, in {names.treatment!r} (AUC {auc:.2f} from "
+            f"{telling_columns(table, rows)}, where chance gives 0.50), so the randomisation looks "
+            f"broken and effects may be biased. {_IF_BY_DESIGN}"
+        )
+        yield Finding("randomisation", names.treatment, message, is_serious=True)
+
+
+def uneven_share_findings(
+    table: Table, rows: Rows, names: Names, *, is_ignored: bool
+) -> Iterator[Finding]:
+    """Of columns that may have been recorded after the campaign, and so differ with good reason."""
+    if rows.chances_vary:
+        return
+    table, rows = table.take(at := independent_rows(rows)), rows.take(at)
+    for name, _, lowest, highest in imbalances(table, rows):
+        is_leak = any(
+            leak_evidence(table.column(name), target) for target in targets_of(rows, names)
+        )
+        if highest - lowest > _LEAST_GAP and not is_leak:
+            message = (
+                f"the treated share runs from {lowest:.0%} to {highest:.0%} with {name!r}, so "
+                f"effects may be biased. {_IF_BY_DESIGN}. If the column was recorded after the "
+                f"campaign, all is well{'' if is_ignored else '; name it in --ignore'}"
+            )
+            yield Finding(
+                "uneven_shares", name, message, not is_ignored and highest - lowest > _SERIOUS_GAP
+            )
+            return
+
+
+def arm_findings(n_responders: Sequence[int] | Array, names: Names) -> Iterator[Finding]:
+    for count, name in ((min(n_responders[1:]), "treated"), (n_responders[0], "control")):
+        if count < 3 * MIN_RESPONDERS:
+            which = "the" if len(n_responders) == 2 or name == "control" else "one"
+            message = (
+                f"only {count} rows of {which} {name} arm have {names.outcome!r} other than 0, so "
+                "there is little to learn from; use more rows, or a commoner outcome"
+            )
+            yield Finding("few_responders", names.outcome, message)
+
+
+def dominance_findings(batches: Iterable[Rows], names: Names) -> Iterator[Finding]:
+    """Of all the rows, and not a sample, with their outcomes as recorded."""
+    if dominant := dominant_rows(rows.any_against_none() for rows in batches):
+        message = dominant.described(repr(names.outcome), names.weighting)
+        column = None if dominant.is_by_weight else names.outcome
+        yield Finding("dominant_rows", column, message, dominant.changes_the_answer)
+
+
+def money_findings(money: Mapping[str, Array], rows: Rows, names: Names) -> Iterator[Finding]:
+    """`money` holds the values and costs that differ between rows."""
+    rows = rows.take(at := independent_rows(rows))
+    for name, amounts in money.items():
+        for target in targets_of(rows, names):
+            if evidence := leak_evidence(Numbers(amounts[at].astype(np.float64)), target):
+                message = (
+                    f"the {name} looks as if it was recorded after the campaign: {evidence}. If "
+                    "so, the profits are wrong; use what was known of each customer beforehand"
+                )
+                yield Finding("leaked_money", name, message)
+
+
+def baseline_findings(rows: Rows) -> Iterator[Finding]:
+    """A baseline that the campaign moved would take the effect away with it."""
+    if rows.offset is None:
+        return
+    rows = rows.take(independent_rows(rows)).any_against_none()
+    assert rows.offset is not None
+    weights = rows.arm_weights()
+    if not weights.any(1).all() or rows.n_rows < 2 * MIN_RESPONDERS:
+        return
+    shares = weights / weights.sum(1, keepdims=True)
+    gap, error = (
+        np.diff(shares @ rows.offset)[0],
+        rows.offset.std() * np.square(shares).sum() ** 0.5,
+    )
+    if abs(gap) > 4.5 * error:
+        message = (
+            f"the baseline differs between the arms by {abs(gap) / error:.0f} standard errors, so "
+            "it was measured after the campaign began, or the randomisation is broken; use a "
+            "baseline from before the campaign, or none"
+        )
+        yield Finding("baseline", "baseline", message, is_serious=True)

@@ -1,0 +1,14 @@
+"""Doubly robust evidence, from an experiment or from data that nobody randomised."""
+
+from ._effects import Effects
+from ._fit import cross_fit, from_predictions
+
+# What `__all__` leaves out is for the report and the commands, and may change.
+from ._fit import cross_fitted as cross_fitted
+from ._fit import from_means as from_means
+from ._overlap import Overlap
+from ._segments import segments_of as segments_of
+from ._sensitivity import Sensitivity
+from ._table import EffectTable
+
+__all__ = ["EffectTable", "Effects", "Overlap", "Sensitivity", "cross_fit", "from_predictions"]

@@ -1,0 +1,141 @@
+"""The two ways to doubly robust scores."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _inputs, _values
+from .._checks import Context, Finding, Names, dominance_findings, quick_findings, refuse_restated
+from .._crossfit import Nuisances, Predictions, drawn_seed, overlap_findings
+from .._data import Rows, by_arm, is_estimated, labelled_rows, require_rows_in_arms
+from .._encoding import Table, labelled_table_and_rows
+from .._inputs import Array
+from .._results import Floats
+from ._effects import Effects
+
+_MIN_ROWS_PER_ARM = 2
+
+
+def cross_fit(
+    X: Any,
+    y: ArrayLike,
+    treatment: ArrayLike,
+    *,
+    propensity: ArrayLike | Literal["estimate"] | None = None,
+    outcome_model: Any = None,
+    propensity_model: Any = None,
+    control: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    n_folds: int = 5,
+    random_state: int | None = 0,
+) -> Effects:
+    """Scores each row with models that were fitted on the other folds.
+
+    Args:
+        X: Features from before the treatment, as a raw table.
+        y: Outcomes: 0/1, or amounts.
+        treatment: 1 for treated rows, 0 for control rows; or, with `control`, any labels.
+        propensity: `None` for a test with fixed shares; each row's chance of each treated arm; or
+            `"estimate"` if nobody randomised. That assumes that `X` holds all that affected both
+            the treatment and the outcome.
+        outcome_model: A scikit-learn model, fitted once for each arm; by default, boosted trees.
+            A pipeline gets `X` as it is, and other models its numbers, with flags for its labels.
+        propensity_model: A classifier, likewise. It implies `propensity="estimate"`.
+        control: The label of the arm that was left alone.
+        groups: A label for the store, household or customer of each row, if rows share one.
+        random_state: Seeds the folds, and any model that has no seed.
+    """
+    is_observed = is_estimated(propensity) or propensity_model is not None
+    if is_observed and not (propensity is None or is_estimated(propensity)):
+        raise ValueError("propensity and propensity_model are both given; pass one of them")
+    design = sample_weight, None if is_observed else propensity, groups
+    table, rows, arms = labelled_table_and_rows(X, y, treatment, *design, control=control)
+    require_rows_in_arms(rows, arms, _MIN_ROWS_PER_ARM)
+    found = quick_findings(
+        table, rows, Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
+    )
+    options = n_folds, drawn_seed(random_state), outcome_model, propensity_model
+    effects = cross_fitted(X, table, rows, arms, is_observed, found, *options)
+    for finding in effects.findings:
+        _inputs.warn(finding.message)
+    return effects
+
+
+def cross_fitted(
+    X: Any,
+    table: Table,
+    rows: Rows,
+    arms: Sequence[Any],
+    is_observed: bool,
+    findings: Sequence[Finding] = (),
+    n_folds: int = 5,
+    seed: int = 0,
+    outcome_model: Any = None,
+    propensity_model: Any = None,
+) -> Effects:
+    refuse_restated(table, rows)
+    nuisances = Nuisances(X, table, rows, n_folds, seed)
+    chances = nuisances.chances(propensity_model) if is_observed else known_chances(rows)
+    found = [*findings, *(overlap_findings(table, rows, chances) if is_observed else ())]
+    predictions = Predictions(chances, nuisances.outcomes(outcome_model))
+    return Effects(
+        replace(rows, offset=None), predictions, arms, table, nuisances.fold, is_observed, found
+    )
+
+
+def from_means(rows: Rows, arms: Sequence[Any], segments: Array | None = None) -> Effects:
+    """Of a randomised test, with no model: a segment's effect is the difference of its means."""
+    segments = np.zeros(rows.n_rows, int) if segments is None else segments
+    weights, net = rows.arm_weights(), rows.net().outcome
+    totals, sums = (
+        np.column_stack([np.bincount(segments, own) for own in terms])
+        for terms in (weights, weights * net)
+    )
+    means, chances = sums / np.where(totals, totals, 1), known_chances(rows)
+    if rows.propensity is None:
+        is_full = totals.all(1, keepdims=True)
+        chances = np.where(
+            is_full, totals / np.where(is_full, totals.sum(1, keepdims=True), 1), chances[0]
+        )[segments]
+    predictions = Predictions(chances, means[segments] + (rows.outcome - net)[:, None])
+    return Effects(replace(rows, offset=None), predictions, arms)
+
+
+def from_predictions(
+    y: ArrayLike,
+    treatment: ArrayLike,
+    p_treated: ArrayLike,
+    p_control: ArrayLike,
+    *,
+    propensity: ArrayLike | None = None,
+    control: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> Effects:
+    """Scores each row with expected outcomes from a model that has not seen it.
+
+    `p_treated` and `propensity` have a column for each treated arm, if there are several. The
+    other arguments are those of `cross_fit`. Nothing is clipped.
+    """
+    beside = {"p_treated": p_treated, "p_control": p_control}
+    options: dict[str, Any] = {"groups": groups, "beside": beside, "outcome_name": "y"}
+    rows, arms = labelled_rows(y, treatment, control, sample_weight, propensity, **options)
+    require_rows_in_arms(rows, arms, _MIN_ROWS_PER_ARM)
+    rows.require_two_groups()
+    treated = by_arm("p_treated", p_treated, rows.n_rows, len(arms))
+    outcomes = np.column_stack([_values.numbers("p_control", p_control, rows.n_rows), treated])
+    predictions = Predictions(known_chances(rows), outcomes)
+    found = list(dominance_findings([predictions.adjusted(rows)], Names.of(y, treatment)))
+    return Effects(rows, predictions, arms, findings=found)
+
+
+def known_chances(rows: Rows) -> Floats:
+    if rows.propensity is None:
+        shares = np.bincount(rows.arm.astype(int), rows.weights()) / rows.weights().sum()
+        return np.broadcast_to(shares, (rows.n_rows, rows.n_arms))
+    treated = np.broadcast_to(np.asarray(rows.propensity, float).T, (rows.n_arms - 1, rows.n_rows))
+    return np.column_stack([1 - treated.sum(0), *treated])
