@@ -36,6 +36,35 @@ def test_evaluate_against_bare_auuc(race):
     assert ours.auuc.value == pytest.approx(theirs, rel=1e-10)
 
 
+@pytest.mark.parametrize("n_groups", [400, 1_000_000])
+def test_groups_against_independent_rows(race, n_groups):
+    data, groups = campaign(), np.random.default_rng(0).integers(n_groups, size=CRITEO_ROWS)
+    ours, theirs = race(
+        f"evaluate, 14M in {n_groups:,} groups",
+        lambda: mf.evaluate(*data, groups=groups),
+        "evaluate, no groups",
+        lambda: mf.evaluate(*data),
+        goal=0.5,
+    )
+    assert ours.auuc.value == pytest.approx(theirs.auuc.value, rel=1e-10)
+    assert ours.auuc.se == pytest.approx(theirs.auuc.se, rel=0.15)
+
+
+def test_rate_against_a_sort(race):
+    y, _, treatment = campaign(1_000_000)
+    priority, rate = np.random.default_rng(1).normal(size=len(y)), np.full(len(y), y.mean())
+    effects = mf.effects.from_predictions(y, treatment, rate, rate)
+    ours, order = race(
+        "effects.rate with its error, 1M",
+        lambda: effects.rate(priority),
+        "stable NumPy argsort",
+        lambda: np.argsort(priority, kind="stable"),
+        goal=1,
+    )
+    tops = effects.scores[order[::-1]].cumsum() / np.arange(1, len(y) + 1)
+    assert ours.value == pytest.approx(tops.mean() - tops[-1], abs=1e-10)
+
+
 @pytest.mark.parametrize(
     "metric", [mf.evaluate, mf.compat.qini_auc_score, mf.compat.uplift_auc_score]
 )

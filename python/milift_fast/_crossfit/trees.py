@@ -31,7 +31,7 @@ def boosted_trees(
     linear: Any = LogisticRegression(C=0.1, max_iter=300) if n_classes else Ridge(10.0)
     linear.fit(x[~is_check], y[~is_check], weight[~is_check])
 
-    def inputs(rows: Array) -> Array:
+    def inputs(rows: Array) -> Any:
         return np.c_[rows, linear.decision_function(rows) if n_classes else linear.predict(rows)]
 
     kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor

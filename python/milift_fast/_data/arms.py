@@ -37,9 +37,8 @@ def labelled_rows(
     _inputs.require_same_index(beside)
     arm, arms = numbered_arms(treatment, control, len(_inputs.column(outcome_name, outcome)), arms)
     if len(arms) == 1:
-        return labelled_rows(outcome, arm, None, sample_weight, propensity, weight_kind, **options)[
-            0
-        ], arms
+        weighting = sample_weight, propensity, weight_kind
+        return Rows.of(outcome, arm, *weighting, **options).checked(outcome_name), arms
     baseline = options.pop("baseline", None)
     rows = Rows.of(outcome, arm != 0, sample_weight, None, weight_kind, **options).checked(
         outcome_name
@@ -84,7 +83,8 @@ def sorted_arms(labels: Sequence[Any]) -> list[Any]:
 
 def require_rows_in_arms(rows: Rows, arms: Sequence[Any], least: int) -> None:
     if rows.n_arms == 2:
-        return rows.require_both_arms(least)
+        rows.require_both_arms(least)
+        return
     counts = np.bincount(rows.arm[rows.counted()], minlength=rows.n_arms)
     if (count := counts.min()) < least:
         name = f"arm {arms[counts.argmin() - 1]!r}" if counts.argmin() else "the control"
@@ -92,7 +92,6 @@ def require_rows_in_arms(rows: Rows, arms: Sequence[Any], least: int) -> None:
             f"{name} has {count or 'no'} rows (with a weight above 0), and needs at least {least}; "
             "leave that arm out, or merge it with another"
         )
-    return None
 
 
 def by_arm(name: str, values: Any, n_rows: int, n_treated: int) -> Array:  # (n, treated arms)

@@ -20,7 +20,9 @@ _Figure = TypeVar("_Figure", bound=Estimate)
 def variance(influences: Floats, groups: Any = None) -> float:
     """Of an estimate from independent rows, or from many independent groups."""
     if groups is not None:
-        influences = np.bincount(np.unique(groups, return_inverse=True)[1], influences)
+        influences = np.bincount(np.unique(groups, return_inverse=True)[1], influences).astype(
+            float
+        )
     return float(np.square(influences).sum())
 
 

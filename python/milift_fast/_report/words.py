@@ -20,7 +20,7 @@ NOT_CHECKED = (
 # What gives a verdict back, by the kind of the serious finding.
 _REMEDIES = {
     "leak": "leave out {column}",
-    "groups": "fit and judge with {column} as the group",
+    "groups": "run it again with {column} as the group",
     "repeated_rows": "drop the repeated rows, or name their group",
     "randomisation": (
         "give the chance of treatment behind {column}, or treat the data as observational"

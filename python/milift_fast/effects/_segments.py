@@ -25,6 +25,8 @@ def segments_of(labels: Any, n_rows: int) -> tuple[Array, list[Any]]:
     series = labels if isinstance(labels, pd.Series) else pd.Series(column)
     codes, distinct = series.factorize(sort=True)
     names = distinct.tolist()
+    if series.dtype.kind == "f" and all(name.is_integer() for name in names):
+        names = list(map(int, names))  # a file's whole numbers are read as floats
     if len(names) > _MOST_NUMBERS and series.dtype.kind in "iufM":
         edges = equal_count_edges(codes[codes >= 0], np.ones((codes >= 0).sum()), _N_RANGES)
         ranges = edges.searchsorted(np.arange(len(names)))
