@@ -12,6 +12,8 @@ nav:
   - index.md
   - How to:
       - cli.md
+      - designs.md
+      - effects.md
       - checks.md
       - estimator.md
       - serving.md

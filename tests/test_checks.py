@@ -30,10 +30,10 @@ def test_each_fault_is_named_in_any_container(container):
     findings = mf.check(container(FAULTY), Y, TREATMENT)
     assert kinds(findings) == [
         ("identifier", "customer_id", False),
-        ("repeated_rows", "customer_id", True),
         ("constant", "country", False),
         ("leak", "refund", True),
         ("leak", "opened", True),
+        ("groups", "customer_id", True),
     ]
     assert findings.to_frame()["column"].tolist() == [finding.column for finding in findings]
     assert "where it is 'yes' are treated" in repr(findings)

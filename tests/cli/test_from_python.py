@@ -26,7 +26,7 @@ def test_hillstrom_s_held_out_rows(milift, data_file):
     money = "--value 5 --cost 0.2"
     printed = milift(f"fit '{file}' {arms} --ignore conversion,spend {money} --out m.model").stdout
     table, model = pd.read_csv(file), mf.UpliftEstimator.load("m.model")
-    rows = table[Split(0, 0.3).holds(table.index) & (table["segment"] != "Mens E-Mail")]
+    rows = table[Split(0, 0.3).holds(table) & (table["segment"] != "Mens E-Mail")]
     X, treated = rows[model.feature_names_in_], rows["segment"] == "Womens E-Mail"
     report = mf.report(rows["visit"], model.predict(X), treated, X=X, value=5, cost=0.2)
     assert (report.verdict, report.findings) == ("better", ())
@@ -69,7 +69,7 @@ def test_a_serious_finding_withholds_the_verdict_everywhere(milift):
     table.to_parquet("t.parquet")
     X = table.drop(columns=["y", "t"])
     (finding,) = (own for own in mf.check(X, table["y"], table["t"]) if own.is_serious)
-    sentence = "No verdict on the model until you resolve the warning about 'customer_id'."
+    sentence = "No verdict on the model until you run it again with 'customer_id' as the group."
     fitted = milift("fit t.parquet --outcome y --treatment t --max-steps 50 --out m.model")
     for result in (fitted, milift("evaluate t.parquet --model m.model")):
         assert finding.message in result.stderr

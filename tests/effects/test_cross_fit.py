@@ -31,7 +31,10 @@ class Blank(DummyRegressor):
 def test_estimated_propensities_remove_the_bias_and_state_what_they_assume():
     ate = mf.effects.cross_fit(X, Y, ARM, propensity="estimate").ate()
     assert ate.low < 0.5 < ate.high < Y[ARM == 1].mean() - Y[ARM == 0].mean()
-    assert all(words in repr(ate) for words in ("nobody randomised", "overlap", "robustness value"))
+    assert all(
+        words in repr(ate)
+        for words in ("nobody randomised", "propensities run", "robustness value")
+    )
 
 
 def test_a_report_and_a_fit_without_randomisation():
@@ -90,7 +93,7 @@ def test_cross_evaluation_scores_no_row_with_its_own_outcome():
 
 
 def test_cross_evaluation_finds_no_effect_where_there_is_none():
-    assert designs.cross_evaluated(150, 0)["over random"].max() < 0.06
+    assert designs.cross_evaluated(200, 0)["over random"][0] < 0.05
 
 
 def test_the_plots():

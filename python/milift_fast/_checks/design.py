@@ -9,6 +9,7 @@ from .._data import Rows
 from .._encoding import Column, Numbers, Table
 from .._inference import MIN_RESPONDERS, dominant_rows
 from .._inputs import Array
+from .columns import copied_rows, unusable_column
 from .finding import Finding
 from .groups import independent_rows, likely_groups
 from .leaks import leak_evidence, targets_of
@@ -32,7 +33,9 @@ def with_groups_found(
     some = {name: column.take(at) for name, column in columns.items()}
     if not (likely := likely_groups(some, rows.take(at), rows.n_rows / n_rows)):
         return [], rows
-    codes = np.unique(columns[str(likely.column)].comparable(), return_inverse=True)[1]
+    values, codes = np.unique(columns[str(likely.column)].comparable(), return_inverse=True)
+    if (values != values.round()).any():  # no label, so it may only show that whole rows repeat
+        likely = next(copied_rows(list(some.values())), likely)
     return [likely], replace(rows, groups=codes)
 
 
@@ -53,17 +56,20 @@ def randomisation_findings(
 
 
 def uneven_share_findings(
-    table: Table, rows: Rows, names: Names, *, is_ignored: bool
+    table: Table, rows: Rows, names: Names, n_rows: int, *, is_ignored: bool
 ) -> Iterator[Finding]:
     """Of columns that may have been recorded after the campaign, and so differ with good reason."""
     if rows.chances_vary:
         return
     table, rows = table.take(at := independent_rows(rows)), rows.take(at)
     for name, _, lowest, highest in imbalances(table, rows):
-        is_leak = any(
-            leak_evidence(table.column(name), target) for target in targets_of(rows, names)
+        column = table.column(name)
+        is_leak = any(leak_evidence(column, target) for target in targets_of(rows, names))
+        # A file that was sorted by arm and then numbered is sound.
+        is_row_number = any(unusable_column(name, column, n_rows)) and bool(
+            (np.diff(column.comparable()) > 0).all()
         )
-        if highest - lowest > _LEAST_GAP and not is_leak:
+        if highest - lowest > _LEAST_GAP and not is_leak and not is_row_number:
             message = (
                 f"the treated share runs from {lowest:.0%} to {highest:.0%} with {name!r}, so "
                 f"effects may be biased. {_IF_BY_DESIGN}. If the column was recorded after the "

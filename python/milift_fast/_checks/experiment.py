@@ -120,7 +120,7 @@ def experiment_findings(
     left_out = {finding.column for finding in found if finding.kind in ("leak", *UNUSABLE)}
     usable = table.only([name for name in table.names if name not in left_out])
     for others in tables[1:]:
-        found += uneven_share_findings(others, rows, names, is_ignored=True)
+        found += uneven_share_findings(others, rows, names, n_rows, is_ignored=True)
     for arm in range(1, rows.n_arms):
         own, pair = rows.pair(arm)
         some = usable if isinstance(own, slice) else usable.take(own)
@@ -142,7 +142,9 @@ def design_findings(
     rows, uneven = rows.any_against_none(), list[Finding]()
     if others:
         unknown = others.only([name for name in others.names if name not in context.keep])
-        uneven += uneven_share_findings(unknown, rows, context.names, is_ignored=False)
+        uneven += uneven_share_findings(
+            unknown, rows, context.names, context.n_rows, is_ignored=False
+        )
     if scores and not any(finding.is_serious for finding in uneven):
         found += randomisation_findings(scores, rows, context.names, quick=True, what="scores")
     return [*found, *uneven]

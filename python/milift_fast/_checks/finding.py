@@ -34,6 +34,9 @@ class Finding:
     message: str
     is_serious: bool = False
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "is_serious", bool(self.is_serious))  # JSON refuses NumPy's
+
     def to_dict(self) -> dict[str, Any]:
         """The four fields."""
         return dataclasses.asdict(self)

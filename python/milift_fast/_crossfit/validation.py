@@ -17,7 +17,7 @@ from .._encoding import labelled_table_and_rows
 from .._inference import rescaled
 from .._inputs import Array
 from .._metrics import evaluation_of
-from .._results import Evaluation, Floats
+from .._results import Estimate, Evaluation, Floats
 from .models import blamed, drawn_seed, require_finite
 from .nuisances import Nuisances
 
@@ -28,14 +28,13 @@ class OutOfFold(NamedTuple):
     """Each row's uplift, from a model that was fitted on the other folds.
 
     Attributes:
-        inflation: Each fold trains the models of the others, so their errors go together. That
-            multiplies a gain's variance by up to 2, as the ranking comes from noise. How much it
-            does shows in how far the folds' models disagree.
+        noise: The share of the ranking that comes from noise, by how far the folds' models
+            disagree.
     """
 
     uplift: Floats
     fold: Array
-    inflation: float
+    noise: float
 
     @classmethod
     def of(
@@ -52,8 +51,7 @@ class OutOfFold(NamedTuple):
                 require_finite(uplift[at], at)
                 probes.append(rankdata(np.ravel(predict(probed)), nan_policy="omit"))
         spread, disagreement = np.nanvar(probes, 1).mean(), np.nanmean(np.var(probes, 0))
-        noise = min(n_folds * disagreement / spread, 1) if spread else 0
-        return cls(uplift, fold, 1 + NOISE_FACTOR * float(noise))
+        return cls(uplift, fold, float(n_folds * disagreement / spread) if spread else 0.0)
 
     @property
     def ranks(self) -> Floats:
@@ -63,17 +61,24 @@ class OutOfFold(NamedTuple):
             ranks[at] = (rankdata(self.uplift[at]) - 0.5) / at.sum()
         return ranks
 
+    def inflation(self, gain: Estimate) -> float:
+        """Each fold trains the others' models, which up to doubles the variance of a gain.
+
+        Models agree by luck just when a gain is lucky, so noise counts twice, and a gain of few
+        standard errors is taken as noisy in any case.
+        """
+        weakness = (gain.se / gain.value) ** 2 if gain.value else 1
+        return 1 + min(2 * max(self.noise, weakness), 1)
+
     def widened(self, result: Evaluation) -> Evaluation:
         auuc, gain = result.auuc, result.over_random
-        added = (self.inflation - 1) * (gain.se / auuc.se) ** 2 if auuc.se else 0
+        inflation = self.inflation(gain)
+        added = (inflation - 1) * (gain.se / auuc.se) ** 2 if auuc.se else 0
         return replace(
             result,
             auuc=rescaled(auuc, (1 + added) ** 0.5),
-            over_random=rescaled(gain, self.inflation**0.5),
+            over_random=rescaled(gain, inflation**0.5),
         )
-
-
-NOISE_FACTOR = 1.0
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -89,11 +94,11 @@ class CrossEvaluation(Evaluation):
 
     uplift: Floats
     fold: Array
-    _inflation: float = field(default=1.0)
+    _noise: float = field(default=0.0)
 
     @property
     def _out_of_fold(self) -> OutOfFold:
-        return OutOfFold(self.uplift, self.fold, self._inflation)
+        return OutOfFold(self.uplift, self.fold, self._noise)
 
 
 def cross_evaluate(
@@ -147,9 +152,7 @@ def cross_evaluate(
 
     found = OutOfFold.of(fit, fold, f"model {type(model).__name__}")
     result = found.widened(evaluation_of((found.ranks, rows.numbered()), level)[0])
-    return CrossEvaluation(
-        **vars(result), uplift=found.uplift, fold=fold, _inflation=found.inflation
-    )
+    return CrossEvaluation(**vars(result), uplift=found.uplift, fold=fold, _noise=found.noise)
 
 
 def _design_for(model: Any, rows: Rows) -> dict[str, Any]:

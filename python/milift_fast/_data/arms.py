@@ -87,7 +87,8 @@ def require_rows_in_arms(rows: Rows, arms: Sequence[Any], least: int) -> None:
         return
     counts = np.bincount(rows.arm[rows.counted()], minlength=rows.n_arms)
     if (count := counts.min()) < least:
-        name = f"arm {arms[counts.argmin() - 1]!r}" if counts.argmin() else "the control"
+        smallest = int(counts.argmin())
+        name = f"arm {arms[smallest - 1]!r}" if smallest else "the control"
         raise ValueError(
             f"{name} has {count or 'no'} rows (with a weight above 0), and needs at least {least}; "
             "leave that arm out, or merge it with another"

@@ -146,8 +146,10 @@ def assess(
     lists = {name: Lists(parts, name, question.lower_is_better) for name in names}
     earnings = {name: Earnings.of(lists[name], limit, ranked) for name in names if limit}
     if folds := question.out_of_fold:
-        evaluations = {name: folds.widened(result) for name, result in evaluations.items()}
-        earnings = {name: own.widened(folds.inflation**0.5) for name, own in earnings.items()}
+        for name, result in evaluations.items():
+            evaluations[name] = folds.widened(result)
+            if limit:
+                earnings[name] = earnings[name].widened(folds.inflation(result.over_random) ** 0.5)
 
     def details(name: str) -> Details:
         scores = _sources(question, rows, [name], of_scores=True)[name]

@@ -35,7 +35,7 @@ class EffectTable(Result):
     @classmethod
     def _of(cls, title: str, rows: Mapping[Any, Estimate], **others: Any) -> "EffectTable":
         columns = estimate_columns(list(rows.values()))
-        arrays = {name: np.array(column) for name, column in columns.items()}
+        arrays: dict[str, Any] = {name: np.array(column) for name, column in columns.items()}
         return cls(title, tuple(rows), **(arrays | others))
 
     def __getitem__(self, label: Any) -> Estimate:
