@@ -27,8 +27,9 @@ PUBLIC = {
         weighted_average_uplift""",
     ".cost": """BinnedNaiveBayes CurtailedTree DirectDecision HeckmanRegressor MetaCost
         ProbabilityAverage SmoothedTree""",
-    ".policy": "Profit ProfitCurve best_action choose compare mailing_profit profit profit_curve",
-    ".plot": """balance overlap segments toc
+    ".policy": """GainCurve PolicyTree Profit ProfitCurve allocate best_action choose compare
+        gain_curve mailing_profit profit profit_curve""",
+    ".plot": """balance gain_curve overlap policy_tree segments toc
         curves history importance profit_curve qini_curve quantile_table reliability
         uplift_by_quantile uplift_curve""",
     ".effects": "EffectTable Effects Overlap Sensitivity cross_fit from_predictions",

@@ -10,7 +10,6 @@ from . import _core
 if _TYPE_CHECKING:
     from . import compat, cost, datasets, effects, nn, ops, plot, policy, spark
     from ._checks import Finding, Findings, check
-    from ._crossfit import CrossEvaluation, cross_evaluate
     from ._estimator import UpliftEstimator
     from ._inputs import DataWarning
     from ._metrics import (
@@ -27,6 +26,7 @@ if _TYPE_CHECKING:
     from ._report import Report, report
     from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
     from ._serving import Predictor, load
+    from .effects import CrossEvaluation, cross_evaluate
     from .nn import BagMILLoss
 
 __version__ = _core.VERSION
@@ -77,7 +77,7 @@ _HOMES = {
     **dict.fromkeys(("Finding", "Findings", "check"), "_checks"),
     **dict.fromkeys(("Report", "report"), "_report"),
     **dict.fromkeys(("Predictor", "load"), "_serving"),
-    **dict.fromkeys(("CrossEvaluation", "cross_evaluate"), "_crossfit"),
+    **dict.fromkeys(("CrossEvaluation", "cross_evaluate"), "effects"),
     "BagMILLoss": "nn",
     "DataWarning": "_inputs",
     "UpliftEstimator": "_estimator",

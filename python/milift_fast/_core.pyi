@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, final
 
 import numpy as np
@@ -36,7 +37,22 @@ class Influences:
 @final
 class Budget:
     def __new__(cls, total: float) -> Budget: ...
-    def spend(self, costs: _Floats) -> NDArray[np.bool_]: ...
+    def spend(
+        self, row: _Array, before: _Array, after: _Array, price: _Array, actions: _Array
+    ) -> None: ...
+
+# Flat returns and costs, their shape, and the only arm on offer.
+_Offers = tuple[_Array, _Array, tuple[int, ...], int | None]
+
+def best_actions(offers: _Offers) -> NDArray[np.uint8]: ...
+def paying_steps(offers: _Offers) -> tuple[_Array, ...]: ...
+def gain_curve(
+    offers: _Offers, evidence: tuple[Any, ...], spends: list[float] | None, n_points: int
+) -> list[list[float]]: ...
+def bins_of(values: _Floats, edges: _Floats) -> NDArray[np.uint32]: ...
+def best_tree(
+    bins: list[_Array], rewards: _Array, n_actions: int, depth: int, min_leaf: int
+) -> tuple[list[tuple[int | None, int]], float]: ...
 
 _Source = tuple[_Array, _Rows] | Stream
 
@@ -78,7 +94,9 @@ class Ramps:
 
 @final
 class Ensemble:
-    def __new__(cls, ramps: Ramps, means: _Array, towers: list[Any], share: float) -> Ensemble: ...
+    def __new__(
+        cls, ramps: Ramps, means: _Array, towers: list[Any], shares: list[float]
+    ) -> Ensemble: ...
     def members(self, parameters: list[_Array]) -> Members: ...
     def loss(
         self, parameters: list[_Array], batch: tuple[Any, ...], rows: _Array, is_binary: bool
@@ -99,12 +117,12 @@ class Encoder:
 @final
 class Outputs:
     def __new__(
-        cls, is_binary: bool, calibration: tuple[float, ...] | None, scaling: tuple[float, ...]
+        cls, n_arms: int, is_binary: bool, calibration: Sequence[Any], scaling: tuple[float, ...]
     ) -> Outputs: ...
     def of(self, raw: _Singles) -> _Floats: ...
     def uplift_of_record(
         self, encoder: Encoder, members: Members, record: dict[Any, Any]
-    ) -> float | None: ...
+    ) -> list[float] | None: ...
 
 def adam_step(
     states: list[list[_Array]],

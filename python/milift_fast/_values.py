@@ -61,7 +61,19 @@ def costs(values: Any, n_rows: int) -> Floats:
 
 
 def costs_by_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> Floats:  # (n, arms)
+    each = np.broadcast_arrays(*cost_of_each_arm(values, n_rows, arms))
+    return np.broadcast_to(np.stack(each, -1), (n_rows, len(arms)))
+
+
+def cost_of_each_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> list[Floats]:
     """From a number, one for each arm in a list or a dict by label, or a column for each."""
+    if set(arms) <= set(getattr(values, "columns", ())) or (
+        len(arms) > 1
+        and hasattr(values, "iloc")
+        and values.shape == (len(arms),)
+        and set(values.index) == set(arms)
+    ):  # pandas' labels name the arms, in whichever order
+        values = {label: values[label] for label in arms}
     if isinstance(values, Mapping):
         if absent := [label for label in arms if label not in values]:
             raise ValueError(
@@ -70,7 +82,7 @@ def costs_by_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> Floats:  # (n
         each = [values[label] for label in arms]
     elif values is None or not (given := _inputs.to_numpy("cost", values)).ndim:
         each = [values] * len(arms)
-    elif len(arms) == 1 and len(given) == n_rows:
+    elif len(arms) == 1 and (len(given) == n_rows or given.shape != (1,)):
         each = [given]
     elif given.shape[-1] == len(arms) and given.ndim <= 2:
         each = list(given.T)
@@ -82,8 +94,7 @@ def costs_by_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> Floats:  # (n
             f"cost has shape {given.shape}{lacking}; pass one number, one for each of the "
             f"{len(arms)} treated arms, or a column for each"
         )
-    checked = [costs(own, n_rows) for own in each]
-    return np.broadcast_to(np.stack(np.broadcast_arrays(*checked), -1), (n_rows, len(arms)))
+    return [costs(own, n_rows) for own in each]
 
 
 def flags(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray[np.bool_]:
@@ -91,6 +102,19 @@ def flags(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray[np
     require_rows(name, column, len(column) if n_rows is None else n_rows)
     require(name, column, (column == 0) | (column == 1), "use 1 or True for yes, 0 or False for no")
     return column.astype(bool)
+
+
+def actions(name: str, values: ArrayLike, n_rows: int, arms: Sequence[Any]) -> Array:
+    given = _inputs.to_numpy(name, values)
+    if given.dtype.kind in "US" or (given.size and isinstance(given.flat[0], str)):
+        raise TypeError(
+            f"{name} holds text, such as {str(given.flat[0])!r}; pass arm numbers, with 0 for no "
+            f"contact and 1 for {arms[0]!r}"
+        )
+    require_rows(name, column := _inputs.column(name, given), n_rows)
+    remedy = f"the experiment never tried that action, only 0 to {len(arms)}"
+    require(name, column, np.isin(column, range(len(arms) + 1)), remedy)
+    return column.astype(np.uint8)
 
 
 def labels(name: str, values: ArrayLike, n_rows: int) -> Array:

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _inputs
+from ._data import uplift_names
 from ._inputs import WeightKind
 from ._metrics import StreamingAUUC
 from ._results import Evaluation
@@ -92,14 +93,18 @@ def with_uplift(
     """The frame with one more column, of the model's predictions. Spark computes it lazily.
 
     `model` is a fitted estimator, or what `load` returns. Executors need no torch for the default.
+    Several treated arms get a column each, named as `uplift_<label>`.
     """
     from ._serving import Predictor
 
     predictor = model if isinstance(model, Predictor) else model.to_predictor()
     names = list(predictor.feature_names)
     _require_columns(frame, names)
-    if column.casefold() in map(str.casefold, frame.columns):
-        raise ValueError(f"frame already has a column {column!r}; pass column= with another name")
+    added = uplift_names(column, predictor.arms)
+    for name in added:
+        if name.casefold() in map(str.casefold, frame.columns):
+            raise ValueError(f"frame already has a column {name!r}; pass column= with another name")
+
     from pyspark.sql.types import DoubleType, StructField, StructType
 
     # Spark would read a dot in a name as a path into a struct.
@@ -111,10 +116,13 @@ def with_uplift(
 
         for batch in batches:
             uplift = predictor.predict(pa.table([batch.column(at) for at in places], names))
-            yield batch.append_column("uplift", pa.array(uplift))
+            for at, own in enumerate(uplift.reshape(len(batch), len(added)).T):
+                batch = batch.append_column(f"u{at}", pa.array(own))
+            yield batch
 
-    schema = StructType([*numbered.schema, StructField("uplift", DoubleType())])
-    return numbered.mapInArrow(scored, schema).toDF(*frame.columns, column)
+    new = (StructField(f"u{at}", DoubleType()) for at in range(len(added)))
+    schema = StructType([*numbered.schema, *new])
+    return numbered.mapInArrow(scored, schema).toDF(*frame.columns, *added)
 
 
 def _filled(weight_kind: WeightKind, batches: Iterable["pa.RecordBatch"]) -> Iterator[Any]:

@@ -58,8 +58,8 @@ def test_damaged_files_are_refused(saved):
 
 
 def test_a_newer_file_is_refused(saved):
-    saved.write_bytes(saved.read_bytes().replace(b'"milift_format":"1"', b'"milift_format":"2"'))
-    with pytest.raises(ValueError, match="format 2, newer than 1; upgrade"):
+    saved.write_bytes(saved.read_bytes().replace(b'"milift_format":"2"', b'"milift_format":"3"'))
+    with pytest.raises(ValueError, match="format 3, newer than 2; upgrade"):
         mf.UpliftEstimator.load(saved)
 
 

@@ -43,8 +43,8 @@ def every_figure(y, good, poor, treatment, **options):
 
 
 def scored_figures(y, good, treatment, **options):
-    half = np.full(len(y), 0.5)
-    effects = mf.effects.from_predictions(y, treatment, 0 * y, 0 * y, propensity=half, **options)
+    means = (np.full(len(y), y[treatment == arm].mean()) for arm in (1, 0))
+    effects = mf.effects.from_predictions(y, treatment, *means, **options)
     return {"effects.ate": ends(effects.ate()), "rate": ends(effects.rate(good, "qini"))}
 
 

@@ -1,6 +1,12 @@
 """What an analyst should know of an experiment before trusting a result from it."""
 
-from .design import arm_findings, baseline_findings, dominance_findings, money_findings
+from .design import (
+    arm_findings,
+    baseline_findings,
+    dominance_findings,
+    dominant_value_findings,
+    money_findings,
+)
 from .experiment import (
     CHECKED_MONEY_ROWS,
     Context,

@@ -12,6 +12,10 @@ from .finding import UNUSABLE, Finding
 
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|number|no|nr)$)|[a-z]I[dD]$")
 _YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
+GROUP_NAME = re.compile(
+    "store|shop|branch|school|house|customer|user|account|cluster|group|site|geo|market|region",
+    re.I,
+)
 _MIN_ROWS = 50
 
 
@@ -26,6 +30,17 @@ def unusable_column(name: str, column: Column, n_rows: int) -> Iterator[Finding]
     yield Finding(kind, name, f"{name!r} is {UNUSABLE[kind]}; leave it out of the features")
     if kind != "constant" and (n_repeats := len(values) - n_distinct):
         yield _repeats(name, n_repeats, f"a value of {name!r}", False)
+
+
+def repeated_identifier(name: str, column: Column) -> Finding | None:
+    """Of a column that is named as one. A product's code may repeat, but not a customer's."""
+    if not IDENTIFIER_NAME.search(name):
+        return None
+    n_distinct = _n_distinct(values := column.values_present())
+    least = max(0 if GROUP_NAME.search(name) else len(values) / 10, _MIN_ROWS / 2)
+    if least < n_distinct < len(values):
+        return _repeats(name, len(values) - n_distinct, f"a value of {name!r}", False)
+    return None
 
 
 def dates_as_text(name: str, column: Column) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from .._data import Rows
 from .._encoding import Column, Numbers, Table
 from .._inference import MIN_RESPONDERS, dominant_rows
 from .._inputs import Array
-from .columns import copied_rows, unusable_column
+from .columns import copied_rows, repeated_identifier, unusable_column
 from .finding import Finding
 from .groups import independent_rows, likely_groups
 from .leaks import leak_evidence, targets_of
@@ -32,7 +32,8 @@ def with_groups_found(
         columns |= {name: table.column(name) for name in table.names if name not in keep}
     some = {name: column.take(at) for name, column in columns.items()}
     if not (likely := likely_groups(some, rows.take(at), rows.n_rows / n_rows)):
-        return [], rows
+        each = (repeated_identifier(*named) for named in columns.items() if rows.groups is None)
+        return list(filter(None, each))[:1], rows
     values, codes = np.unique(columns[str(likely.column)].comparable(), return_inverse=True)
     if (values != values.round()).any():  # no label, so it may only show that whole rows repeat
         likely = next(copied_rows(list(some.values())), likely)
@@ -56,29 +57,28 @@ def randomisation_findings(
 
 
 def uneven_share_findings(
-    table: Table, rows: Rows, names: Names, n_rows: int, *, is_ignored: bool
+    table: Table, rows: Rows, names: Names, n_rows: int, ignored: Collection[str] = ()
 ) -> Iterator[Finding]:
     """Of columns that may have been recorded after the campaign, and so differ with good reason."""
     if rows.chances_vary:
         return
     table, rows = table.take(at := independent_rows(rows)), rows.take(at)
+    found = []
     for name, _, lowest, highest in imbalances(table, rows):
-        column = table.column(name)
+        column, is_ignored = table.column(name), name in ignored
         is_leak = any(leak_evidence(column, target) for target in targets_of(rows, names))
         # A file that was sorted by arm and then numbered is sound.
-        is_row_number = any(unusable_column(name, column, n_rows)) and bool(
-            (np.diff(column.comparable()) > 0).all()
-        )
+        is_row_number = any(unusable_column(name, column, n_rows))
         if highest - lowest > _LEAST_GAP and not is_leak and not is_row_number:
             message = (
                 f"the treated share runs from {lowest:.0%} to {highest:.0%} with {name!r}, so "
                 f"effects may be biased. {_IF_BY_DESIGN}. If the column was recorded after the "
                 f"campaign, all is well{'' if is_ignored else '; name it in --ignore'}"
             )
-            yield Finding(
-                "uneven_shares", name, message, not is_ignored and highest - lowest > _SERIOUS_GAP
-            )
-            return
+            is_serious = not is_ignored and highest - lowest > _SERIOUS_GAP
+            found.append(Finding("uneven_shares", name, message, is_serious))
+    if found:
+        yield max(found, key=lambda finding: finding.is_serious)
 
 
 def arm_findings(n_responders: Sequence[int] | Array, names: Names) -> Iterator[Finding]:
@@ -100,6 +100,17 @@ def dominance_findings(batches: Iterable[Rows], names: Names) -> Iterator[Findin
         yield Finding("dominant_rows", column, message, dominant.changes_the_answer)
 
 
+def dominant_value_findings(batches: Iterable[tuple[Rows, Array]]) -> Iterator[Finding]:
+    """The same for revenue, given each row's value of a unit of its outcome."""
+    revenues = (
+        replace(rows, outcome=rows.outcome * value, offset=None).any_against_none()
+        for rows, value in batches
+    )
+    if (dominant := dominant_rows(revenues)) and not dominant.is_by_weight:
+        message = dominant.described("the outcome times its value", "", "correct it, or clip it")
+        yield Finding("dominant_rows", "value", message, dominant.changes_the_answer)
+
+
 def money_findings(money: Mapping[str, Array], rows: Rows, names: Names) -> Iterator[Finding]:
     """`money` holds the values and costs that differ between rows."""
     rows = rows.take(at := independent_rows(rows))
@@ -114,23 +125,5 @@ def money_findings(money: Mapping[str, Array], rows: Rows, names: Names) -> Iter
 
 
 def baseline_findings(rows: Rows) -> Iterator[Finding]:
-    """A baseline that the campaign moved would take the effect away with it."""
-    if rows.offset is None:
-        return
-    rows = rows.take(independent_rows(rows)).any_against_none()
-    assert rows.offset is not None
-    weights = rows.arm_weights()
-    if not weights.any(1).all() or rows.n_rows < 2 * MIN_RESPONDERS:
-        return
-    shares = weights / weights.sum(1, keepdims=True)
-    gap, error = (
-        np.diff(shares @ rows.offset)[0],
-        rows.offset.std() * np.square(shares).sum() ** 0.5,
-    )
-    if abs(gap) > 4.5 * error:
-        message = (
-            f"the baseline differs between the arms by {abs(gap) / error:.0f} standard errors, so "
-            "it was measured after the campaign began, or the randomisation is broken; use a "
-            "baseline from before the campaign, or none"
-        )
+    if message := rows.baseline_fault():
         yield Finding("baseline", "baseline", message, is_serious=True)

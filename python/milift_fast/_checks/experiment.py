@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data import Rows, is_estimated, require_rows_in_arms, row_draws
-from .._encoding import Table, labelled_table_and_rows
+from .._data import Rows, is_estimated, row_draws
+from .._encoding import Table, table_and_rows
 from .._inputs import Array
 from .columns import copied_rows, dates_as_text, unusable_column
 from .design import (
@@ -32,13 +32,21 @@ _SAMPLE_SEED = 2**33  # no seed of a split
 
 
 class Context(NamedTuple):
-    """What the checks know beside the rows, which may be a sample of `n_rows`."""
+    """What the checks know beside the rows, which may be a sample of `n_rows`.
+
+    Attributes:
+        keep: Columns that no check may blame.
+        features: Columns that were named as such, and so are no leaks, but may be groups.
+        ignored: Columns that may have been recorded after the campaign.
+    """
 
     names: Names
     keep: Collection[str]
     n_rows: int
     is_observed: bool = False
     quick: bool = False
+    features: Collection[str] = ()
+    ignored: Collection[str] = ()
 
 
 def check(
@@ -59,7 +67,8 @@ def check(
         y: Outcomes: 0/1, or amounts.
         treatment: 1 for treated rows, 0 for control rows; or, with `control`, any labels.
         propensity: The chance of treatment, if it differed between rows by design, or
-            `"estimate"` if nobody randomised. The features may then predict the arm.
+            `"estimate"` if nobody randomised. The features may then predict the arm, and
+            their overlap is left to the calls that estimate it.
         groups: A label for the store, household or customer of each row, if rows share one.
         control: The label of the arm that was left alone.
         keep: Columns that are known to be neither leaks, identifiers nor groups.
@@ -69,8 +78,8 @@ def check(
     """
     is_observed = is_estimated(propensity)
     design = sample_weight, None if is_observed else propensity, groups
-    table, rows, arms = labelled_table_and_rows(X, y, treatment, *design, control=control)
-    require_rows_in_arms(rows, arms, 1)
+    table, rows = table_and_rows(X, y, treatment, *design, control=control)
+    rows.require_both_arms()
     names = Names.of(y, treatment)
     found = all_findings(table, rows, Context(names, keep, rows.n_rows, is_observed))
     return Findings([*found, *dominance_findings([rows], names)])
@@ -98,29 +107,29 @@ def quick_findings(table: Table, rows: Rows, context: Context) -> list[Finding]:
 
 
 def experiment_findings(
-    table: Table, rows: Rows, context: Context, ignored: Table | None = None
+    table: Table, rows: Rows, context: Context, others: Table | None = None
 ) -> list[Finding]:
-    """`ignored` holds the columns that are no features, which may still give the design away."""
-    names, keep, n_rows, is_observed, quick = context
+    """`others` holds the columns that are no features, which may still give the design away."""
+    names, keep, n_rows, is_observed, quick, features, ignored = context
     at = rows.counted()
-    tables = [own.take(at) for own in (table, ignored) if own]
+    tables = [own.take(at) for own in (table, others) if own]
     of_groups, rows = with_groups_found(tables, rows.take(at), keep, n_rows)
     table, targets = tables[0], targets_of(rows, names, is_observed=is_observed)
     found = feature_findings(table, targets, context, rows)
-    named = {finding.column for finding in found if finding.kind == "leak"}.union(keep)
+    named = {finding.column for finding in found if finding.kind == "leak"}.union(keep, features)
     for name, target in () if quick else restated(table, {"outcome": rows.outcome}):
         if name not in named:
             found.append(
                 Finding("leak", name, f"{name!r} restates the {target}. Leave it out", True)
             )
-    found = [*found, *of_groups]
+    found = list(dict.fromkeys([*found, *of_groups]))
     if is_observed:
         return found
     # A leak predicts the arm too, and needs no second finding.
     left_out = {finding.column for finding in found if finding.kind in ("leak", *UNUSABLE)}
     usable = table.only([name for name in table.names if name not in left_out])
-    for others in tables[1:]:
-        found += uneven_share_findings(others, rows, names, n_rows, is_ignored=True)
+    for unused in tables[1:]:
+        found += uneven_share_findings(unused, rows.any_against_none(), names, n_rows, ignored)
     for arm in range(1, rows.n_arms):
         own, pair = rows.pair(arm)
         some = usable if isinstance(own, slice) else usable.take(own)
@@ -141,10 +150,9 @@ def design_findings(
         return found
     rows, uneven = rows.any_against_none(), list[Finding]()
     if others:
-        unknown = others.only([name for name in others.names if name not in context.keep])
-        uneven += uneven_share_findings(
-            unknown, rows, context.names, context.n_rows, is_ignored=False
-        )
+        exempt = {*context.keep, *context.features, *context.ignored}
+        unknown = others.only([name for name in others.names if name not in exempt])
+        uneven += uneven_share_findings(unknown, rows, context.names, context.n_rows)
     if scores and not any(finding.is_serious for finding in uneven):
         found += randomisation_findings(scores, rows, context.names, quick=True, what="scores")
     return [*found, *uneven]
@@ -158,7 +166,7 @@ def feature_findings(
     thinned = slice(None) if rows is None or groups is None else one_row_each(rows)
     for name, column in columns.items():
         found += dates_as_text(name, column)
-        if name in context.keep:
+        if name in context.keep or name in context.features:
             continue
         if unusable := list(unusable_column(name, column, context.n_rows)):
             found += unusable if groups is None else unusable[:1]

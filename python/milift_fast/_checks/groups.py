@@ -1,6 +1,5 @@
 """Finds a column by whose values the arms were assigned, such as a store or a customer."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,23 +7,21 @@ import numpy as np
 from .._data import Rows
 from .._encoding import Column, Labels
 from .._inputs import Array
-from .columns import IDENTIFIER_NAME
+from .columns import GROUP_NAME, IDENTIFIER_NAME
 from .finding import Finding
 
-_GROUP_NAME = re.compile(
-    "store|shop|branch|school|house|customer|user|account|cluster|group|site|geo|market|region",
-    re.I,
-)
 _MIN_VALUES_PER_ARM = 3
 _MIN_SURPRISE = 20.0
 _MIN_SHARE_OF_REPEATS = 0.02  # fewer hardly move an interval
-_MOST_MIXING = 0.1  # of what chance would give
+_MOST_MIXING, _MOST_STRAYS = 0.1, 0.4  # of what chance would give
 
 
 def likely_groups(columns: Mapping[str, Column], rows: Rows, sampled: float) -> Finding | None:
     """Names the best such column. `sampled` is these rows' share."""
     found = [
-        name for name, column in columns.items() if looks_like_groups(name, column, rows, sampled)
+        name
+        for name, column in columns.items()
+        if looks_like_groups(name, column, rows, sampled) and not _is_within(column, rows.groups)
     ]
     if not found:
         return None
@@ -72,11 +69,15 @@ def one_row_each(rows: Rows) -> Array:
 
 
 def independent_rows(rows: Rows) -> Array:
-    """Rows whose arms were drawn apart: one for each group, if groups were assigned whole."""
-    if rows.groups is not None:
-        at = one_row_each(rows)
-        if len(at) < 1.1 * len(np.unique(rows.groups[at])):
-            return at
+    """Rows whose arms were drawn apart: one for each group, if all but a few strays follow it."""
+    if rows.groups is not None and rows.n_rows:
+        codes, arm = np.unique(rows.groups, return_inverse=True)[1], rows.arm.astype(int)
+        sizes = np.bincount(codes * rows.n_arms + arm, minlength=(codes.max() + 1) * rows.n_arms)
+        sizes = sizes.reshape(-1, rows.n_arms)
+        follows = np.flatnonzero(arm == sizes.argmax(1)[codes])
+        by_chance = (rows.n_rows - len(sizes)) * (1 - sizes.sum(0).max() / rows.n_rows)
+        if rows.n_rows - len(follows) <= _MOST_STRAYS * by_chance:
+            return np.sort(follows[np.unique(codes[follows], return_index=True)[1]])
     return np.arange(rows.n_rows)
 
 
@@ -87,8 +88,13 @@ def is_of_the_group(column: Column, groups: Array) -> bool:
     return bool((values == values[firsts][codes]).all())
 
 
+def _is_within(column: Column, groups: Array | None) -> bool:
+    """Whether each of the column's values lies in one group."""
+    return groups is not None and is_of_the_group(Labels(groups, []), column.comparable())
+
+
 def _is_named_so(name: str) -> bool:
-    return bool(IDENTIFIER_NAME.search(name) or _GROUP_NAME.search(name))
+    return bool(IDENTIFIER_NAME.search(name) or GROUP_NAME.search(name))
 
 
 def _holds_codes(column: Column) -> tuple[bool, int]:

@@ -22,13 +22,7 @@ _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to
 @click.option("--out", type=OUTPUT, metavar="MODEL", required=True, help="The model to write.")
 @options.report
 @options.money()
-@click.option(
-    "--holdout",
-    type=click.FloatRange(0.05, 0.9),
-    default=0.3,
-    show_default=True,
-    help="The share of rows kept for judging the model.",
-)
+@options.holdout
 @click.option(
     "--folds",
     type=click.IntRange(2, 20),
@@ -136,13 +130,46 @@ def effect(
 
 
 @click.command()
-@click.argument("model", type=FILE)
 @click.argument("file", type=TABLE)
+@options.experiment
+@options.features
+@options.money(required=True)
+@click.option(
+    "--depth", type=click.IntRange(1, 3), default=2, help="The most questions; 2 by default."
+)
+@click.option("--sql", type=OUTPUT, metavar="FILE", help="Write the rule as a CASE expression.")
+@options.json
+@options.report
+@options.holdout
+@options.seed
+@options.memory_limit("2GB", "The rows must fit in it.")
+@options.text_format
+def rule(
+    file: Path, depth: int, sql: Path | None, report: Path | None, json: bool, **flags: Any
+) -> None:
+    """Find a short rule for whom to contact.
+
+    Judges it on rows that it holds out, beside the default model's list.
+
+    \b
+    Example:
+      milift rule test.csv --outcome bought --treatment arm --control none \\
+        --value 10 --cost 0.15 --sql rule.sql
+    """
+    from .._workflows.rule import rule
+
+    given = _options(flags, Design, Features, Prices, Training, Reading)
+    rule(file, depth, sql, report, *given, as_json=json)
+
+
+@click.command()
+@click.argument("paths", type=TABLE, nargs=-1, metavar="[MODEL] FILE")
+@options.column("--score", "Predicted effects from any tool, in place of MODEL.", multiple=True)
 @options.money(required=True)
 @options.table_out
 @_sorting_memory
 @options.text_format
-def decide(model: Path, file: Path, **flags: Any) -> None:
+def decide(paths: list[Path], score: list[str], **flags: Any) -> None:
     """List the rows worth contacting, best first.
 
     \b
@@ -150,9 +177,15 @@ def decide(model: Path, file: Path, **flags: Any) -> None:
       milift decide offer.model customers.csv --value 10 --cost 0.15 \\
         --budget 1500 --out list.csv
     """
-    from .._workflows.lists import decide
+    if len(paths) != (1 if score else 2):
+        raise click.UsageError("give MODEL and FILE, or FILE and --score")
+    from .._workflows.lists import decide, decide_by_scores
 
-    decide(model, file, *_options(flags, Prices, TableOut, Reading))
+    given = _options(flags, Prices, TableOut, Reading)
+    if score:
+        decide_by_scores(score, paths[0], *given)
+    else:
+        decide(FILE(paths[0]), paths[1], *given)
 
 
 @click.command()
@@ -192,4 +225,4 @@ def _options(flags: dict[str, Any], *kinds: Any) -> list[Any]:
     return [*(kind.among(flags) for kind in kinds), notes]
 
 
-COMMANDS = [fit, evaluate, effect, predict, decide, mail]
+COMMANDS = [fit, evaluate, effect, rule, predict, decide, mail]

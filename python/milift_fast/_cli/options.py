@@ -49,9 +49,20 @@ weight = column("--weight", "How many customers each row stands for.")
 experiment = _together(
     column("--outcome", "What happened: 0/1, yes/no, or an amount."),
     column("--treatment", "Which arm each row was in."),
-    click.option("--treated", metavar="LABEL", help="The contacted arm, unless arms are 1 and 0."),
-    click.option("--control", metavar="LABEL", help="The arm that was left alone."),
-    column("--propensity", "Each row's chance of treatment, if that varied."),
+    click.option(
+        "--treated",
+        metavar="LABEL",
+        multiple=True,
+        help="A contacted arm; repeatable. By default, all but the control.",
+    ),
+    click.option(
+        "--control", metavar="LABEL", help="The arm that was left alone, unless arms are 1 and 0."
+    ),
+    column(
+        "--propensity",
+        "Each row's chance of treatment, if that varied; LABEL=COL for each of several arms.",
+        multiple=True,
+    ),
     click.option(
         "--observational", is_flag=True, help="Nobody randomised: adjust for the features."
     ),
@@ -73,11 +84,18 @@ features = _together(
 limits = _together(
     click.option("--budget", type=click.FloatRange(0), help="The most to spend in total."),
     click.option("--max-contacts", type=click.IntRange(0), help="The most rows to contact."),
+    click.option("--currency", default="", help="A sign or a code to write beside money."),
 )
 
 
 def cost(*, required: bool) -> Decorator:
-    return click.option("--cost", metavar="NUMBER|COL", required=required, help="Of one contact.")
+    return click.option(
+        "--cost",
+        metavar="NUMBER|COL",
+        required=required,
+        multiple=True,
+        help="Of one contact; LABEL=COST gives an arm its own.",
+    )
 
 
 def money(*, required: bool = False) -> Decorator:
@@ -92,6 +110,14 @@ report = click.option("--report", type=OUTPUT, metavar="HTML", help="Write a pag
 
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Seeds the split and training."
+)
+
+holdout = click.option(
+    "--holdout",
+    type=click.FloatRange(0.05, 0.9),
+    default=0.3,
+    show_default=True,
+    help="The share of rows kept for judging.",
 )
 
 table_out = _together(

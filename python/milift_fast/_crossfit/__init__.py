@@ -10,5 +10,5 @@ from .models import (
     require_probability_model,
 )
 from .nuisances import Nuisances, Predictions
+from .out_of_fold import OutOfFold
 from .overlap import overlap_findings, share_without_overlap
-from .validation import CrossEvaluation, OutOfFold, cross_evaluate

@@ -38,7 +38,13 @@ def fitted(model: Any, x: Array, y: Array, weight: Floats, seed: int) -> Any:
         return model.fit(x, y, **weighting)
 
 
+def unwrapped(model: Any) -> Any:
+    """What a search over parameters fits, or else the model itself."""
+    return unwrapped(model.estimator) if hasattr(model, "refit") else model
+
+
 def _weight_argument(model: Any) -> str:
+    model = unwrapped(model)
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         return f"{name}__{_weight_argument(last)}"

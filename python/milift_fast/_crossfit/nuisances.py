@@ -16,7 +16,7 @@ from .._data import GroupDraws, Rows, cross_fitting_folds, row_draws
 from .._encoding import Encoder, NumberCoding, Table
 from .._inputs import Array
 from .._results import Floats
-from .models import blamed, fitted, require_finite
+from .models import blamed, fitted, require_finite, unwrapped
 from .overlap import clipped, require_overlap
 from .trees import boosted_trees
 
@@ -102,7 +102,7 @@ class Nuisances:
 
     def _inputs_of(self, model: Any) -> Callable[[Array], Any]:
         """A pipeline does its own encoding. Other models get numbers as they are, and flags."""
-        if isinstance(model, Pipeline):
+        if isinstance(unwrapped(model), Pipeline):
             return lambda at: _safe_indexing(self._X, at)
         return self._numbers.__getitem__
 

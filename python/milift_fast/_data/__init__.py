@@ -3,11 +3,12 @@
 from .arms import (
     MOST_ARMS,
     by_arm,
+    distinct_labels,
     labelled_rows,
     listed,
-    numbered_arms,
-    require_rows_in_arms,
-    sorted_arms,
+    per_arm,
+    treated_arms,
+    uplift_names,
 )
 from .groups import MOST_GROUPS, GroupDraws, group_ids, n_buckets, numbered, require_two_groups
 from .hashes import row_draws, row_hashes, scrambled

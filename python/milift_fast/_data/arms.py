@@ -24,45 +24,48 @@ def labelled_rows(
     *,
     arms: Sequence[Any] | None = None,
     **options: Any,
-) -> tuple[Rows, list[Any]]:
-    """Checked rows, and the labels of the treated arms, unless `arms` has fixed those already.
+) -> Rows:
+    """Checked rows. `arms` fixes the treated labels, of which a batch may lack some.
 
     Without a `control`, the treatment is 0/1. `options` are those of `Rows.of`.
     """
-    outcome_name = options.get("outcome_name", "y_true")
+    name = options.get("outcome_name", "y_true")
     if control is None:
         rows = Rows.of(outcome, treatment, sample_weight, propensity, weight_kind, **options)
-        return rows.checked(outcome_name), [1]
-    beside = {outcome_name: outcome, "treatment": treatment, "propensity": propensity}
-    _inputs.require_same_index(beside)
-    arm, arms = numbered_arms(treatment, control, len(_inputs.column(outcome_name, outcome)), arms)
-    if len(arms) == 1:
-        weighting = sample_weight, propensity, weight_kind
-        return Rows.of(outcome, arm, *weighting, **options).checked(outcome_name), arms
+        return rows.checked(name)
     baseline = options.pop("baseline", None)
-    rows = Rows.of(outcome, arm != 0, sample_weight, None, weight_kind, **options).checked(
-        outcome_name
-    )
-    chances = None if propensity is None else _chances(propensity, rows.n_rows, arms)
-    rows = replace(rows, arm=arm, propensity=chances, n_arms=len(arms) + 1)
-    _inputs.require_same_index({outcome_name: outcome, "baseline": baseline})
-    return rows.with_baseline(baseline), arms
+    beside = {"treatment": treatment, "propensity": propensity, "baseline": baseline}
+    options["beside"] = options.get("beside", {}) | beside
+    _inputs.require_same_index({name: outcome, **options["beside"]})
+    arm, arms = numbered_arms(treatment, control, len(_inputs.column(name, outcome)), arms)
+    lone = propensity if len(arms) == 1 else None
+    rows = Rows.of(outcome, arm != 0, sample_weight, lone, weight_kind, **options).checked(name)
+    if len(arms) > 1:
+        chances = None if propensity is None else _chances(propensity, rows.n_rows, arms)
+        rows = replace(rows, arm=arm, propensity=chances, n_arms=len(arms) + 1)
+    return replace(rows, labels=(control, *arms)).with_baseline(baseline)
+
+
+def distinct_labels(treatment: Any) -> list[Any]:
+    return _factorised(treatment, len(_inputs.to_numpy("treatment", treatment)))[1]
+
+
+def _factorised(treatment: Any, n_rows: int) -> tuple[Array, list[Any]]:
+    import pandas as pd
+
+    codes, distinct = pd.factorize(_values.labels("treatment", treatment, n_rows))
+    found = [own.item() if isinstance(own, np.generic) else own for own in distinct.tolist()]
+    if strange := [own for own in found if not isinstance(own, str | int | float)]:
+        raise TypeError(f"treatment holds {strange[0]!r}; label the arms with text or numbers")
+    return codes, found
 
 
 def numbered_arms(
     treatment: ArrayLike, control: Any, n_rows: int, arms: Sequence[Any] | None = None
 ) -> tuple[Array, list[Any]]:
     """The control is arm 0, and the other labels, sorted, are arms 1, 2 and so on."""
-    import pandas as pd
-
-    codes, distinct = pd.factorize(_values.labels("treatment", treatment, n_rows))
-    found = distinct.tolist()
-    if arms is None:
-        if control not in found:
-            raise ValueError(
-                f"control is {control!r}, but treatment holds {listed(found)}; use one of those"
-            )
-        arms = sorted_arms([label for label in found if label != control])
+    codes, found = _factorised(treatment, n_rows)
+    arms = arms or treated_arms(found, control)
     numbers = {label: number for number, label in enumerate([control, *arms])}
     if unknown := [label for label in found if label not in numbers]:
         raise ValueError(
@@ -72,7 +75,13 @@ def numbered_arms(
     return np.array([numbers[label] for label in found], np.int8)[codes], list(arms)
 
 
-def sorted_arms(labels: Sequence[Any]) -> list[Any]:
+def treated_arms(found: Sequence[Any], control: Any) -> list[Any]:
+    """Of all the labels that were found."""
+    if control not in found:
+        raise ValueError(
+            f"control is {control!r}, but treatment holds {listed(found)}; use one of those"
+        )
+    labels = [label for label in found if label != control]
     if not 0 < len(labels) <= MOST_ARMS:
         raise ValueError(
             f"treatment holds {len(labels):,} labels beside the control's; pass from 1 to "
@@ -81,21 +90,8 @@ def sorted_arms(labels: Sequence[Any]) -> list[Any]:
     return sorted(labels, key=lambda label: (isinstance(label, str), label))
 
 
-def require_rows_in_arms(rows: Rows, arms: Sequence[Any], least: int) -> None:
-    if rows.n_arms == 2:
-        rows.require_both_arms(least)
-        return
-    counts = np.bincount(rows.arm[rows.counted()], minlength=rows.n_arms)
-    if (count := counts.min()) < least:
-        smallest = int(counts.argmin())
-        name = f"arm {arms[smallest - 1]!r}" if smallest else "the control"
-        raise ValueError(
-            f"{name} has {count or 'no'} rows (with a weight above 0), and needs at least {least}; "
-            "leave that arm out, or merge it with another"
-        )
-
-
 def by_arm(name: str, values: Any, n_rows: int, n_treated: int) -> Array:  # (n, treated arms)
+    """Also takes a vector, if there is one treated arm."""
     array = _inputs.to_numpy(name, values)
     array = array[:, None] if array.ndim == 1 and n_treated == 1 else array
     if array.shape != (n_rows, n_treated):
@@ -103,7 +99,17 @@ def by_arm(name: str, values: Any, n_rows: int, n_treated: int) -> Array:  # (n,
             f"{name} has shape {array.shape}; pass {n_rows:,} rows, with a column for each of the "
             f"{n_treated} treated arms"
         )
-    return np.column_stack([_values.numbers(name, column) for column in array.T])
+    return _values.finite(name, _inputs.column(name, array.ravel()).reshape(array.shape))
+
+
+def per_arm(columns: Array) -> Array:
+    """A matrix with a column for each treated arm, as users get it: a vector if there is one."""
+    return columns[:, 0] if columns.shape[1] == 1 else columns
+
+
+def uplift_names(name: str, arms: Sequence[Any]) -> list[str]:
+    """Of the columns that predictions add to a table."""
+    return [f"{name}_{arm}" for arm in arms] if len(arms) > 1 else [name]
 
 
 def listed(labels: Sequence[Any]) -> str:

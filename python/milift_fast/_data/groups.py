@@ -52,12 +52,15 @@ def n_buckets(groups: Array, most: int = MOST_GROUPS) -> int:
     return min(int(groups.view(np.uint64).max(initial=0)) + 1, most)
 
 
-def require_two_groups(counts: Sequence[int] | Array, whose: str = "groups") -> None:
+def require_two_groups(
+    counts: Sequence[int] | Array, whose: str = "groups", labels: Sequence[Any] | None = None
+) -> None:
     """`counts` is each arm's number of groups, from the control's on."""
     for arm, count in enumerate(counts):
         if count == 1:
+            name = repr(labels[arm]) if labels else "treated" if arm else "control"
             raise ValueError(
-                f"{whose} puts all {'treated' if arm else 'control'} rows in one group, so the "
+                f"{whose} puts all {name} rows in one group, so the "
                 "treatment cannot be told from that group's own luck; each arm needs at least two"
             )
 

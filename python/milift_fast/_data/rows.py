@@ -13,6 +13,8 @@ from .._results import Floats
 from .groups import group_ids, numbered, require_two_groups
 
 _COLUMNS = "outcome", "arm", "weight", "propensity", "groups", "offset"
+_BASELINE_ERRORS = 4.5
+_MIN_ROWS_AMONG_SEVERAL = 10  # fewer are likelier a stray label than an arm
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,6 +28,7 @@ class Rows:
         groups: Ids of the stores or customers that rows share. `None` means independent rows.
         offset: What was predictable of each outcome before the campaign. Subtracting it from both
             arms leaves their differences as they are, with less noise.
+        labels: What the user calls each arm, from the control on. `None` means 0 and 1.
     """
 
     outcome: Array
@@ -36,6 +39,7 @@ class Rows:
     frequency_weights: bool = False
     n_arms: int = 2
     offset: Array | None = None
+    labels: tuple[Any, ...] | None = None
 
     @classmethod
     def of(
@@ -71,11 +75,36 @@ class Rows:
         )
         return rows if baseline is None else rows.checked(outcome_name).with_baseline(baseline)
 
-    def with_baseline(self, baseline: ArrayLike | None) -> "Rows":
+    def with_baseline(self, baseline: ArrayLike | None, *, warns: bool = True) -> "Rows":
         if baseline is None:
             return self
         before = _values.numbers("baseline", baseline, self.n_rows)
-        return replace(self, offset=Baseline.of(self, before).offset(before))
+        rows = replace(self, offset=Baseline.of(self, before).offset(before))
+        if warns and (
+            fault := rows.take(slice(0, None, self.n_rows // 10**5 | 1)).baseline_fault()
+        ):
+            _inputs.warn(fault)
+        return rows
+
+    def baseline_fault(self) -> str | None:
+        """A baseline that the campaign moved would take the effect away with it."""
+        if (
+            self.offset is None
+            or not (weights := self.any_against_none().arm_weights()).any(1).all()
+        ):
+            return None
+        shares = weights / weights.sum(1, keepdims=True)
+        terms = (shares[1] - shares[0]) * (self.offset - shares.mean(0) @ self.offset)
+        if self.groups is not None:
+            terms = np.bincount(np.unique(self.groups, return_inverse=True)[1], terms)
+        gap, error = abs(terms.sum()), np.square(terms).sum() ** 0.5
+        if gap <= _BASELINE_ERRORS * error:
+            return None
+        return (
+            f"the baseline differs between the arms by {gap / error:.0f} standard errors, so it "
+            "was measured after the campaign began, or the randomisation is broken; use a "
+            "baseline from before the campaign, or none"
+        )
 
     def pair(self, arm: int) -> tuple[Array | slice, "Rows"]:
         """Where one treated arm's and the control's rows are, and their two-arm experiment."""
@@ -84,29 +113,52 @@ class Rows:
         rows = self.take(at := np.flatnonzero((self.arm == 0) | (self.arm == arm)))
         if isinstance(chances := rows.propensity, np.ndarray):
             chances = chances[:, arm - 1] / (chances[:, arm - 1] + 1 - chances.sum(1))
-        return at, replace(rows, arm=(rows.arm != 0).view(np.uint8), propensity=chances, n_arms=2)
+        return at, rows._two_armed(chances)
 
     def checked(self, outcome_name: str = "y_true") -> "Rows":
         """For rows that no kernel is about to read. They may lack an arm."""
         _values.require_rows("treatment", self.arm, self.n_rows)
-        _core.check_rows(np.zeros(self.n_rows, np.float32), self, outcome_name)
+        _core.check_rows(np.zeros(self.n_rows, np.float32), self.any_against_none(), outcome_name)
         return self
 
     def require_both_arms(self, least: int = 1, remedy: str = "") -> None:
         """Also warns if the outcome and the treatment look swapped."""
         counted = self.arm if self.weight is None else self.arm[self.weight > 0]
+        if self.labels:
+            return self._require_every_arm(counted, least)
         for arm, name in ((1, "treated"), (0, "control")):
             if (count := int((counted == arm).sum())) < least:
                 raise ValueError(
                     f"treatment has {count or 'no'} {name} rows (with a weight above 0); "
                     + (remedy or f"uplift needs at least {least} treated (1) and control (0) rows")
                 )
-        warn_if_swapped(self.counts().ravel().tolist())
+        return warn_if_swapped(self.counts().ravel().tolist())
+
+    def _require_every_arm(self, counted: Array, least: int) -> None:
+        least = max(least, _MIN_ROWS_AMONG_SEVERAL) if least > 1 and self.n_arms > 2 else least
+        counts = np.bincount(counted.astype(np.intp), minlength=self.n_arms)
+        if (count := counts.min()) < least:
+            raise ValueError(
+                f"{self.name_of(int(counts.argmin()))} has {count or 'no'} rows (with a weight "
+                f"above 0), and needs at least {least}; leave that arm out, or merge it with "
+                "another"
+            )
+
+    def name_of(self, arm: int) -> str:
+        if self.labels:
+            return f"{'arm' if arm else 'the control arm'} {self.labels[arm]!r}"
+        return f"the {'treated' if arm else 'control'} arm"
+
+    @property
+    def arms(self) -> list[Any]:
+        """The labels of the treated arms."""
+        return list(self.labels[1:]) if self.labels else [1]
 
     def require_two_groups(self) -> None:
         if self.groups is not None:
             in_arms = (self.groups[weights > 0] for weights in self.arm_weights())
-            require_two_groups([len(own) and 1 + (own != own[0]).any() for own in in_arms])
+            counts = [len(own) and 1 + (own != own[0]).any() for own in in_arms]
+            require_two_groups(counts, labels=self.labels)
 
     def numbered(self) -> "Rows":
         """For intervals, which sum by group. These must be all the rows, and not a batch."""
@@ -138,7 +190,11 @@ class Rows:
         if self.n_arms == 2:
             return self
         chances = self.propensity.sum(1) if isinstance(self.propensity, np.ndarray) else None
-        return replace(self, arm=(self.arm != 0).view(np.uint8), propensity=chances, n_arms=2)
+        return self._two_armed(chances)
+
+    def _two_armed(self, chances: Any) -> "Rows":
+        arm = (self.arm != 0).view(np.uint8)
+        return replace(self, arm=arm, propensity=chances, n_arms=2, labels=None)
 
     def counts(self) -> Array:  # (n_arms, 2)
         """Each arm's rows with a zero outcome, and its responders."""

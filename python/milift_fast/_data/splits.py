@@ -41,8 +41,8 @@ def cross_fitting_folds(rows: Rows, n_folds: int, seed: int) -> Array:
     for arm, weights in enumerate(rows.arm_weights()):
         if not (is_there := np.bincount(fold, weights, n_folds) > 0).all():
             raise ValueError(
-                f"fold {is_there.argmin() + 1} of {n_folds} lacks the "
-                f"{'treated' if arm else 'control'} arm, which has too few {unit}; use fewer folds"
+                f"fold {is_there.argmin() + 1} of {n_folds} lacks {rows.name_of(arm)}, which has "
+                f"too few {unit}; use fewer folds"
             )
     return fold
 

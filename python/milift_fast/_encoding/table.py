@@ -88,12 +88,7 @@ class Table:
         return table
 
 
-def table_and_rows(X: Any, y: Any, treatment: Any, *design: Any) -> tuple[Table, Rows]:
-    """Of two arms, 1 and 0."""
-    return labelled_table_and_rows(X, y, treatment, *design)[:2]
-
-
-def labelled_table_and_rows(
+def table_and_rows(
     X: Any,
     y: Any,
     treatment: Any,
@@ -103,8 +98,8 @@ def labelled_table_and_rows(
     *,
     control: Any = None,
     **options: Any,
-) -> tuple[Table, Rows, list[Any]]:
-    """A model's arguments, checked, and the treated arms' labels. A batch may lack an arm."""
+) -> tuple[Table, Rows]:
+    """A model's arguments, checked. A batch may lack an arm."""
     if treatment is None:
         raise TypeError(
             "treatment is missing; pass 1 for treated rows and 0 for control rows. In "
@@ -114,10 +109,10 @@ def labelled_table_and_rows(
     _inputs.require_same_index({"X": X, "y": y})
     table = Table(X)
     options |= {"groups": groups, "beside": {"X": X}, "outcome_name": "y"}
-    rows, arms = labelled_rows(y, treatment, control, sample_weight, propensity, **options)
+    rows = labelled_rows(y, treatment, control, sample_weight, propensity, **options)
     if table.n_rows != rows.n_rows:
         raise ValueError(f"X has {table.n_rows} rows but y has {rows.n_rows}; pass the same rows")
-    return table, rows, arms
+    return table, rows
 
 
 def _keys_of(records: Sequence[Any]) -> dict[str, Any]:

@@ -15,13 +15,13 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _core, _inputs
+from .. import _inputs
 from .._checks import Finding
 from .._data import Rows, is_estimated
 from .._encoding import Table, table_and_rows
 from .._files import write_atomically
 from .._inputs import Array
-from .._metrics import measured
+from .._metrics import mean_auuc
 from .._neural import Batches, Ranks, checked_device, fitted_model
 from .._results import Floats, Importance
 from .._serving import Model, Predictor, model_from_bytes, model_to_bytes, permutation_importance
@@ -42,6 +42,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             `"auto"` fits without it, goes on briefly with it, and keeps the better model.
         bag_size: Rows per bag.
         random_state: Seeds the validation split, the first weights and the batches.
+        control: The label of the arm that was left alone. The treatment may then hold any labels,
+            for up to 32 treated arms. If there are several, uplifts have a column for each.
         outcome: `"binary"` or `"real"`; `"auto"` is binary if every outcome is 0 or 1.
         d_hidden: Layer widths. The paper's are (1024, 512, 256).
         network_options: More arguments of the network, such as `{"distance": "wasserstein"}`.
@@ -60,6 +62,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
 
     Attributes:
         architecture_: What the fit used, as are `mil_weight_`, `bag_size_` and `outcome_`.
+        arms_: The labels of the treated arms, sorted. The first is arm 1, and the control arm 0.
         lower_is_better_: Whether it came from `milift fit --lower-is-better`.
         findings_: What the checks noticed in the training rows. It is saved with the model.
         network_: The fitted torch module, which takes encoded features.
@@ -87,6 +90,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         bag_size: int | Literal["auto"] = "auto",
         random_state: int | np.random.RandomState | None = None,
         *,
+        control: Any = None,
         outcome: Literal["auto", "binary", "real"] = "auto",
         d_hidden: Sequence[int] | None = None,
         network_options: dict[str, Any] | None = None,
@@ -103,6 +107,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         self.mil_weight = mil_weight
         self.bag_size = bag_size
         self.random_state = random_state
+        self.control = control
         self.outcome = outcome
         self.d_hidden = d_hidden
         self.network_options = network_options
@@ -135,9 +140,10 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         Args:
             X: Features, all known before the campaign.
             y: Outcomes: 0/1, or amounts.
-            treatment: 1 for treated rows, 0 for control rows. Required.
+            treatment: 1 for treated rows, 0 for control rows; or, with `control`, any labels.
             sample_weight: How much each row counts; the scale does not matter.
-            propensity: The chance of treatment, if it differed between rows. If nobody randomised,
+            propensity: The chance of each treated arm, if it differed between rows. If nobody
+                randomised,
                 `"estimate"` cross-fits it, which assumes that `X` holds every confounder.
             groups: A label for the store, household or customer of each row, if rows share one.
                 Folds and validation rows then keep groups whole.
@@ -155,14 +161,18 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
                     "propensity='estimate' needs all rows in one process; pass the chances"
                 )
             seed = self.random_state if isinstance(self.random_state, int) else 0
-            table, observed = table_and_rows(X, y, treatment, sample_weight, None, groups)
+            table, observed = table_and_rows(
+                X, y, treatment, sample_weight, None, groups, control=self.control
+            )
             chances, found = estimated_chances(X, table, observed, seed)
             with_chances = table, replace(observed, propensity=chances)
             return self._fit(lambda _: with_chances, validation, checkpoint, False, found)
         columns = X, y, treatment, sample_weight, propensity, groups
 
         def rows(ranks: Ranks) -> tuple[Table, Rows] | Batches:
-            return table_and_rows(*columns) if ranks.size == 1 else lambda: [columns]
+            if ranks.size > 1:
+                return lambda: [columns]
+            return table_and_rows(*columns, control=self.control)
 
         return self._fit(rows, validation, checkpoint, distributed)
 
@@ -178,8 +188,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
 
         Args:
             batches: A function that yields `(X, y, treatment)`, optionally followed by
-                `sample_weight`, `propensity` and `groups`. It may be called twice, and must yield
-                the same rows in the same order each time. The other arguments are `fit`'s.
+                `sample_weight`, `propensity` and `groups`. It may be called three times, and must
+                yield the same rows in the same order each time. The other arguments are `fit`'s.
         """
 
         def rows(_: Ranks) -> Batches:
@@ -208,8 +218,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         """`fit_batches` on a Parquet or CSV file, or a folder or glob of them.
 
         The arguments name columns. `features` are by default all the others, and `treatment`
-        holds 1 and 0, yes and no, or true and false. With `distributed`, every rank names the
-        same file, and each row is counted once.
+        holds 1 and 0, yes and no, or true and false, unless `control` is set. With `distributed`,
+        every rank names the same file, and each row is counted once.
         """
         from .file_batches import file_batches
 
@@ -218,7 +228,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
                 (y, treatment, sample_weight, propensity, groups),
                 slice(ranks.rank, None, ranks.size),
             )
-            return file_batches(Path(path).expanduser(), roles, features, share)
+            return file_batches(Path(path).expanduser(), roles, features, share, self.control)
 
         return self._fit(rows, None, checkpoint, distributed)
 
@@ -234,12 +244,12 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         """Each row's expected outcome in both arms. Named columns are matched by name.
 
         Returns:
-            `(treated, control)`: two vectors of probabilities or amounts, as they were recorded.
+            `(treated, control)`: probabilities or amounts, as they were recorded.
         """
         check_is_fitted(self)
         return self._model.recorded_outcomes(Table(X))
 
-    def predict_one(self, record: Mapping[str, Any]) -> float:
+    def predict_one(self, record: Mapping[str, Any]) -> float | list[float]:
         """One row's uplift, from a dict by column name. That of `load` is far faster."""
         check_is_fitted(self)
         return self._model.uplift_of_record(record)
@@ -253,11 +263,11 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         sample_weight: ArrayLike | None = None,
         propensity: ArrayLike | Literal["estimate"] | None = None,
     ) -> float:
-        """AUUC on these rows, which should not be the training rows."""
-        table, rows = judged_rows(X, y, treatment, sample_weight, propensity, None)
+        """AUUC on these rows, which should not be the training rows. Several arms are averaged."""
         check_is_fitted(self)
-        rows = rows.oriented(self._model.lower_is_better, self._model.is_binary).net()
-        return measured(_core.auuc((self._model.uplift(table), rows)))[0]
+        model = self._model
+        table, rows = judged_rows(X, y, treatment, sample_weight, propensity, None, model.labels)
+        return mean_auuc(model.uplift(table), rows.oriented(model.lower_is_better, model.is_binary))
 
     def permutation_importance(
         self,
@@ -276,7 +286,9 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         n_repeats = _inputs.whole_number("n_repeats", n_repeats)
         seed = _inputs.seed(random_state)
-        table, rows = judged_rows(X, y, treatment, sample_weight, propensity, groups)
+        table, rows = judged_rows(
+            X, y, treatment, sample_weight, propensity, groups, self._model.labels
+        )
         return permutation_importance(self._model, table, rows, n_repeats, level, seed)
 
     def to_predictor(self) -> Predictor:
@@ -326,6 +338,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         self.mil_weight_ = model.recipe.settings.mil_weight
         self.bag_size_ = model.recipe.settings.bag_size
         self.lower_is_better_, self.findings_ = model.lower_is_better, model.findings
+        self.arms_ = list(model.arms)
         self.n_features_in_ = len(model.encoder.names)
         self.__dict__.pop("feature_names_in_", None)
         if model.encoder.has_names:

@@ -13,7 +13,11 @@ _RULES: list[columns.Rule] = ["flags", "weights", "chances"]
 
 
 def file_batches(
-    source: Path, roles: Sequence[str | None], features: Sequence[str] | None, share: slice
+    source: Path,
+    roles: Sequence[str | None],
+    features: Sequence[str] | None,
+    share: slice,
+    control: Any,
 ) -> Batches:
     """`roles` names the outcome, the treatment, the weight, the propensity and the groups."""
     table = FileTable(source, memory=_DUCKDB_BYTES)
@@ -29,7 +33,11 @@ def file_batches(
     )
     wanted[0] = columns.numbers(table, str(roles[0]), flags=True)
     for role, (name, rule) in enumerate(zip(roles[1:4], _RULES, strict=True), 1):
-        if name is not None:
+        if role == 1 and control is not None:
+            is_text = isinstance(control, str)
+            wanted[role] = (columns.labels if is_text else columns.numbers)(table, str(name))
+            wanted[role] += "::VARCHAR" * is_text
+        elif name is not None:
             wanted[role] = columns.checked(table, name, rule)
     if roles[4] is not None:
         wanted[4] = columns.labels(table, roles[4])

@@ -6,7 +6,7 @@ from typing import Any
 from .. import _inputs
 from .._checks import OBSERVED, Context, Finding, Names, quick_findings, refuse_restated
 from .._crossfit import Nuisances, overlap_findings
-from .._data import Rows, is_estimated
+from .._data import Rows, is_estimated, per_arm
 from .._encoding import Table, table_and_rows
 from .._inputs import Array
 
@@ -17,19 +17,22 @@ def estimated_chances(X: Any, table: Table, rows: Rows, seed: int) -> tuple[Arra
     refuse_restated(table, rows)
     chances = Nuisances(X, table, rows, seed=seed).chances()
     rows, context = (
-        replace(rows, propensity=chances[:, 1].copy()),
+        replace(rows, propensity=per_arm(chances[:, 1:]).copy()),
         Context(Names(), (), rows.n_rows, True),
     )
     found = [*quick_findings(table, rows, context), *overlap_findings(table, rows, chances)]
     for finding in found:
         _inputs.warn(finding.message)
-    return chances[:, 1].copy(), [*found, OBSERVED]
+    return per_arm(chances[:, 1:]).copy(), [*found, OBSERVED]
 
 
 def judged_rows(
-    X: Any, y: Any, treatment: Any, weight: Any, propensity: Any, groups: Any
+    X: Any, y: Any, treatment: Any, weight: Any, propensity: Any, groups: Any, labels: Any
 ) -> tuple[Table, Rows]:
-    if not is_estimated(propensity):
-        return table_and_rows(X, y, treatment, weight, propensity, groups)
-    table, rows = table_and_rows(X, y, treatment, weight, None, groups)
-    return table, Nuisances(X, table, rows).predictions().adjusted(rows)
+    """`labels` are those of the model's arms."""
+    is_observed, (control, *arms) = is_estimated(propensity), labels or [None]
+    design = weight, None if is_observed else propensity, groups
+    table, rows = table_and_rows(X, y, treatment, *design, control=control, arms=arms)
+    if labels:
+        rows.require_both_arms()
+    return table, Nuisances(X, table, rows).predictions().adjusted(rows) if is_observed else rows

@@ -11,6 +11,7 @@ from .._results import Estimate, Floats, aligned
 from .intervals import LEVEL, estimate
 from .support import MIN_RESPONDERS
 
+_CAP = "correct it, or cap the amounts with --cap or cap="
 _MOST_ROWS = 5
 _CANDIDATES = 4 * _MOST_ROWS
 _ERRORS = 2.25  # one such row holds four fifths of the variance
@@ -25,14 +26,13 @@ class Dominant(NamedTuple):
 
     @property
     def changes_the_answer(self) -> bool:
-        """Whether half the effect, or its being clear of 0, depends on these rows."""
-        answers = [(one.low > 0, one.high < 0) for one in (self.ate, self.without)]
-        return (
-            answers[0] != answers[1]
-            or abs(self.ate.value - self.without.value) > abs(self.without.value) / 2
-        )
+        """Whether the effect's being clear of 0, or much of its size, depends on these rows."""
+        ours, without = ((one.low > 0, one.high < 0) for one in (self.ate, self.without))
+        share = 1 if any(ours) else 0.5
+        shift = abs(self.ate.value - self.without.value)
+        return ours != without or shift > share * abs(self.without.value)
 
-    def described(self, outcome: str, weighting: str) -> str:
+    def described(self, outcome: str, weighting: str, remedy: str = _CAP) -> str:
         """The arguments name the outcome's column, and those of the weights and propensities."""
         figures = [
             end for one in (self.ate, self.without) for end in (one.value, one.low, one.high)
@@ -48,10 +48,11 @@ class Dominant(NamedTuple):
             remedy = "correct it, or clip it"
         else:
             cause = f"{outcome} is {self.first.outcome[0]:,.10g}"
-            remedy = "correct it, or cap the amounts with --cap or cap="
+        # These intervals are for independent rows.
+        form = "{} ({} to {})" if self.first.groups is None else "{}"
         return (
-            f"{rows} the average effect, which is {shown[0]} ({shown[1]} to {shown[2]}) with "
-            f"{them} and {shown[3]} ({shown[4]} to {shown[5]}) without. In the "
+            f"{rows} the average effect, which is {form.format(*shown[:3])} with {them} and "
+            f"{form.format(*shown[3:])} without. In the "
             f"{'row' if self.n_rows == 1 else 'largest'}, {cause}; {remedy}"
         )
 

@@ -1,5 +1,6 @@
 """Ranking metrics; the package's top level exports them."""
 
+from .arms import importance_of, mean_auuc, scored_pair, scored_pairs
 from .exact import (
     auuc,
     compare,

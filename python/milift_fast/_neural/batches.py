@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from .. import _inputs
-from .._data import Rows, row_draws
+from .._data import MOST_ARMS, Rows, distinct_labels, row_draws, treated_arms
 from .._encoding import Encoder, Numbers, Table, table_and_rows
 from .._inputs import Array
 from ..nn import Batch
@@ -47,10 +47,37 @@ class _Drawn(NamedTuple):
         return self.take(np.flatnonzero(self.draws < cut))
 
 
-def read_batch(columns: Any) -> tuple[Table, Rows]:
+def read_batch(columns: Any, labels: Sequence[Any] | None) -> tuple[Table, Rows]:
+    """A user's tuple, whose arms have these labels; or a table and rows that are read already."""
+    if isinstance(columns, tuple) and len(columns) == 2 and isinstance(columns[1], Rows):
+        return columns
+    _require_tuple(columns)
+    control, *arms = labels or [None]
+    return table_and_rows(*columns, control=control, arms=arms)
+
+
+def labels_in(batches: Batches, control: Any, ranks: Ranks) -> tuple[Any, ...] | None:
+    """The arms' labels, which take a pass of their own."""
+
+    def of_this_rank() -> list[Any]:
+        found: dict[Any, None] = {}
+        for number, columns in enumerate(batches(), 1):
+            with _inputs.located(f"in batch {number}"):
+                _require_tuple(columns)
+                found |= dict.fromkeys(distinct_labels(columns[2]))
+            if len(found) > MOST_ARMS + 1:
+                break
+        return list(found)
+
+    if control is None:
+        return None
+    found = [label for own in ranks.gather(ranks.each(of_this_rank)) for label in own]
+    return control, *treated_arms(list(dict.fromkeys(found)), control)
+
+
+def _require_tuple(columns: Any) -> None:
     if not isinstance(columns, tuple | list) or not 3 <= len(columns) <= 6:
         raise TypeError("the rows must be a tuple; give (X, y, treatment)")
-    return table_and_rows(*columns)
 
 
 def joined(parts: Sequence[tuple[Table, Rows]]) -> tuple[Table, Rows]:
@@ -81,8 +108,10 @@ class Source:
         n_rows: How many rows of all ranks have a weight above 0.
     """
 
-    def __init__(self, batches: Batches, seed: int, ranks: Ranks) -> None:
-        self._batches, self._seed, self._ranks = batches, seed, ranks
+    def __init__(
+        self, batches: Batches, seed: int, ranks: Ranks, labels: Sequence[Any] | None
+    ) -> None:
+        self._batches, self._seed, self._ranks, self._labels = batches, seed, ranks, labels
         self.is_binary, self._cut = True, 1.0
         self._first_pass: tuple[int, list[int]] | None = None
         kept = ranks.each(self._lowest_draws)
@@ -114,7 +143,7 @@ class Source:
         start, checksums = 0, [0] * (2 + _CHECKED_FEATURES)
         for number, batch in enumerate(self._batches(), 1):
             with _inputs.located(f"in batch {number}"):
-                table, rows = read_batch(batch)
+                table, rows = read_batch(batch, self._labels)
             if len(at := rows.counted()):
                 yield table, rows, at, start + np.arange(len(at))
                 start += len(at)

@@ -20,23 +20,25 @@ _LOG_PRIOR = -2 * (_SLOPES - 1.1) ** 2
 _LOG_PRIOR[0] = np.log(np.exp(_LOG_PRIOR[1:]).sum())
 
 
-def held_out_effects(network: Network, batch: Batch) -> tuple[Array, Array]:
-    """Each row's predicted effect less its fold's mean, and its doubly robust score.
+def held_out_effects(network: Network, batch: Batch) -> list[tuple[Array, Array]]:
+    """For each treated arm: each row's predicted effect less its fold's mean, and its score.
 
-    A fold's mean runs against that fold's own outcomes. A score is noisy, but its expectation is
-    the row's true effect.
+    A fold's mean runs against that fold's own outcomes. A doubly robust score is noisy, but its
+    expectation is the row's true effect.
     """
-    treated, control = network._expected(
-        held_out_predictions(network, batch).cpu().double()
-    ).numpy()
-    rows, effect = batch.rows(), treated - control
-    weight, is_treated = rows.weights(), rows.arm == 1
+    expected = network._expected(held_out_predictions(network, batch).cpu().double()).numpy()
+    rows = batch.rows(network._n_treated)
+    weight, arm, found = rows.weights(), rows.arm.astype(np.intp), []
     fold = np.zeros(rows.n_rows, int) if batch.fold is None else batch.fold.cpu().numpy()
-    totals, weights = np.bincount(fold, weight * effect), np.bincount(fold, weight)
-    chance = _treated_share(rows) if rows.propensity is None else rows.propensity
-    residual = np.where(is_treated, rows.outcome - treated, control - rows.outcome)
-    scores = effect + residual * inverse_propensity(rows.arm, np.asarray(chance, np.float64))
-    return effect - (totals / np.where(weights, weights, 1))[fold], scores
+    weights = np.bincount(fold, weight)
+    chances = _shares(rows)[None, 1:] if rows.propensity is None else rows.propensity
+    residual = rows.outcome - expected[np.arange(rows.n_rows), arm - 1]
+    residual *= inverse_propensity(arm, np.asarray(chances, np.float64))
+    for number in range(1, rows.n_arms):
+        effect = expected[:, number - 1] - expected[:, -1]
+        level = np.bincount(fold, weight * effect) / np.where(weights, weights, 1)
+        found.append((effect - level[fold], effect + residual * (1 * (arm == number) - (arm == 0))))
+    return found
 
 
 def _dot(left: Array, right: Array) -> float:
@@ -44,12 +46,13 @@ def _dot(left: Array, right: Array) -> float:
     return float(np.einsum("i,i", left, right))
 
 
-def _treated_share(rows: Rows) -> float:
-    return float(np.average(rows.arm, weights=rows.weights()))
+def _shares(rows: Rows) -> Array:
+    totals = np.bincount(rows.arm.astype(np.intp), rows.weights(), rows.n_arms)
+    return np.asarray(totals / totals.sum()).clip(1e-12)  # a shard may lack a rare arm
 
 
 class Evidence(NamedTuple):
-    """What some held-out rows say of a model's effects."""
+    """What some held-out rows say of one arm's predicted effects."""
 
     weight: float
     noise: float  # the variance of `covariance`
@@ -57,24 +60,26 @@ class Evidence(NamedTuple):
     variance: float  # of predicted effects
     average: float  # of true effects
     centre: float  # of predicted effects
-    share: float  # treated
+    share: float  # of the rows in the arm
 
     @classmethod
-    def of(cls, network: Network, batch: Batch, groups: Array | None = None) -> "Evidence":
-        rows, (spread, scores) = batch.rows(), held_out_effects(network, batch)
+    def of(cls, network: Network, batch: Batch, groups: Array | None = None) -> list["Evidence"]:
+        """For each treated arm."""
+        rows, found = batch.rows(network._n_treated), []
         # The whole ensemble's effect is less noisy than one member's.
-        outputs = _core.Outputs(network.outcome == "binary", None, Scaling())
-        final_effect = np.subtract(
-            *outputs.of(raw_predictor(network)(as_array(batch.x))).reshape(2, -1)
-        )
-        weight = rows.weights() / (total := rows.weights().sum())
-        average, centre = _dot(weight, scores), _dot(weight, final_effect)
-        # Averaging members keeps their covariance with the truth, and only lowers the variance.
-        products, squares = spread * (scores - average), _dot(weight, (final_effect - centre) ** 2)
-        covariance = _dot(weight, products)
-        noise = variance(weight * (products - covariance), groups)
-        means = covariance, squares, average, centre, _treated_share(rows)
-        return cls._make(map(float, (total, noise, *means)))
+        outputs = _core.Outputs(rows.n_arms, network.outcome == "binary", (), Scaling())
+        final = outputs.of(raw_predictor(network)(as_array(batch.x))).reshape(-1, rows.n_arms)
+        weight, shares = rows.weights() / (total := rows.weights().sum()), _shares(rows)
+        for at, (spread, scores) in enumerate(held_out_effects(network, batch)):
+            effect = final[:, at] - final[:, -1]
+            average, centre = _dot(weight, scores), _dot(weight, effect)
+            # Averaging members keeps their covariance with the truth, and only lowers the variance.
+            products, squares = spread * (scores - average), _dot(weight, (effect - centre) ** 2)
+            covariance = _dot(weight, products)
+            noise = variance(weight * (products - covariance), groups)
+            means = covariance, squares, average, centre, shares[at + 1]
+            found.append(cls._make(map(float, (total, noise, *means))))
+        return found
 
     @classmethod
     def pooled(cls, parts: Sequence["Evidence"]) -> "Evidence":
@@ -95,16 +100,20 @@ def learn_calibration(level: Evidence, spread: Evidence) -> Calibration:
 
 
 def advantage(
-    challenger: Network, holder: Network, slope: float, batch: Batch, groups: Array | None = None
+    challenger: Network,
+    holder: Network,
+    slopes: Sequence[float],
+    batch: Batch,
+    groups: Array | None = None,
 ) -> float:
     """By how many standard errors the challenger's held-out effects are closer to the truth."""
-    (first, its_scores), (second, scores) = (
-        held_out_effects(n, batch) for n in (challenger, holder)
-    )
-    weight, truth = batch.rows().weights(), (its_scores + scores) / 2
+    weight, gains = batch.rows().weights(), np.zeros(batch.n_rows)
     weight /= weight.sum()
-    truth -= _dot(weight, truth)
-    gains = (truth - slope * second) ** 2 - (truth - slope * first) ** 2
+    each = (held_out_effects(network, batch) for network in (challenger, holder))
+    for slope, (first, its_scores), (second, scores) in zip(slopes, *each, strict=True):
+        truth = (its_scores + scores) / 2
+        truth -= _dot(weight, truth)
+        gains += (truth - slope * second) ** 2 - (truth - slope * first) ** 2
     gain = _dot(weight, gains)
     noise = variance(weight * (gains - gain), groups)
     return float(gain / np.sqrt(noise)) if noise > 0 else 0.0

@@ -46,22 +46,24 @@ def recipe(architecture: str, n_rows: int, n_columns: int, batch_size: int, seed
     return Recipe(architecture, (30, 32), {"n_ramps": n_ramps}, settings, seed)
 
 
-def bag_size(rows: Batch, batch_size: int) -> int:
-    """The power of two that holds about 32 rows of the smaller arm, with four bags to a batch."""
-    share = float(rows.treatment.mean())
-    size: int = 2 ** round(math.log2(_SMALLER_ARM_PER_BAG / min(share, 1 - share)))
+def bag_size(rows: Batch, batch_size: int, n_treated: int = 1) -> int:
+    """The power of two that holds about 32 rows of the smallest arm, with four bags to a batch."""
+    share = int(rows.treatment.long().bincount(minlength=n_treated + 1).min()) / rows.n_rows
+    size: int = 2 ** round(math.log2(_SMALLER_ARM_PER_BAG / share))
     return max(min(size, min(batch_size, rows.n_rows) // 4), 1)
 
 
-def paper_weight(rows: Batch, batch_size: int, scaled_weight: float = SCALED_WEIGHT) -> float:
+def paper_weight(
+    rows: Batch, batch_size: int, scaled_weight: float = SCALED_WEIGHT, n_treated: int = 1
+) -> float:
     """The alpha that a scaled weight amounts to on batches of these rows."""
-    noise = rows.bag_noise() * min(batch_size, rows.n_rows)
-    return scaled_weight / noise if noise else 0.0
+    noise = sum(pair.bag_noise() for pair in rows.pairs(n_treated)) / n_treated
+    return scaled_weight / (noise * min(batch_size, rows.n_rows)) if noise else 0.0
 
 
 def fit_with_best_weight(data: Prepared, recipe: Recipe, run: Run) -> Model:
     """Fits without the bag loss, then briefly with it. It stays if held-out rows favour it."""
-    weight = paper_weight(data.training, recipe.settings.batch_size)
+    weight = paper_weight(data.training, recipe.settings.batch_size, n_treated=recipe.n_treated)
     # A checkpoint of format 1 begins with a whole fit with the bag loss.
     is_format_1 = run.checkpoint and run.checkpoint.version == 1
     bagged = (
@@ -73,8 +75,8 @@ def fit_with_best_weight(data: Prepared, recipe: Recipe, run: Run) -> Model:
     rival = plain
     if not is_format_1 and plain.history.best_step == recipe.settings.max_steps:
         rival = continued_model(plain, data, run, n_steps)  # since any more steps would help
-    slope = plain.calibration.slope if plain.calibration else 1.0
+    slopes = [own.slope for own in plain.calibration] or [1.0] * recipe.n_treated
     lead = run.ranks.first(
-        lambda: advantage(bagged.network, rival.network, slope, data.validation, data.groups)
+        lambda: advantage(bagged.network, rival.network, slopes, data.validation, data.groups)
     )
     return calibrated(bagged, data, run) if lead > _STANDARD_ERRORS_TO_WIN else plain

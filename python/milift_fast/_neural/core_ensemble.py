@@ -14,7 +14,7 @@ from torch.autograd.function import once_differentiable
 
 from .._inputs import Array
 from .._serving import ensemble_kernel, kernel_parameters, tensors_of
-from ..nn import Batch, Ensemble, as_array
+from ..nn import Batch, Ensemble, as_array, treated_and_control
 
 
 class CoreEnsemble:
@@ -30,9 +30,9 @@ class CoreEnsemble:
         self._part: tuple[Batch | None, tuple[Any, ...]] = None, ()
 
     def members(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Each member's `(treated, control)`, both shaped (n_members, n)."""
-        treated, control = _Members.apply(self, as_array(x), *self.parameters)
-        return treated, control
+        """Each member's `(treated, control)`, as the module gives them."""
+        arms = _Members.apply(self, as_array(x), *self.parameters)
+        return treated_and_control(arms.permute(1, 2, 0))
 
     def base_loss(self, part: Batch, rows: Tensor) -> Tensor:
         """Of these rows, in one pass that neither copies them nor visits a member's own fold."""
@@ -52,7 +52,7 @@ class _Members(torch.autograd.Function):
         ctx.core, ctx.x = core, x
         n_members = len(core.arrays[0])
         flat = core.kernel.members(core.arrays).each(x)
-        return torch.from_numpy(flat.reshape(n_members, len(x), 2).transpose(2, 0, 1).copy())
+        return torch.from_numpy(flat.reshape(n_members, len(x), -1).transpose(2, 0, 1).copy())
 
     @staticmethod
     @once_differentiable

@@ -24,7 +24,7 @@ from .._encoding import Table
 from .._serving import NETWORKS, Model, Recipe, complete_options
 from ..nn import layer_widths
 from . import choices
-from .batches import MIN_ROWS_PER_ARM, Batches, Source, joined, read_batch
+from .batches import MIN_ROWS_PER_ARM, Batches, Source, joined, labels_in, read_batch
 from .checkpoint import Checkpoint
 from .core_ensemble import one_torch_thread
 from .preparation import Folds, Prepared, prepare
@@ -56,15 +56,20 @@ def fitted_model(
     seed = ranks.first(lambda: _seed(parameters.random_state, checkpoint))
     # Checks the parameters before any long pass over the rows.
     share_or_folds = _held_out(parameters, _recipe(parameters, 1, 1, seed))
-    given = _validation_rows(validation, ranks)
+    if isinstance(experiment, tuple):
+        labels = experiment[1].labels
+    else:
+        labels = labels_in(experiment, parameters.control, ranks)
+    given = _validation_rows(validation, labels, ranks)
     if isinstance(experiment, tuple):
         source, (table, rows) = None, experiment
         rows.require_both_arms(MIN_ROWS_PER_ARM)
         n_rows, is_binary = len(rows.counted()), rows.is_binary
     else:
-        source = Source(experiment, seed, ranks)
+        source = Source(experiment, seed, ranks, labels)
         table, rows, n_rows, is_binary = source.table, source.rows, source.n_rows, source.is_binary
     recipe = _recipe(parameters, n_rows, len(table.names), seed, ranks.size)
+    recipe = dataclasses.replace(recipe, n_treated=rows.n_arms - 1)
     rows.require_two_groups()
     refuse_restated(table, rows)
     if findings is None:
@@ -105,7 +110,7 @@ def _trained(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Model
 
 def _with_choices(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Model:
     if _is_auto(parameters.bag_size):
-        bag_size = choices.bag_size(data.training, recipe.settings.batch_size)
+        bag_size = choices.bag_size(data.training, recipe.settings.batch_size, recipe.n_treated)
         recipe = recipe.with_settings(bag_size=bag_size)
     if run.checkpoint:
         # What "auto" stands for may have changed, if the package was upgraded in between.
@@ -187,13 +192,15 @@ def _outcome(asked: str, is_binary: bool) -> str:
     return "binary" if is_binary and asked != "real" else "real"
 
 
-def _validation_rows(validation: tuple[Any, ...] | None, ranks: Ranks) -> tuple[Table, Rows] | None:
+def _validation_rows(
+    validation: tuple[Any, ...] | None, labels: Sequence[Any] | None, ranks: Ranks
+) -> tuple[Table, Rows] | None:
     """Those of all ranks together."""
 
     def of_this_rank() -> tuple[Table, Rows] | None:
         if validation is None:
             return None
-        table, rows = read_batch(validation)
+        table, rows = read_batch(validation, labels)
         return table.take(np.arange(table.n_rows)) if ranks.size > 1 else table, rows
 
     with _inputs.located("in validation"):

@@ -1,7 +1,7 @@
 """Splits and encodes an experiment for the trainer."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -32,6 +32,7 @@ class Prepared:
     groups: Array | None = None  # of the validation rows
     draws: GroupDraws | None = None  # which place whole groups in folds, or set them aside
     share_set_aside: float = 0.0
+    labels: tuple[Any, ...] | None = None  # of the arms
 
 
 def prepare(
@@ -84,7 +85,16 @@ def prepare(
     _, checked, checked_at = held_out or (table, rows, at)
     groups = None if checked.groups is None else checked.groups[checked_at]
     return Prepared(
-        encoder, outcome, scaling, training, checked_on, [training], groups, draws, share
+        encoder,
+        outcome,
+        scaling,
+        training,
+        checked_on,
+        [training],
+        groups,
+        draws,
+        share,
+        rows.labels,
     )
 
 

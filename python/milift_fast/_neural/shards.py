@@ -26,7 +26,8 @@ class Shards:
         """`n_rows` is for all ranks together, and `like` has the columns that the rows will."""
         self._file, self._like, self._ranks = file, like, ranks
         # A record is the inputs, the other columns, and the shard's number.
-        self._width = like.x.shape[1] + sum(column is not None for column in like)
+        self._widths = [math.prod(column.shape[1:]) for column in like if column is not None]
+        self._width = sum(self._widths) + 1
         n_bytes = 4 * self._width * n_rows / ranks.size
         self._shard_bytes = max(SHARD_BYTES, math.ceil(n_bytes / _MAX_SHARDS))
         self._n_shards = math.ceil(n_bytes / self._shard_bytes)
@@ -56,10 +57,10 @@ class Shards:
             self._file.seek(4 * self._width * start)
             self._file.readinto(records[filled : filled + end - start])  # type: ignore[attr-defined]
             filled += end - start
-        n_inputs, rows = self._like.x.shape[1], torch.from_numpy(records)
-        columns = iter([rows[:, :n_inputs], *rows[:, n_inputs:].T])
+        columns = iter(torch.from_numpy(records).split([*self._widths, 1], 1))
         return Batch._make(
-            None if like is None else next(columns).to(like).contiguous() for like in self._like
+            None if like is None else next(columns).to(like).contiguous().view(-1, *like.shape[1:])
+            for like in self._like
         )
 
     def _addressed(self, rows: Batch, draws: Array) -> tuple[Array, Array]:

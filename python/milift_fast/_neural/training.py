@@ -8,7 +8,7 @@ import torch
 
 from .._inputs import warn, whole_number
 from .._serving import Model, Recipe
-from ..nn import Network, ramp_knots
+from ..nn import Network, ramp_knots, treated_and_control
 from .calibration import Evidence, learn_calibration
 from .preparation import Prepared
 from .trainer import PLAIN_RUN, Run, seeded, train
@@ -25,7 +25,9 @@ def trained_model(data: Prepared, recipe: Recipe, run: Run = PLAIN_RUN) -> Model
         history = train(network, data.parts, data.validation, recipe.settings, run)
     _warn_if_diverged(network, data, min(history.validation_loss))
     history.validation_auuc = [auuc * data.scaling.spread for auuc in history.validation_auuc]
-    model = Model(recipe, data.encoder, data.scaling, data.outcome, network, history)
+    model = Model(
+        recipe, data.encoder, data.scaling, data.outcome, network, history, labels=data.labels
+    )
     return calibrated(model, data, run)
 
 
@@ -53,17 +55,20 @@ def calibrated(model: Model, data: Prepared, run: Run) -> Model:
         return model
     network = model.network
     parts = [Evidence.of(network, data.parts[at]) for at in range(len(data.parts))]
-    level = spread = Evidence.pooled([part for each in run.ranks.gather(parts) for part in each])
+    every = [part for each in run.ranks.gather(parts) for part in each]
+    level = spread = [Evidence.pooled(of_arm) for of_arm in zip(*every, strict=True)]
     if data.validation is not data.training or data.groups is not None:
         # A few validation rows can judge the spread, but would make the average noisy.
         spread = run.ranks.first(lambda: Evidence.of(network, data.validation, data.groups))
-    return dataclasses.replace(model, calibration=learn_calibration(level, spread))
+    return dataclasses.replace(model, calibration=tuple(map(learn_calibration, level, spread)))
 
 
 def _warn_if_diverged(network: Network, data: Prepared, best_loss: float) -> None:
     rows = data.validation
-    treated, control = network._level(data.training.arm_means())[:, None].expand(2, rows.n_rows)
-    constant = float(network._factual_loss((treated, control), rows.y, rows.treatment, rows.weight))
+    levels = network._level(data.training.arm_means(network._n_treated)).expand(rows.n_rows, -1)
+    constant = float(
+        network._factual_loss(treated_and_control(levels), rows.y, rows.treatment, rows.weight)
+    )
     if best_loss > 1.25 * constant + 0.01:
         warn(
             f"the fit predicts outcomes worse than each arm's mean does (validation loss "

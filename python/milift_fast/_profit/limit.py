@@ -1,5 +1,7 @@
-"""The one place that chooses rows under a budget, or a most number of contacts."""
+"""The one place that chooses actions under a budget, or a most number of contacts."""
 
+import itertools
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -9,13 +11,13 @@ from numpy.typing import NDArray
 from .. import _core, _inputs, _values
 from .._inputs import Array
 from .._results import Floats
+from .offers import Offers
 
 Columns = Mapping[str, Array]
 # Puts rows in order of `priority`, highest first, and then of `tiebreak`, lowest first.
 Ranker = Callable[[Iterable[Columns]], Iterator[Columns]]
 
-# So that 0.1 * 3 does not exceed 0.3.
-_BREAK_EVEN = 1 + 2 * np.finfo(float).eps
+_MOST_ROWS_IN_MEMORY = 2**26
 
 
 class Limit(NamedTuple):
@@ -41,32 +43,53 @@ class Limit(NamedTuple):
         budget, most = self
         return Limit(budget and budget * share, most and round(most * share))
 
-    def select(
-        self, candidates: Iterable[tuple[Floats, Floats, Columns]], ranked: Ranker
-    ) -> Iterator[tuple[Columns, NDArray[np.bool_]]]:
-        """Each candidate's columns again, in batches, beside whether it is taken.
-
-        A batch of candidates is the returns and costs of rows that pay, and columns to carry
-        along. Those hold `tiebreak`, and `weight` if a row stands for several customers.
-        """
+    def allocate(
+        self, batches: Iterable[Offers], n_rows: int, ranked: Ranker | None = None
+    ) -> NDArray[np.uint8]:
+        """Each row's action. Several batches need a `Ranker` that takes them."""
+        actions = _zero_bytes(n_rows)
         if self.total is None:
-            yield from ((rows, np.ones(len(costs), bool)) for _, costs, rows in candidates)
-            return
-        budget = _core.Budget(self.total)
-        for rows in ranked(self._priced(*batch) for batch in candidates):
-            yield rows, budget.spend(rows["price"])
+            for start, offers in _numbered(batches):
+                actions[start : start + len(offers.costs)] = offers.best_actions()
+            return actions
+        budget, steps = _core.Budget(self.total), itertools.starmap(self._steps, _numbered(batches))
+        for some in (ranked or _ranked_in_memory)(steps):
+            budget.spend(some["number"], some["was"], some["becomes"], some["price"], actions)
+        return actions
 
-    def _priced(self, returns: Floats, costs: Floats, rows: Columns) -> Columns:
-        """Who comes first, and how much of the limit each takes."""
+    def _steps(self, start: int, offers: Offers) -> Columns:
+        """Moves of a row to a better action: which come first, and what each takes of the limit."""
         if self.budget is None:
-            priority, price = returns - costs, np.ones(len(costs))
+            row = np.flatnonzero(best := offers.best_actions())
+            was, becomes, price = 0 * best[row], best[row], np.ones(len(row))
+            priority = offers.profits(best)[row]
         else:
-            priority, price = return_per_cost(returns, costs), costs
-        price = price * rows["weight"] if "weight" in rows else price
-        return {**rows, "priority": priority, "price": price}
+            row, was, becomes, price, priority = _core.paying_steps(offers.for_core())
+        return {
+            "number": start + row,
+            "was": was,
+            "becomes": becomes,
+            "price": price if offers.weight is None else price * offers.weight[row],
+            "priority": priority,
+            "tiebreak": start + row if offers.tiebreak is None else offers.tiebreak[row],
+        }
 
 
-def ranked_in_memory(batches: Iterable[Columns]) -> Iterator[Columns]:
+def _numbered(batches: Iterable[Offers]) -> Iterator[tuple[int, Offers]]:
+    start = 0
+    for offers in batches:
+        yield start, offers
+        start += len(offers.costs)
+
+
+def _zero_bytes(n_rows: int) -> NDArray[np.uint8]:
+    if n_rows <= _MOST_ROWS_IN_MEMORY:
+        return np.zeros(n_rows, np.uint8)
+    with tempfile.TemporaryFile() as file:
+        return np.memmap(file, np.uint8, "w+", shape=n_rows)
+
+
+def _ranked_in_memory(batches: Iterable[Columns]) -> Iterator[Columns]:
     """The `Ranker` of rows that come as one batch."""
     (rows,) = batches
     priority, tiebreak = rows["priority"], rows["tiebreak"]
@@ -78,10 +101,6 @@ def ranked_in_memory(batches: Iterable[Columns]) -> Iterator[Columns]:
         order = _core.uplift_order(-tiebreak.astype(np.float64))
         order = order[_core.uplift_order(priority[order])]
     yield {name: column[order] for name, column in rows.items() if name != "priority"}
-
-
-def pays(returns: Floats, costs: Floats) -> NDArray[np.bool_]:
-    return returns > costs * _BREAK_EVEN
 
 
 def return_per_cost(returns: Floats, costs: Floats) -> Floats:

@@ -103,3 +103,9 @@ class ProfitCurve(Result):
             *(row("", at, [self.value[at], self.low[at], self.high[at]]) for at in shown),
             row(" (best; profit held out)", self.best, [honest.value, honest.low, honest.high]),
         ]
+
+
+def in_currency(amount: str, currency: str) -> str:
+    if currency.isalpha():
+        return f"{amount} {currency}"
+    return "-" * amount.startswith("-") + currency + amount.removeprefix("-")

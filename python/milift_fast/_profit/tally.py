@@ -1,15 +1,15 @@
 """Sums from which a list's profit and its variance follow. They add up over batches of rows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import _core, _inputs, _values
-from .._data import MOST_GROUPS, Rows
+from .._data import MOST_GROUPS, Rows, per_arm
 from .._inference import (
     MIN_AMOUNTS,
     MIN_RESPONDERS,
@@ -34,12 +34,12 @@ class Money(NamedTuple):
     """For each row: what one unit of its outcome is worth, and what contacting it costs."""
 
     value: Floats
-    cost: Floats
+    cost: Floats  # with a column for each treated arm, if there are several
 
     @classmethod
-    def of(cls, value: ArrayLike | None, cost: ArrayLike | None, n_rows: int) -> "Money":
-        amounts = _values.money("value", value, n_rows), _values.costs(cost, n_rows)
-        return cls._make(np.broadcast_to(amount, n_rows) for amount in amounts)
+    def of(cls, value: Any, cost: Any, n_rows: int, arms: Sequence[Any] = (1,)) -> "Money":
+        worth = np.broadcast_to(_values.money("value", value, n_rows), n_rows)
+        return cls(worth, per_arm(_values.costs_by_arm(cost, n_rows, arms)))
 
     def take(self, rows: Array | slice) -> "Money":
         return Money(self.value[rows], self.cost[rows])
@@ -132,7 +132,7 @@ class Tally:
     def dof(self) -> float:
         return self.group_errors.dof if self.group_errors else math.inf
 
-    def surplus(self, variances: Floats) -> Any:
+    def surplus(self, variances: Floats, n_treated: int = 1) -> Any:
         """What skewed revenue adds to a variance, given each arm's part of it."""
         weights, products = self.sums[:, :2].sum(0), self.products.sum(0)
         if not weights.all() or not (self.n_amounts.any() or self.extremes[1].sum()):
@@ -141,7 +141,7 @@ class Tally:
         squares = variance_of_sums(np.array([-mean, -mean, 0, -1, 1, 0]), products)
         spread = (squares / products[:2, :2].sum()) ** 0.5
         reach = (self.extremes[0] - [mean, -mean]).max() / spread if spread else 0.0
-        return skew_surplus(variances, weights**2 / products.diagonal()[:2], reach)
+        return skew_surplus(variances, weights**2 / products.diagonal()[:2] / [1, n_treated], reach)
 
     @property
     def n_customers(self) -> float:
@@ -181,7 +181,7 @@ class Tally:
             per_contact = Amount(**vars(measured(ratio, influence / share)), unit="per contact")
         return replace(whole, n_contacts=float(contact @ self.sums[:, 2]), per_contact=per_contact)
 
-    def notes(self, counted: Array) -> tuple[str, ...]:
+    def notes(self, counted: Array, errors: GroupErrors | None = None) -> tuple[str, ...]:
         """Says if the cells that a profit rests on hold too few responders."""
         if not self.sums[counted, 2].any():
             return ()
@@ -195,7 +195,8 @@ class Tally:
                     f"the {name} rows that this rests on hold too few responders ({count:.0f}) for "
                     f"intervals and p-values to be trusted; they need about {needed}"
                 )
-        return (*notes, *(self.group_errors.notes() if self.group_errors else ()))
+        errors = errors or self.group_errors
+        return (*notes, *(errors.notes() if errors else ()))
 
 
 def _columns(rows: Rows, money: Money) -> Floats:  # (6, n)

@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -14,7 +15,9 @@ from .. import plot
 from .._results import Importance
 from ..effects import EffectTable, Overlap
 from ..plot import add_legend, labelled_axes
+from ..policy import PolicyTree
 from .assessment import Assessment
+from .words import PER
 
 # Small, so that the text can still be read at a phone's width.
 _WIDTH, _HEIGHT = 4.9, 3.5
@@ -22,20 +25,19 @@ _STYLE = {"font.size": 10, "legend.fontsize": 8.5, "svg.fonttype": "none", "svg.
 
 
 def uplift_curves(result: Assessment) -> str:
-    return _picture(
-        partial(plot.curves, {name: detail.curve for name, detail in result._details.items()})
-    )
+    curves = {name: detail.curve for name, detail in result._details.items()}
+    return _picture(partial(plot.curves, curves), y="Extra outcome")
 
 
 def deciles(result: Assessment, name: str) -> str:
-    return _picture(partial(plot.quantile_table, result._details[name].deciles))
+    return _picture(partial(plot.quantile_table, result._details[name].deciles), y="Extra outcome")
 
 
 def predicted_against_observed(result: Assessment, name: str) -> str:
     observed, means = result._details[name].deciles, result._details[name].predicted
 
     def draw(ax: Axes) -> Axes:
-        labelled_axes(ax, "", "Predicted uplift per contact", "Observed uplift per contact")
+        labelled_axes(ax, "", "", "")
         ax.vlines(means, observed.low, observed.high, alpha=0.6)
         (points,) = ax.plot(means, observed.uplift, "o")
         # Scores that are not effects would otherwise stretch the observed axis flat.
@@ -44,22 +46,30 @@ def predicted_against_observed(result: Assessment, name: str) -> str:
         add_legend(ax, [(points, "A tenth of customers (95% interval)"), (ideal, "Perfect")])
         return ax
 
-    return _picture(draw)
+    return _picture(draw, x="Predicted uplift", y="Observed")
 
 
 def profit_curves(result: Assessment) -> str:
-    curves = {name: detail.profits for name, detail in result._details.items() if detail.profits}
-    return _picture(partial(plot.profit_curve, curves))
+    curves: Any = result._curves
+    return _picture(partial(plot.profit_curve, curves), y="Profit")
+
+
+def gain_curve(result: Assessment) -> str:
+    curve: Any = result._curves[result.leader]
+    return _picture(partial(plot.gain_curve, curve, net=True), x="Spend", y="Profit")
+
+
+def tree(rule: PolicyTree) -> str:
+    return _picture(partial(plot.policy_tree, rule), 0.6 + 0.5 * len(rule._cells()), width=6.4)
 
 
 def features(importance: Importance) -> str:
     def draw(ax: Axes) -> Axes:
         plot.importance(importance, n_features=10, ax=ax)
-        ax.set_xlabel("AUUC lost (95% interval)")
         ax.locator_params("x", nbins=4)
         return ax
 
-    return _picture(draw)
+    return _picture(draw, x="AUUC lost")
 
 
 def overlap(result: Overlap) -> str:
@@ -74,12 +84,23 @@ def segments(table: EffectTable) -> str:
     return _picture(partial(plot.segments, table), 0.9 + 0.25 * len(table.label))
 
 
-def _picture(draw: Callable[..., Axes], height: float = _HEIGHT) -> str:
+def _picture(
+    draw: Callable[..., Axes],
+    height: float = _HEIGHT,
+    width: float = _WIDTH,
+    x: str = "",
+    y: str = "",
+) -> str:
+    """`x` and `y` name the axes that are to be read per 1,000 customers."""
     # The page states the results' notes itself, and browsers have glyphs that matplotlib lacks.
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        figure, svg = Figure((_WIDTH, height), layout="constrained"), io.BytesIO()
+        figure, svg = Figure((width, height), layout="constrained"), io.BytesIO()
         ax = draw(ax=figure.add_subplot())
         ax.set_title("")
+        for axis, name in ((ax.xaxis, x), (ax.yaxis, y)):
+            if name:
+                axis.set_major_formatter(lambda value, _: f"{round(PER * value, 9):z,.10g}")
+                axis.set_label_text(f"{name} per 1,000 customers")
         if legend := ax.get_legend():
             legend.set_loc("lower left")
             legend.set_bbox_to_anchor((0, 1))

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .. import _inputs, _values
 from .._checks import (
     CHECKED_MONEY_ROWS,
+    UNUSABLE,
     Context,
     Finding,
     Findings,
@@ -21,19 +22,22 @@ from .._checks import (
     baseline_findings,
     design_findings,
     dominance_findings,
+    dominant_value_findings,
     money_findings,
     sampled_rows,
 )
-from .._data import Rows, is_estimated
+from .._data import Rows, by_arm, is_estimated, labelled_rows
 from .._encoding import Numbers, Table
 from .._files import write_atomically
 from .._inputs import Array, WeightKind
 from .._profit import Limit
 from .._results import Evaluation, Importance, estimate_columns
 from . import words
-from .assessment import Assessment, Question, assess
+from .assessment import Assessment, Question, Terms, assess
+from .audience import described_rows
 from .observed import Observed
 from .part import Part
+from .text import summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +54,9 @@ class Report(Assessment):
         differences: For each pair of names, the first one's AUUC less the second's.
         earnings: By name, if there was money to count: the `Profit` of the `chosen` list, of
             `everyone` and of a `random` list of equal cost, and the list's lead `over_everyone`
-            and `over_random`.
+            and `over_random`. Among several arms, `everyone` gets the one that earned most.
+        by_arm: With several treated arms, the `evaluations` and `differences` of each against the
+            control, by label. The report's own are then for any against none, by the mean score.
         notes: The findings and other cautions, as the lines that are printed.
     """
 
@@ -70,13 +76,20 @@ class Report(Assessment):
             for measure in ("auuc", "ate", "over_random")
         ]
         rows += [(a, f"auuc_less_{b}", lead) for (a, b), lead in self.differences.items()]
+        for arm, own in self.by_arm.items():
+            rows += [
+                (name, f"over_random_in_{arm}", one.over_random)
+                for name, one in own.evaluations.items()
+            ]
         for name, earnings in self.earnings.items():
-            rows += [(name, f"profit_{which}", profit) for which, profit in vars(earnings).items()]
+            rows += [
+                (name, f"profit_{which}", profit) for which, profit in earnings.figures.items()
+            ]
         names, measures, estimates = zip(*rows, strict=True)
         return pd.DataFrame({"scores": names, "measure": measures} | estimate_columns(estimates))
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, ["\n".join(self.notes), words.summary(self)]))
+        return "\n\n".join(filter(None, ["\n".join(self.notes), summary(self)]))
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.
@@ -119,7 +132,9 @@ def report(
     *,
     X: Any = None,
     value: ArrayLike | None = None,
-    cost: ArrayLike | None = None,
+    cost: ArrayLike | Mapping[Any, ArrayLike] | None = None,
+    control: Any = None,
+    currency: str = "",
     budget: float | None = None,
     max_contacts: int | None = None,
     sample_weight: ArrayLike | None = None,
@@ -139,9 +154,11 @@ def report(
         y_true: Outcomes as they were recorded: 0/1, or amounts.
         uplift: Scores, of which higher means contact sooner; a dict of up to ten, by name; or
             what `cross_evaluate` returned for these rows.
-        treatment: 1 for treated rows, 0 for control rows.
-        X: These rows' features, to run `check` on them. `keep` is as there.
-        value: With `cost`, adds the profit of the list that `policy.choose` makes, for which
+        treatment: 1 for treated rows, 0 for control rows; or, with `control`, any labels. Scores
+            then have a column for each treated arm.
+        X: These rows' features, to say who is on the list, and to run `check`. `keep` is as there.
+        currency: A sign or a code to write beside amounts of money, such as `"$"`.
+        value: With `cost`, adds the profit of the list that `policy.allocate` makes, for which
             scores must be predicted effects. `budget` or `max_contacts` limits it on these rows.
         propensity: As in `evaluate`; or, if nobody randomised, `"estimate"`, which needs `X`.
         cap: Count no amount for more than this, up or down.
@@ -155,6 +172,10 @@ def report(
         The figures, with their `verdict` and `findings`.
     """
     out_of_fold = getattr(uplift, "_out_of_fold", None)
+    given = {"sample_weight": sample_weight, "propensity": propensity, "groups": groups}
+    for name in getattr(uplift, "_design", ()):
+        if (given | {"baseline": baseline})[name] is None:
+            raise ValueError(f"cross_evaluate was given {name}; pass the same one here")
     uplift = out_of_fold.uplift if out_of_fold else uplift
     named = {str(k): v for k, v in uplift.items()} if isinstance(uplift, Mapping) else None
     arguments = (
@@ -171,15 +192,17 @@ def report(
         )
     design = sample_weight, None if is_observed else propensity, weight_kind
     beside["baseline"] = baseline
-    rows = Rows.of(y_true, treatment, *design, groups=groups, beside=beside).checked().numbered()
-    rows.require_both_arms()
+    rows = labelled_rows(
+        y_true, treatment, control, *design, groups=groups, beside=beside
+    ).numbered()
+    rows.require_both_arms(1 + (rows.n_arms > 2))
     rows.require_two_groups()
     rows, notes = _capped(rows, cap)
-    rows = rows.with_baseline(baseline)
+    rows = rows.with_baseline(baseline, warns=False)
     scores = dict(
         zip(named or ["model"], (_scores(*pair, rows) for pair in arguments.items()), strict=True)
     )
-    limit, money = _money(value, cost, Limit.of(budget, max_contacts), rows.n_rows)
+    limit, part = _priced(Part(rows, scores), value, cost, Limit.of(budget, max_contacts))
 
     names = Names.of(y_true, treatment)
     names = names._replace(outcome=outcome_name or names.outcome)
@@ -188,19 +211,24 @@ def report(
         raise ValueError(
             f"X has {table.n_rows} rows but y_true has {rows.n_rows}; pass the same rows"
         )
-    findings = _findings(table, rows, scores, money, context)
+    findings = _findings(table, part, context)
     if table and is_observed:
         from ..effects import cross_fitted
 
-        effects = cross_fitted(X, table, rows, [1], True)
+        effects = cross_fitted(X, table, rows, True)
         rows, observed = effects._adjusted_rows, Observed.of(effects)
         findings += effects.findings
-    findings += dominance_findings([rows], names)
+    findings += (dominant := list(dominance_findings([rows], names)))
+    if np.ndim(part.value) and not dominant:
+        findings += dominant_value_findings([(rows, part.value)])
     notes += [*map(str, findings), words.NOT_CHECKED if X is None else words.CHECKED]
 
     facts = names.outcome, bool(lower_is_better), rows.is_binary, rows.n_rows
-    question = Question(*facts, list(scores), limit, True, out_of_fold)
-    result = assess(question, Part(rows, scores, **money))
+    features = table and _features(table, findings)
+    terms = Terms(rows.labels, limit, currency)
+    result = assess(
+        Question(*facts, list(scores), terms, True, out_of_fold, features), part._replace(rows=rows)
+    )
     scope = f"Scored on {rows.n_rows:,} rows{', each out of its fold' if out_of_fold else ''}."
     return reported(result, scope, findings, notes, importance, observed)
 
@@ -214,37 +242,46 @@ def _capped(rows: Rows, cap: float | None) -> tuple[Rows, list[str]]:
     return replace(rows, outcome=rows.outcome.astype(float).clip(-cap, cap)), [f"Note: {note}."]
 
 
-def _findings(
-    table: Table | None,
-    rows: Rows,
-    scores: dict[str, Array],
-    money: dict[str, Array],
-    context: Context,
-) -> list[Finding]:
-    sample = rows.take(at := sampled_rows(rows.n_rows, CHECKED_MONEY_ROWS))
-    varying = {name: amounts[at] for name, amounts in money.items() if amounts.ndim}
-    found = [*money_findings(varying, sample, context.names), *baseline_findings(sample)]
+def _features(table: Table, findings: Sequence[Finding]) -> Table | None:
+    left_out = {found.column for found in findings if found.kind in ("leak", *UNUSABLE)}
+    if not (names := [name for name in table.names if name not in left_out]):
+        return None
+    return table.only(names).take(sampled_rows(table.n_rows, described_rows(len(names))))
+
+
+def _findings(table: Table | None, part: Part, context: Context) -> list[Finding]:
+    sample = part.take(sampled_rows(part.rows.n_rows, CHECKED_MONEY_ROWS))
+    amounts = [("value", sample.value), *(("cost", own) for own in sample.cost)]
+    found = [
+        finding
+        for name, own in amounts
+        if np.ndim(own)
+        for finding in money_findings({name: own}, sample.rows, context.names)
+    ]
+    found += baseline_findings(sample.rows)
     if table:
-        return [*found, *all_findings(table, rows, context)]
-    columns = {name: Numbers(own[at]) for name, own in scores.items()}
-    return [*found, *design_findings(Table.of_columns(columns), None, sample, context)]
+        return [*found, *all_findings(table, part.rows, context)]
+    columns = {
+        name: Numbers(own if own.ndim == 1 else own.mean(1)) for name, own in sample.scores.items()
+    }
+    return [*found, *design_findings(Table.of_columns(columns), None, sample.rows, context)]
 
 
 def _scores(argument: str, values: Any, rows: Rows) -> Array:
+    if rows.n_arms > 2:
+        return by_arm(argument, values, rows.n_rows, rows.n_arms - 1)
     scores = _inputs.score_column(argument, values)
     _values.require_rows(argument, scores, rows.n_rows)
     _values.require(argument, scores, np.isfinite(scores), "give every row a finite score")
     return scores
 
 
-def _money(
-    value: Any, cost: Any, limit: Limit, n_rows: int
-) -> tuple[Limit | None, dict[str, Array]]:
+def _priced(part: Part, value: Any, cost: Any, limit: Limit) -> tuple[Limit | None, Part]:
     if value is None and cost is None and limit.total is None:
-        return None, {}
+        return None, part
     if value is None or cost is None:
         raise TypeError("profit needs both value and cost; pass both, or neither and no limit")
-    money = {"value": _values.money("value", value, n_rows), "cost": _values.costs(cost, n_rows)}
-    if money["value"].max() < 0:
+    if (value := _values.money("value", value, part.rows.n_rows)).max() < 0:
         raise ValueError("value is negative; give a positive one, with lower_is_better=True")
-    return limit, money
+    costs = _values.cost_of_each_arm(cost, part.rows.n_rows, part.rows.arms)
+    return limit, part._replace(value=value, cost=costs)

@@ -33,7 +33,7 @@ class EffectReport(NamedTuple):
 
     def size(self, arm: Any) -> str:
         effect = self.effects[arm]
-        (value, interval), error = words.with_interval(effect), effect._cells()[1][1]
+        (value, interval), error = words.with_interval(effect, 1), effect._cells()[1][1]
         return (
             f"Its average effect is {value} per row (95% interval {interval}; standard "
             f"error {error})."

@@ -3,7 +3,7 @@
 import jinja2
 
 from .. import __version__
-from . import charts, words
+from . import charts, decision, words
 
 
 def page(name: str, result: object) -> str:
@@ -14,4 +14,6 @@ def page(name: str, result: object) -> str:
         trim_blocks=True,
     )
     template = environment.get_template(name)
-    return template.render(result=result, words=words, charts=charts, version=__version__)
+    return template.render(
+        result=result, words=words, decision=decision, charts=charts, version=__version__
+    )

@@ -1,6 +1,6 @@
 """What an assessment reads: scored rows, all at once or a batch at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -24,19 +24,39 @@ class Passes(Generic[_Batch]):
 
 class Part(NamedTuple):
     rows: Rows  # with their outcomes as recorded
-    scores: dict[str, Array]
+    scores: dict[str, Array]  # with a column for each treated arm, if there are several
     value: Any = None  # a number, or one per row
-    cost: Any = None
+    cost: Sequence[Any] = ()  # the same, for each treated arm
 
     @property
     def money(self) -> Money:
-        return Money.of(self.value, self.cost, self.rows.n_rows)
+        cost = dict(zip(arms := self.rows.arms, self.cost, strict=True))
+        return Money.of(self.value, cost, self.rows.n_rows, arms)
+
+    def take(self, at: Array) -> "Part":
+        value, *cost = (own[at] if np.ndim(own) else own for own in (self.value, *self.cost))
+        scores = {name: own[at] for name, own in self.scores.items()}
+        return Part(self.rows.take(at), scores, value, cost)
+
+    def of_arm(self, arm: int | None) -> "Part":
+        """One treated arm against the control; or, for `None`, any of them, by the mean score."""
+        if arm is None:
+            scores = {name: own.mean(1) for name, own in self.scores.items()}
+            return Part(self.rows.any_against_none(), scores)
+        at, rows = self.rows.pair(arm)
+        return Part(rows, {name: own[at, arm - 1].copy() for name, own in self.scores.items()})
 
     @classmethod
     def joined(cls, parts: Iterable["Part"]) -> "Part":
         def join(pieces: tuple[Any, ...]) -> Any:
-            return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else pieces[0]
+            return np.concatenate(pieces) if np.ndim(pieces[0]) else pieces[0]
 
         rows, scores, value, cost = zip(*parts, strict=True)
         columns = {name: join(tuple(part[name] for part in scores)) for name in scores[0]}
-        return cls(Rows.joined(rows), columns, join(value), join(cost))
+        return cls(Rows.joined(rows), columns, join(value), [*map(join, zip(*cost, strict=True))])
+
+
+def numbered(parts: Iterable[Part]) -> Iterator[tuple[slice, Part]]:
+    start = 0
+    for part in parts:
+        yield slice(start, start := start + part.rows.n_rows), part

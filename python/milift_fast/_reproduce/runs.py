@@ -127,7 +127,7 @@ class _Trial:
             )
         else:
             model = trained_model(self._prepared, self._setup.recipe(variant, self._seed))
-            uplift = np.subtract(*model.outcomes_of_encoded(self._x))
+            uplift = model.uplift_of_encoded(self._x)
         measures = {"auuc": auuc(self._y, uplift, self._treatment)}
         return measures if self._effect is None else measures | against_truth(uplift, self._effect)
 

@@ -33,12 +33,13 @@ def ensemble_kernel(tensors: Tensors, effect_scale: float) -> _core.Ensemble:
     towers = [
         (
             [bias.shape[1] for bias in _listed(tensors, f"{tower}.biases")],
+            tensors[f"{tower}.level"].shape[1],
             scale,
             tensors[f"{tower}.gate"],
         )
         for tower, scale in zip(_TOWERS, (1.0, effect_scale), strict=True)
     ]
-    return _core.Ensemble(ramps, tensors["ramps.mean"], towers, float(tensors["share"]))
+    return _core.Ensemble(ramps, tensors["ramps.mean"], towers, tensors["share"].ravel().tolist())
 
 
 def kernel_parameters(tensors: Tensors) -> list[Array]:

@@ -1,11 +1,15 @@
 """Which features drive a model's ranking."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 
 from .._data import Rows
 from .._encoding import Table
-from .._inference import LEVEL, band
-from .._metrics import difference_of
+from .._inference import LEVEL
+from .._inputs import Array
+from .._metrics import importance_of
 from .._results import Importance
 from .model import Model
 
@@ -21,19 +25,13 @@ def permutation_importance(
     """`rows` holds the outcomes as they were recorded."""
     rows = rows.oriented(model.lower_is_better, model.is_binary).numbered()
     x, random = model.encoder.encode(table), np.random.default_rng(seed)
-    uplift, drops, start = np.subtract(*model.outcomes_of_encoded(x)), [], 0
-    for coding in model.encoder.codings:
-        inputs = x[:, start : start + coding.width]
-        original, start = inputs.copy(), start + coding.width
+
+    def shuffles(position: int) -> Iterator[Array]:
+        original = x[:, inputs := model.encoder.inputs_of([position])]
         for _ in range(n_repeats):
-            inputs[:] = random.permutation(original)
-            shuffled = np.subtract(*model.outcomes_of_encoded(x))
-            drops.append(difference_of((uplift, rows), (shuffled, rows), level))
-        inputs[:] = original
-    # Repeats share their rows, so averaging them must not narrow the interval.
-    value, se = np.reshape([(drop.value, drop.se) for drop in drops], (-1, n_repeats, 2)).mean(1).T
-    order = np.argsort(-value, kind="stable")
-    names, value, se = tuple(model.encoder.names[at] for at in order), value[order], se[order]
-    return Importance(
-        names, value, se, *band(value, se, level, drops[0]._dof), level, drops[0].notes
-    )
+            x[:, inputs] = random.permutation(original)
+            yield model.uplift_of_encoded(x)
+        x[:, inputs] = original
+
+    shuffled = {name: partial(shuffles, at) for at, name in enumerate(model.encoder.names)}
+    return importance_of(model.uplift_of_encoded(x), shuffled, rows, level)

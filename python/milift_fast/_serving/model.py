@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._checks import Findings
-from .._data import higher_is_better
+from .._data import higher_is_better, per_arm
 from .._encoding import Encoder, Table
 from .._inputs import Array
 from .ensemble import members_of, runs_in_core, tensors_of
@@ -31,7 +31,7 @@ class Calibration(NamedTuple):
     average: float
     slope: float
     centre: float
-    share: float  # treated
+    share: float  # of the rows in this arm
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,10 @@ class Model:
     outcome: str  # "binary" or "real"
     network: Any  # a torch module, or the ensemble's `_core.Members` where torch is not wanted
     history: History
-    calibration: Calibration | None = None
+    calibration: tuple[Calibration, ...] = ()  # for each treated arm, or none
     provenance: dict[str, Any] | None = None  # what `milift fit` knows of the training file
     findings: Findings = field(default_factory=Findings)  # of the training rows
+    labels: tuple[Any, ...] | None = None  # as in `Rows`
 
     @property
     def is_binary(self) -> bool:
@@ -61,44 +62,52 @@ class Model:
     def needs_torch(self) -> bool:
         return not isinstance(self.network, _core.Members)
 
+    @property
+    def arms(self) -> tuple[Any, ...]:
+        return self.labels[1:] if self.labels else (1,)
+
     @cached_property
     def outputs(self) -> _core.Outputs:
-        return _core.Outputs(self.is_binary, self.calibration, self.scaling)
+        return _core.Outputs(len(self.arms) + 1, self.is_binary, self.calibration, self.scaling)
 
     def uplift(self, table: Table) -> Array:
-        treated, control = self.outcomes(table)
-        return treated - control  # type: ignore[no-any-return]
+        return _uplift(self._outcomes(table))
 
-    def uplift_of_record(self, record: Any) -> float:
+    def uplift_of_encoded(self, x: Array) -> Array:
+        return _uplift(self._of_raw(raw_predictor(self.network)(x)))
+
+    def uplift_of_record(self, record: Any) -> float | list[float]:
         if not isinstance(record, Mapping):
             raise TypeError(f"record is a {type(record).__name__}; pass a dict by column name")
+        uplifts = None
         if isinstance(self.network, _core.Members) and isinstance(record, dict):
-            uplift = self.outputs.uplift_of_record(self.encoder.kernel, self.network, record)
-            if uplift is not None:
-                return uplift
-        return float(self.uplift(Table([record]))[0])
+            uplifts = self.outputs.uplift_of_record(self.encoder.kernel, self.network, record)
+        uplifts = uplifts or self.uplift(Table([record])).ravel().tolist()
+        return uplifts if len(uplifts) > 1 else uplifts[0]
 
     def recorded_outcomes(self, table: Table) -> tuple[Array, Array]:
-        outcomes = higher_is_better(self.outcomes(table), self.lower_is_better, self.is_binary)
-        return outcomes[0], outcomes[1]
+        outcomes = higher_is_better(self._outcomes(table), self.lower_is_better, self.is_binary)
+        return per_arm(outcomes[:, :-1]).copy(), outcomes[:, -1].copy()
 
-    def outcomes(self, table: Table) -> Array:  # (2, n)
-        """Each row's expected outcome if treated, and if not. Rows are encoded in batches."""
+    def _outcomes(self, table: Table) -> Array:
+        """Each row's in every treated arm, and then in the control. Rows are encoded in batches."""
         step, raw = max(_PREDICTION_CELLS // self.encoder.width, 1), raw_predictor(self.network)
-        outcomes = np.empty((2, table.n_rows))
+        outcomes = np.empty((table.n_rows, len(self.arms) + 1))
         for start in range(0, max(table.n_rows, 1), step):
             rows = slice(start, start + step)
-            outcomes[:, rows] = self.outputs.of(raw(self.encoder.encode(table, rows))).reshape(
-                2, -1
-            )
+            outcomes[rows] = self._of_raw(raw(self.encoder.encode(table, rows)))
         return outcomes
 
-    def outcomes_of_encoded(self, x: Array) -> Array:  # (2, n)
-        return self.outputs.of(raw_predictor(self.network)(x)).reshape(2, -1)
+    def _of_raw(self, raw: Array) -> Array:
+        return self.outputs.of(raw).reshape(-1, len(self.arms) + 1)
+
+
+def _uplift(outcomes: Array) -> Array:
+    return per_arm(outcomes[:, :-1] - outcomes[:, -1:])
 
 
 def raw_predictor(network: Any) -> Callable[[Array], Array]:
-    """From encoded rows to logits or scaled amounts, treated and control in turn."""
+    """From encoded rows to logits or scaled amounts: each row's treated arms, then its control."""
     if isinstance(network, _core.Members):
         return network.mean
     if runs_in_core(network):  # read anew each time, since users may change a module's weights

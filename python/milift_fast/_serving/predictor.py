@@ -17,6 +17,7 @@ class Predictor:
 
     Attributes:
         feature_names: The columns that the model reads. Any others are passed over.
+        arms: The labels of the treated arms. Several give uplifts a column for each.
         lower_is_better: Whether it came from `milift fit --lower-is-better`.
     """
 
@@ -26,7 +27,7 @@ class Predictor:
         """`content` is a model file's, and `source` is what errors call it."""
         self._content, (self._model, _) = content, model_from_bytes(content, source)
         self.feature_names = tuple(self._model.encoder.names)
-        self.lower_is_better = self._model.lower_is_better
+        self.arms, self.lower_is_better = self._model.arms, self._model.lower_is_better
 
     def predict(self, X: Any) -> Floats:
         """Each row's uplift. `X` is a table, a matrix, a list of dicts or one dict."""
@@ -36,11 +37,11 @@ class Predictor:
         """Each row's expected outcome in both arms.
 
         Returns:
-            `(treated, control)`: two vectors of probabilities or amounts, as they were recorded.
+            `(treated, control)`: probabilities or amounts, as they were recorded.
         """
         return self._model.recorded_outcomes(self._table(X))
 
-    def predict_one(self, record: Mapping[str, Any]) -> float:
+    def predict_one(self, record: Mapping[str, Any]) -> float | list[float]:
         """One row's uplift, from a dict by column name. Give a missing value as `None`."""
         return self._model.uplift_of_record(record)
 

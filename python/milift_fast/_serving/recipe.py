@@ -66,6 +66,7 @@ class Recipe:
     settings: Settings
     seed: int
     knots: list[list[float]] | None = None  # the ensemble's, once they are learnt
+    n_treated: int = 1  # arms
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Recipe":
@@ -76,10 +77,18 @@ class Recipe:
         return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **changes))
 
     def build(self, d_in: int, outcome: Any) -> "Network":
-        options = self.network_options | ({"knots": self.knots} if self.knots else {})
-        return _network_class(self.architecture)(
-            d_in, d_hidden=self.d_hidden, outcome=outcome, **options
+        from ..nn import ArmByArm
+
+        kind, sizes = (
+            _network_class(self.architecture),
+            {"d_hidden": self.d_hidden, "outcome": outcome},
         )
+        options: dict[str, Any] = self.network_options | sizes
+        if self.architecture == "ensemble":
+            options |= {"knots": self.knots, "n_treated": self.n_treated}
+            return kind(d_in, **options)
+        networks = [kind(d_in, **options) for _ in range(self.n_treated)]
+        return ArmByArm(networks) if self.n_treated > 1 else networks[0]
 
 
 def complete_options(
@@ -88,7 +97,7 @@ def complete_options(
     """The options with the network's defaults filled in, so that a saved model outlives those."""
     parameters = inspect.signature(_network_class(architecture)).parameters
     defaults = {name: parameter.default for name, parameter in parameters.items()}
-    for name in ("d_in", "d_hidden", "outcome", "knots"):
+    for name in ("d_in", "d_hidden", "outcome", "knots", "n_treated"):
         defaults.pop(name, None)
     if options is not None and not isinstance(options, dict):
         raise TypeError(f"network_options is {options!r}; pass a dict, or None")

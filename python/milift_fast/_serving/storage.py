@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from .._checks import Finding, Findings
+from .._data import MOST_ARMS
 from .._encoding import Encoder
-from .._inputs import Array
+from .._inputs import Array, whole_number
 from .ensemble import members_of, tensors_of
 from .envelope import FileFormat
 from .model import Calibration, Model, Scaling
 from .recipe import History, Recipe
 
-_FORMAT = FileFormat("model", 1, "restore it from a copy or fit the model again")
+_FORMAT = FileFormat("model", 2, "restore it from a copy or fit the model again")
 
 
 def model_to_bytes(model: Model, parameters: dict[str, Any]) -> bytes:
@@ -25,6 +26,7 @@ def model_to_bytes(model: Model, parameters: dict[str, Any]) -> bytes:
         "encoder": model.encoder.to_data(),
         "scaling": model.scaling,
         "calibration": model.calibration,
+        "labels": model.labels,
         "provenance": model.provenance,
         "findings": [finding.to_dict() for finding in model.findings],
         "history": dataclasses.asdict(model.history),
@@ -40,13 +42,17 @@ def model_from_bytes(
     Without `with_module`, the ensemble opens without torch, and can only predict.
     """
 
-    def opened(stored: dict[str, Any], tensors: dict[str, Array], _: int) -> tuple[Model, Any]:
+    def opened(
+        stored: dict[str, Any], tensors: dict[str, Array], version: int
+    ) -> tuple[Model, Any]:
         recipe, encoder = Recipe.from_data(stored["recipe"]), Encoder.from_data(stored["encoder"])
+        whole_number("n_treated", recipe.n_treated, 1, MOST_ARMS)
         if recipe.architecture == "ensemble" and not with_module:
             network = members_of(tensors, recipe.network_options["effect_scale"])
         else:
             network = _module(recipe, encoder, stored["outcome"], tensors)
-        calibration = stored["calibration"] and Calibration(*stored["calibration"])
+        each = filter(None, [stored["calibration"]]) if version == 1 else stored["calibration"]
+        calibration, labels = tuple(Calibration(*own) for own in each), stored.get("labels")
         parts = (
             Scaling(*stored["scaling"]),
             stored["outcome"],
@@ -54,12 +60,23 @@ def model_from_bytes(
             History(**stored["history"]),
         )
         findings = Findings(Finding(**finding) for finding in stored.get("findings", ()))
-        model = Model(recipe, encoder, *parts, calibration, stored["provenance"], findings)
+        model = Model(
+            recipe,
+            encoder,
+            *parts,
+            calibration,
+            stored["provenance"],
+            findings,
+            labels and tuple(labels),
+        )
         # A trial, so that parts which do not fit together are found now.
         encoder.kernel.encode(
             [np.empty(0)] * len(encoder.codings), np.empty((0, encoder.width), np.float32)
         )
-        model.outcomes_of_encoded(np.zeros((1, encoder.width), np.float32))
+        if model.uplift_of_encoded(np.zeros((1, encoder.width), np.float32)).size != len(
+            model.arms
+        ):
+            raise ValueError("its arms differ in number")
         _ = model.lower_is_better
         return model, stored["parameters"]
 

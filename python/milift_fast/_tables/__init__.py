@@ -7,4 +7,4 @@ from .expected import amounts, flags, known_values
 from .paths import files_of, has_table_extension, require_table_extension
 from .read import read_table
 from .table import FileTable
-from .write import write_rows
+from .write import text_list, write_rows

@@ -129,7 +129,7 @@ def labels(table: FileTable, name: str, needed: str = "true") -> str:
     if found := _first(table, value, f"{needed} AND ({missing})"):
         raise ValueError(
             f"column {table.find(name)!r} of {table.source} has no label in data row "
-            f"{found[0]:,}; give every row its group, or remove the row"
+            f"{found[0]:,}; give every row one, or remove the row"
         )
     return value if value != cell else f"coalesce({cell}, 0)"
 

@@ -1,7 +1,8 @@
 """Writes a table's rows as they came, with new columns beside them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -39,6 +40,10 @@ def write_rows(table: FileTable, added: Mapping[str, str], path: Path, which: st
             raise OSError(f"{path} was not written ({str(error).splitlines()[0]})") from error
 
 
+def text_list(labels: Sequence[Any]) -> str:
+    return f"[{', '.join(str(duckdb.ConstantExpression(str(label))) for label in labels)}]"
+
+
 def _write_parquet(
     table: FileTable, columns: list[str], source: str, headings: list[str], partial: Path
 ) -> None:
@@ -63,7 +68,13 @@ def _write_text(
     columns = [
         f"{cell}::VARCHAR" if cells.native_kind(kind) else _as_text(f"{cell}::VARCHAR")
         for cell, kind in zip(old, table.types, strict=True)
-    ] + [f"replace({cell}::VARCHAR, '.', '{mark}')" for cell in new]
+    ]
+    for cell, kind in zip(
+        new, table.connection.table("added").project(", ".join(new)).types, strict=True
+    ):
+        columns.append(
+            _as_text(cell) if kind.id == "varchar" else f"replace({cell}::VARCHAR, '.', '{mark}')"
+        )
     # The header is written as a row, since SQL would rename blank or repeated headings.
     header = ", ".join(_as_text(f"nullif(${at + 1}, '')") for at in range(len(headings)))
     table.connection.execute(f"CREATE OR REPLACE TABLE header AS SELECT {header}", headings)

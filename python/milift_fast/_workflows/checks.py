@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from .._checks import (
     CHECKED_MONEY_ROWS,
-    Context,
     arm_findings,
     checked_rows,
     design_findings,
@@ -15,7 +14,7 @@ from .._checks import (
 from .._encoding import MAX_CATEGORIES, Table
 from .._tables import FileTable, columns
 from .experiment import Experiment
-from .features import candidate_features, exempt_features, named_columns, usable_features
+from .features import candidate_features, context_of, usable_features
 from .notes import Notes
 from .options import Design, Features
 
@@ -27,8 +26,13 @@ _MOST_ROWS_FOR_FLOATS = 1_000_000  # which seldom label a group or a wave, and t
 
 
 def check_arms(experiment: Experiment, notes: Notes) -> None:
-    for arm, name in ((1, "treated"), (0, "control")):
-        if (n_rows := experiment.arm_sizes[arm]) < _MIN_ROWS_PER_ARM:
+    names = (
+        list(map(repr, experiment.labels or ()))
+        if len(experiment.arms) > 1
+        else ["control", "treated"]
+    )
+    for name, n_rows in reversed(list(zip(names, experiment.arm_sizes, strict=True))):
+        if n_rows < _MIN_ROWS_PER_ARM:
             raise ValueError(
                 f"the {name} arm has {n_rows} rows, too few to fit and judge a model; it needs "
                 f"at least {_MIN_ROWS_PER_ARM}, and usually thousands"
@@ -44,12 +48,12 @@ def checked_features(
     scores: Iterable[str] = (),
 ) -> tuple[dict[str, str], float]:
     """SQL for the usable columns, and the memory that a row of them needs in a fit."""
-    table, roles = experiment.table, _roles(experiment, design, scores)
+    table, roles = experiment.table, {*experiment.named, *scores}
     kinds = candidate_features(table, chosen, roles, notes)
     candidates, others = columns.as_kinds(table, kinds), _others(table, {*roles, *kinds})
     rows, frame = experiment.sample(candidates | others, checked_rows(len(candidates)))
-    context = Context(
-        experiment.names, exempt_features(table, chosen), table.n_rows, design.observational
+    context = context_of(table, chosen)._replace(
+        names=experiment.names, is_observed=design.observational
     )
     findings = experiment_findings(
         Table(frame[list(kinds)]), rows, context, _table_of(frame, others)
@@ -68,17 +72,13 @@ def check_design(
 ) -> None:
     """`known` is SQL for what surely came before the campaign: scores, or a model's features."""
     table = experiment.table
-    others = _others(table, {*_roles(experiment, design), *known})
+    others = _others(table, {*experiment.named, *known})
     n_rows = min(checked_rows(len(known) + len(others) or 1), CHECKED_MONEY_ROWS)
     rows, frame = experiment.sample({**known, **others}, n_rows)
-    exempt = exempt_features(table, chosen) | named_columns(table, chosen.ignore)
-    context = Context(experiment.names, exempt, experiment.n_rows, design.observational)
+    context = context_of(table, chosen)._replace(
+        names=experiment.names, n_rows=experiment.n_rows, is_observed=design.observational
+    )
     notes.found(design_findings(_table_of(frame, known), _table_of(frame, others), rows, context))
-
-
-def _roles(experiment: Experiment, design: Design, scores: Iterable[str] = ()) -> set[str]:
-    names = *experiment.names[:2], design.propensity, design.weight, design.group, *scores
-    return {experiment.table.find(name) for name in names if name}
 
 
 def _others(table: FileTable, taken: set[str]) -> dict[str, str]:

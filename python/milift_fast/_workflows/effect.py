@@ -63,12 +63,12 @@ def effect(
 
     rows, frame = experiment.sample(segments, experiment.n_rows)
     rows.checked("y").require_both_arms(2)
-    whole = modelled or from_means(rows, [1])
+    whole = modelled or from_means(rows)
     effects = {arm: whole.arm(arm)._plain_ate() for arm in whole.arms}
     tables: dict[object, list[EffectTable]] = {arm: [] for arm in effects}
     for name in segments:
         with located(f"for --by {name!r}"):
-            own = modelled or from_means(rows, whole.arms, segments_of(frame[name], rows.n_rows)[0])
+            own = modelled or from_means(rows, segments_of(frame[name], rows.n_rows)[0])
             for arm in effects:
                 tables[arm].append(own.arm(arm).by_segment(frame[name]))
     for arm, ate in effects.items():

@@ -9,6 +9,7 @@ from .._checks import OBSERVED, UNUSABLE, Finding
 from .._report import MOST_SCORES, NOT_CHECKED, Observed, Report
 from .._serving import Model
 from .._tables import FileTable, columns
+from .arms import score_columns
 from .checks import check_design, checked_features
 from .experiment import Experiment, read_experiment
 from .features import features_for
@@ -20,6 +21,7 @@ from .observed import cross_fitted_effects
 from .options import Design, Features, Prices, Reading, UsageError
 
 _MOST_TWINS = 0.05
+_FOUND_AGAIN = "dominant_rows", "baseline", "leaked_money"  # with the options that are given now
 
 
 def evaluate(
@@ -38,7 +40,7 @@ def evaluate(
 ) -> Report:
     if not score_names and not model_path:
         raise UsageError("give --score or --model, so that there is something to judge")
-    if len(score_names) > MOST_SCORES:
+    if len([name for name in score_names if "=" not in name]) > MOST_SCORES:
         raise UsageError(f"give --score at most {MOST_SCORES} times; each pair is compared")
     require_safe_outputs([page], [file, model_path])
     require_no_table(page)
@@ -50,19 +52,24 @@ def evaluate(
                 f"{model_path} was fitted to raise its outcome; fit it with --lower-is-better"
             )
         design = _inherited(design, model, table, notes)
-    experiment = read_experiment(table, design, prices, notes)
+    experiment = read_experiment(table, design, prices, notes, model.arms if model else None)
     needed = f"{experiment.roles[' arm']} >= 0"
-    scores = {table.find(name): columns.numbers(table, name, needed) for name in score_names}
+    named = score_columns(table, score_names, experiment.arms)
+    cells = {name: columns.numbers(table, name, needed) for own in named.values() for name in own}
+    scores = {name: [cells[column] for column in own] for name, own in named.items()}
     scope = f"Scored on {experiment.n_rows:,} rows of {file.name}."
     fitted = Fitted(model, features_for(model.encoder, table)) if model else None
     split = fitted and _held_out_rows(fitted, experiment, design, are_unseen, notes)
     observed = None
     if fitted and split and OBSERVED in fitted.model.findings and not design.propensity:
         design = replace(design, observational=True)
-    check_design(experiment, design, chosen, scores | (fitted.features if fitted else {}), notes)
+    features = fitted.features if fitted else {}
+    known = cells | features
+    check_design(experiment, design, _exempt(chosen, model, table), known, notes)
+    is_chosen = (design.observational and chosen.ignore) or chosen.features
+    if (design.observational or page) and (is_chosen or (design.observational and not features)):
+        features = checked_features(experiment, design, chosen, notes, cells)[0]
     if design.observational:
-        features = fitted.features if fitted and not (chosen.features or chosen.ignore) else None
-        features = features or checked_features(experiment, design, chosen, notes, scores)[0]
         seed = split.seed if split else 0
         effects, experiment = cross_fitted_effects(experiment, features, True, seed, reading, notes)
         observed = Observed.of(effects)
@@ -75,7 +82,9 @@ def evaluate(
         )
     if page:
         notes.lines.append(NOT_CHECKED)
-    report = judge(experiment, scores, fitted, scope, bool(page), reading, notes, observed)
+    report = judge(
+        experiment, scores, fitted, scope, features if page else None, reading, notes, observed
+    )
     present(report, page, notes, as_json=as_json)
     return report
 
@@ -86,6 +95,10 @@ def _inherited(design: Design, model: Model, table: FileTable, notes: Notes) -> 
     # Labels belong with the column that they were given with.
     names = ["outcome", *(("treatment", "treated", "control") if not design.treatment else ())]
     inherited = {name: getattr(design, name) or known.get(name) for name in names}
+    inherited["treated"] = _each(inherited.get("treated", design.treated))
+    if model.labels and not design.treated:
+        inherited["treated"] = list(map(str, model.arms))
+        inherited["control"] = design.control or str(model.labels[0])
     if known.get("cap") and not design.cap and inherited["outcome"] == known["outcome"]:
         inherited["cap"] = known["cap"]
     if (before := known.get("baseline")) and before in table and not design.observational:
@@ -95,17 +108,33 @@ def _inherited(design: Design, model: Model, table: FileTable, notes: Notes) -> 
         if is_settled or not (column := known.get(name)):
             continue
         arms = known["treatment"], design.treatment or known["treatment"]
+        if name == "propensity":
+            column = _each(column)
+        needs = (own if own in table else own.rpartition("=")[2] for own in _each(column))
         if (
-            all(needed in table for needed in (column, *arms))
+            all(needed in table for needed in (*needs, *arms))
             and len(set(map(table.find, arms))) == 1
         ):
             inherited[name] = column
         else:
             notes.warn(
-                f"the model was fitted with --{name} {column!r}, which is not used here. If this "
+                f"the model was fitted with --{name} {_each(column)[0]!r}, which is not used "
+                "here. If this "
                 f"experiment has one too, the result is wrong; name it in --{name}"
             )
     return replace(design, lower_is_better=model.lower_is_better, **inherited)
+
+
+def _each(option: str | Sequence[str] | None) -> Sequence[str]:
+    """Format 1 stored one value of the options that may repeat."""
+    return [option] if isinstance(option, str) else option or ()
+
+
+def _exempt(chosen: Features, model: Model | None, table: FileTable) -> Features:
+    """With the columns that the model's fit was told to ignore or keep."""
+    known = (model.provenance or {}).get("options", {}) if model else {}
+    ignore, keep = ([c for c in known.get(name, ()) if c in table] for name in ("ignore", "keep"))
+    return replace(chosen, ignore=[*chosen.ignore, *ignore], keep=[*chosen.keep, *keep])
 
 
 def _held_out_rows(
@@ -120,8 +149,15 @@ def _held_out_rows(
         recogniser.add(features)  # type: ignore[union-attr]
     if provenance and recogniser and recogniser.is_training_file and not are_unseen:
         is_explained = design.propensity or design.observational
-        mended = ("observational", *(("randomisation", "uneven_shares") if is_explained else ()))
-        notes.found(found for found in saved if found.kind not in mended)
+        mended = {"observational", *_FOUND_AGAIN}
+        mended |= {"randomisation", "uneven_shares"} if is_explained else set()
+        notes.found(
+            replace(found, message=f"{found.message} when you fit the model again")
+            if found.kind == "groups"
+            else found
+            for found in saved
+            if found.kind not in mended
+        )
         return _split_of(provenance, experiment)
     # They concern the model, and not these rows.
     notes.found(
@@ -167,7 +203,11 @@ def _split_of(provenance: dict[str, Any], experiment: Experiment) -> Split:
         )
     if not group:
         return Split(seed, share)
-    split = Split(seed, share, GroupColumn.of(experiment.table, group, experiment.roles[" arm"]))
+    split = Split(
+        seed,
+        share,
+        GroupColumn.of(experiment.table, group, experiment.roles[" arm"], experiment.labels),
+    )
     if experiment.side(split._replace(is_held_out=False)).n_rows != provenance["n_trained"]:
         raise ValueError(
             f"this is the model's training file, but its arms or {group!r} differ, so the held-out "

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Sequence
 
-from .._checks import UNUSABLE, Finding
+from .._checks import UNUSABLE, Context, Finding, Names
 from .._encoding import Encoder, NumberCoding
 from .._tables import FileTable, Kind, columns
 from .notes import Notes
@@ -18,8 +18,6 @@ def candidate_features(
     only, ignored, kept = (
         named_columns(table, names) for names in (given.features, given.ignore, given.keep)
     )
-    if only and ignored:
-        raise ValueError("--features and --ignore are both given; use one of them")
     if clash := sorted((only | kept) & (taken | ignored)):
         raise ValueError(
             f"{clash[0]!r} cannot be a feature, since another option names it; drop one"
@@ -43,8 +41,11 @@ def candidate_features(
     return kinds
 
 
-def exempt_features(table: FileTable, given: Features) -> set[str]:
-    return named_columns(table, [*given.features, *given.keep])
+def context_of(table: FileTable, given: Features) -> Context:
+    keep, features, ignored = (
+        named_columns(table, names) for names in (given.keep, given.features, given.ignore)
+    )
+    return Context(Names(), keep, table.n_rows, features=features, ignored=ignored)
 
 
 def usable_features(

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .._checks import Context, Names, Target, feature_findings
+from .._checks import Target, feature_findings
 from .._encoding import Table
 from .._inputs import Array
 from .._tables import columns
 from ..cost import DirectDecision
-from .contact_list import Scorer, open_customers, write_list
-from .features import candidate_features, exempt_features, usable_features
+from .contact_list import Scorer, open_customers, require_new, write_list
+from .features import candidate_features, context_of, usable_features
 from .files import open_table
 from .money import read_money
 from .notes import Notes
@@ -32,7 +32,7 @@ def mail(
 ) -> None:
     """`roles` names the columns of `train` that say who responded, the amount and any weight."""
     new_columns = ["chance", "expected_amount", "expected_profit"]
-    table = open_customers(file, train, to, new_columns, reading, notes)
+    require_new(table := open_customers(file, train, to, reading, notes), to, new_columns)
     money = read_money(table, replace(prices, value="1"))
     assert money  # the cost is required
     past, (response, amount, weight) = open_table(train, reading, notes), roles
@@ -44,8 +44,7 @@ def mail(
     kinds = candidate_features(past, chosen, roles, notes)
     X = past.frame(columns.as_kinds(past, kinds))
     target = Target(responded == 1, "did not respond", "responded")
-    context = Context(Names(), exempt_features(past, chosen), past.n_rows)
-    findings = feature_findings(Table(X), [target], context)
+    findings = feature_findings(Table(X), [target], context_of(past, chosen))
     kinds = usable_features(past, kinds, findings, notes)
     features = columns.as_kinds(table, kinds)  # before the fit, which is slow
 

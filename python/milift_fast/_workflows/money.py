@@ -1,6 +1,7 @@
 """Reads what a contact costs and earns, as the options name them."""
 
 import contextlib
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from .. import _values
 from .._profit import Limit
 from .._tables import FileTable, columns
+from .arms import of_each_arm
 from .options import Prices, UsageError
 
 if TYPE_CHECKING:
@@ -16,50 +18,63 @@ if TYPE_CHECKING:
 
 class MoneyColumns(NamedTuple):
     value: float | str  # a number, or SQL for a column
-    cost: float | str
+    costs: list[float | str]  # for each treated arm
     limit: Limit
     is_value_negative: bool  # in every row
+    currency: str
+    as_given: list[float | str]  # the value and the costs, with columns by name
 
     @property
     def columns(self) -> dict[str, str]:
         """Under padded names, which no column of a table has."""
-        named = {" value": self.value, " cost": self.cost}
-        return {key: sql for key, sql in named.items() if isinstance(sql, str)}
+        return {key: sql for key, sql in self._by_key.items() if isinstance(sql, str)}
 
-    def in_rows(self, frame: "pd.DataFrame") -> tuple[Any, Any]:
-        """Value and cost, from a frame that holds `columns`."""
-        read = {
-            key: _values.money(key.strip(), np.asarray(frame[key]), len(frame))
-            for key in self.columns
-        }
-        return read.get(" value", self.value), read.get(" cost", self.cost)
+    @property
+    def _by_key(self) -> dict[str, float | str]:
+        costs = {" cost" + " " * arm: own for arm, own in enumerate(self.costs)}
+        return {" value": self.value} | costs
+
+    def in_rows(self, frame: "pd.DataFrame") -> tuple[Any, list[Any]]:
+        """The value and each arm's cost, from a frame that holds `columns`."""
+        value, *costs = (
+            _values.money(key.strip(), np.asarray(frame[key]), len(frame))
+            if isinstance(own, str)
+            else own
+            for key, own in self._by_key.items()
+        )
+        return value, costs
 
 
-def read_money(table: FileTable, given: Prices, needed: str = "true") -> MoneyColumns | None:
+def read_money(
+    table: FileTable, given: Prices, arms: Sequence[Any] = (1,), needed: str = "true"
+) -> MoneyColumns | None:
     if given.budget is not None and given.max_contacts is not None:
         raise UsageError("give --budget or --max-contacts, not both")
-    if all(
-        option is None for option in (given.value, given.cost, given.budget, given.max_contacts)
-    ):
+    if not given.cost and (given.value, given.budget, given.max_contacts) == (None, None, None):
         return None
-    if given.value is None or given.cost is None:
+    if given.value is None or not given.cost:
         raise UsageError("profit needs both --value and --cost")
-    value, cost = (_number_or_column(table, given, name, needed) for name in ("value", "cost"))
-    if not isinstance(cost, str):
-        _values.costs(cost, 1)
+    texts = of_each_arm("--cost", given.cost, arms, table)
+    value = _number_or_column(table, "value", given.value, needed)
+    costs = [_number_or_column(table, "cost", text, needed) for text in texts]
     highest = (
         table.fetch(f"SELECT max({value}) FROM cells")[0][0] if isinstance(value, str) else value
     )
-    budget = given.budget and float(_values.money("--budget", given.budget, 1))
-    return MoneyColumns(value, cost, Limit(budget, given.max_contacts), highest < 0)
+    limit = Limit(
+        given.budget and float(_values.money("--budget", given.budget, 1)), given.max_contacts
+    )
+    pairs = zip([given.value, *texts], [value, *costs], strict=True)
+    as_given = [table.find(text) if isinstance(own, str) else own for text, own in pairs]
+    return MoneyColumns(value, costs, limit, highest < 0, given.currency, as_given)
 
 
-def _number_or_column(table: FileTable, given: Prices, name: str, needed: str) -> float | str:
-    text, number = getattr(given, name), None
+def _number_or_column(table: FileTable, name: str, text: str, needed: str) -> float | str:
+    number = None
     with contextlib.suppress(ValueError):
         number = float(text)
     if number is not None:
-        return float(_values.money(f"--{name}", number, 1))
+        amount = _values.money(f"--{name}", number, 1)
+        return float(_values.costs(amount, 1) if name == "cost" else amount)
     if text not in table and not any(letter.isalpha() for letter in text):
         raise ValueError(f"--{name} is {text!r}; write a number as 1234.5, or name a column")
     if name == "cost":

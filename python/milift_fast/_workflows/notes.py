@@ -64,4 +64,5 @@ class Notes:
 
 def _says_as_much(earlier: Finding, later: Finding) -> bool:
     is_alike = (earlier.kind, earlier.column) == (later.kind, later.column)
-    return is_alike and earlier.is_serious
+    is_reworded = earlier.message.partition(",")[0] == later.message.partition(",")[0]
+    return is_alike and (earlier.is_serious or (is_reworded and not later.is_serious))

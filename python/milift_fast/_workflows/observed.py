@@ -28,7 +28,7 @@ def cross_fitted_effects(
     memory.require(reading.memory_limit, n_bytes, "cross-fitting", with_torch=False)
     rows, X = experiment.sample(features, experiment.n_rows)
     with notes.catching_warnings():
-        effects = cross_fitted(X, Table(X), rows, [1], is_observed, seed=seed)
+        effects = cross_fitted(X, Table(X), rows, is_observed, seed=seed)
     notes.found(effects.findings)
     adjusted = effects._adjusted_rows
     estimated = Estimated(X.index.to_numpy(), adjusted.propensity, adjusted.offset)  # type: ignore[arg-type]

@@ -34,9 +34,9 @@ class Design(_Options):
 
     outcome: str | None = None
     treatment: str | None = None
-    treated: str | None = None
+    treated: Sequence[str] = ()
     control: str | None = None
-    propensity: str | None = None
+    propensity: Sequence[str] = ()
     weight: str | None = None
     lower_is_better: bool = False
     group: str | None = None
@@ -55,9 +55,10 @@ class Features(_Options):
 @dataclass(frozen=True)
 class Prices(_Options):
     value: str | None = None  # a number, or a column's name
-    cost: str | None = None
+    cost: Sequence[str] = ()  # the same, for every arm or after `LABEL=`
     budget: float | None = None
     max_contacts: int | None = None
+    currency: str = ""
 
 
 @dataclass(frozen=True)

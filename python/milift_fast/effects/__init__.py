@@ -1,5 +1,7 @@
 """Doubly robust evidence, from an experiment or from data that nobody randomised."""
 
+from ._cross_evaluate import CrossEvaluation as CrossEvaluation
+from ._cross_evaluate import cross_evaluate as cross_evaluate
 from ._effects import Effects
 from ._fit import cross_fit, from_predictions
 

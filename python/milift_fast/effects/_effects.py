@@ -47,7 +47,6 @@ class Effects:
         self,
         rows: Rows,
         predictions: Predictions,
-        arms: Sequence[Any],
         table: Table | None = None,
         fold: Array | None = None,
         is_observed: bool = False,
@@ -56,9 +55,12 @@ class Effects:
     ) -> None:
         chances, outcomes = self._predictions = predictions
         treated = chances[:, 1:] if rows.n_arms > 2 else chances[:, 1].copy()
-        self._rows, self._table, self._labels = replace(rows, propensity=treated), table, list(arms)
+        self._rows, self._table, arms = replace(rows, propensity=treated), table, rows.arms
         self._arm, self._is_observed = arm or int(len(arms) == 1), is_observed
         self.fold, self.findings = fold, Findings(findings)
+        self._indexed: dict[
+            str, Any
+        ] = {}  # the caller's columns, whose index later ones must share
         own = np.arange(rows.n_rows), rows.arm.astype(np.intp)
         self._residual, self._by_arm = rows.outcome - outcomes[own], outcomes.copy()
         self._by_arm[own] += self._residual / chances[own]
@@ -74,9 +76,10 @@ class Effects:
         if label not in self.arms:
             raise ValueError(f"{label!r} is no treated arm; use one of {listed(self.arms)}")
         same = self._table, self.fold, self._is_observed, self.findings
-        return Effects(
-            self._rows, self._predictions, self._labels, *same, self._labels.index(label) + 1
-        )
+        number = self._rows.arms.index(label) + 1
+        own = Effects(self._rows, self._predictions, *same, number)
+        own._indexed = self._indexed
+        return own
 
     def ate(
         self,
@@ -154,6 +157,7 @@ class Effects:
 
         `against` is a label, whose effect is then subtracted from each of the others.
         """
+        self._require_aligned(labels=labels)
         title = getattr(labels, "name", None)
         codes, names = segments_of(labels, self._rows.n_rows)
         title = title if title and isinstance(title, str) else "segment"
@@ -183,6 +187,7 @@ class Effects:
         Text gets a coefficient for each label but the first.
         """
         _inputs.require_choice("target", target, ("all", "overlap"))
+        self._require_aligned(columns=columns)
         sample, terms = self._sample, terms_of(columns, self._rows.n_rows)
         e, e0 = self._predictions.chances[self._at][:, [self._arm, 0]].T
         weight = sample.weight * (e * e0 / (e + e0) if target == "overlap" else 1)
@@ -199,6 +204,7 @@ class Effects:
         pair = self._pair
         sample, (t, e, tau, r) = pair._sample, pair._columns
         predicted = tau
+        self._require_aligned(uplift=uplift)
         if uplift is not None:
             predicted = _values.numbers("uplift", uplift, self._rows.n_rows)[self._in_pair][
                 pair._at
@@ -235,6 +241,7 @@ class Effects:
         Returns:
             A matrix with a column for each action, of which the first is no contact.
         """
+        self._require_aligned(value=value, cost=cost)
         n_rows, shown_arms = self._rows.n_rows, [0, self._arm] if self._arm else slice(None)
         rewards = self._by_arm[:, shown_arms] * _values.money("value", value, n_rows)[..., None]
         rewards[:, 1:] -= _values.costs_by_arm(cost, n_rows, self.arms)
@@ -256,6 +263,9 @@ class Effects:
     def _plain_ate(self) -> Estimate:
         """Without the notes that a report states apart."""
         return Sample(self._sample.rows, self._arm).mean_of(self.scores[self._at], LEVEL)
+
+    def _require_aligned(self, **columns: Any) -> None:
+        _inputs.require_same_index(self._indexed | columns)
 
     def _require_one_arm(self) -> None:
         if not self._arm:
@@ -283,7 +293,7 @@ class Effects:
         chances, outcomes = (own[at][:, [0, self._arm]] for own in self._predictions)
         predictions = Predictions(chances / chances.sum(1, keepdims=True), outcomes)
         same = self._table and self._table.take(at), None, self._is_observed, self.findings
-        return Effects(self._rows.pair(self._arm)[1], predictions, self.arms, *same)
+        return Effects(self._rows.pair(self._arm)[1], predictions, *same)
 
     @property
     def _columns(self) -> tuple[Floats, ...]:
@@ -300,12 +310,14 @@ class Effects:
         return replace(result, notes=(*result.notes, *overlap.notes, self.sensitivity()._sentence))
 
     def _priority(self, name: str, values: ArrayLike) -> Array:
+        self._require_aligned(**{name: values})
         column = _inputs.score_column(name, values)
         _values.require_rows(name, column, self._rows.n_rows)
         _values.require(name, column, ~np.isnan(column), "give every row a priority")
         return column[self._at]
 
     def _numbers(self, name: str, values: ArrayLike) -> Floats:
+        self._require_aligned(**{name: values})
         return _values.numbers(name, values, self._rows.n_rows)[self._at]
 
     def _segments(

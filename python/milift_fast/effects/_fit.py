@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from .. import _inputs, _values
 from .._checks import Context, Finding, Names, dominance_findings, quick_findings, refuse_restated
 from .._crossfit import Nuisances, Predictions, drawn_seed, overlap_findings
-from .._data import Rows, by_arm, is_estimated, labelled_rows, require_rows_in_arms
-from .._encoding import Table, labelled_table_and_rows
+from .._data import Rows, by_arm, is_estimated, labelled_rows
+from .._encoding import Table, table_and_rows
 from .._inputs import Array
 from .._results import Floats
 from ._effects import Effects
@@ -53,15 +53,16 @@ def cross_fit(
     if is_observed and not (propensity is None or is_estimated(propensity)):
         raise ValueError("propensity and propensity_model are both given; pass one of them")
     design = sample_weight, None if is_observed else propensity, groups
-    table, rows, arms = labelled_table_and_rows(X, y, treatment, *design, control=control)
-    require_rows_in_arms(rows, arms, _MIN_ROWS_PER_ARM)
+    table, rows = table_and_rows(X, y, treatment, *design, control=control)
+    rows.require_both_arms(_MIN_ROWS_PER_ARM)
     found = quick_findings(
         table, rows, Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
     )
     options = n_folds, drawn_seed(random_state), outcome_model, propensity_model
-    effects = cross_fitted(X, table, rows, arms, is_observed, found, *options)
+    effects = cross_fitted(X, table, rows, is_observed, found, *options)
     for finding in effects.findings:
         _inputs.warn(finding.message)
+    effects._indexed = {"X": X, "y": y, "treatment": treatment}
     return effects
 
 
@@ -69,7 +70,6 @@ def cross_fitted(
     X: Any,
     table: Table,
     rows: Rows,
-    arms: Sequence[Any],
     is_observed: bool,
     findings: Sequence[Finding] = (),
     n_folds: int = 5,
@@ -83,11 +83,11 @@ def cross_fitted(
     found = [*findings, *(overlap_findings(table, rows, chances) if is_observed else ())]
     predictions = Predictions(chances, nuisances.outcomes(outcome_model))
     return Effects(
-        replace(rows, offset=None), predictions, arms, table, nuisances.fold, is_observed, found
+        replace(rows, offset=None), predictions, table, nuisances.fold, is_observed, found
     )
 
 
-def from_means(rows: Rows, arms: Sequence[Any], segments: Array | None = None) -> Effects:
+def from_means(rows: Rows, segments: Array | None = None) -> Effects:
     """Of a randomised test, with no model: a segment's effect is the difference of its means."""
     segments = np.zeros(rows.n_rows, int) if segments is None else segments
     weights, net = rows.arm_weights(), rows.net().outcome
@@ -102,7 +102,7 @@ def from_means(rows: Rows, arms: Sequence[Any], segments: Array | None = None) -
             is_full, totals / np.where(is_full, totals.sum(1, keepdims=True), 1), chances[0]
         )[segments]
     predictions = Predictions(chances, means[segments] + (rows.outcome - net)[:, None])
-    return Effects(replace(rows, offset=None), predictions, arms)
+    return Effects(replace(rows, offset=None), predictions)
 
 
 def from_predictions(
@@ -123,14 +123,16 @@ def from_predictions(
     """
     beside = {"p_treated": p_treated, "p_control": p_control}
     options: dict[str, Any] = {"groups": groups, "beside": beside, "outcome_name": "y"}
-    rows, arms = labelled_rows(y, treatment, control, sample_weight, propensity, **options)
-    require_rows_in_arms(rows, arms, _MIN_ROWS_PER_ARM)
+    rows = labelled_rows(y, treatment, control, sample_weight, propensity, **options)
+    rows.require_both_arms(_MIN_ROWS_PER_ARM)
     rows.require_two_groups()
-    treated = by_arm("p_treated", p_treated, rows.n_rows, len(arms))
+    treated = by_arm("p_treated", p_treated, rows.n_rows, rows.n_arms - 1)
     outcomes = np.column_stack([_values.numbers("p_control", p_control, rows.n_rows), treated])
     predictions = Predictions(known_chances(rows), outcomes)
     found = list(dominance_findings([predictions.adjusted(rows)], Names.of(y, treatment)))
-    return Effects(rows, predictions, arms, findings=found)
+    effects = Effects(rows, predictions, findings=found)
+    effects._indexed = {"y": y, "treatment": treatment}
+    return effects
 
 
 def known_chances(rows: Rows) -> Floats:

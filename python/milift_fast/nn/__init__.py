@@ -5,6 +5,7 @@ its base loss with those predictions.
 """
 
 # What `__all__` leaves out is for the package's own trainer, and may change.
+from ._arm_by_arm import ArmByArm as ArmByArm
 from ._batch import Batch as Batch
 from ._batch import as_array as as_array
 from ._cfr import CFR
@@ -15,6 +16,7 @@ from ._loss import BagMILLoss
 from ._network import PAPER_WIDTHS as PAPER_WIDTHS
 from ._network import Network as Network
 from ._network import layer_widths as layer_widths
+from ._network import treated_and_control as treated_and_control
 from ._ramps import ramp_knots as ramp_knots
 from ._tarnet import TARNet
 from ._two_heads import DDR, SDR, TM

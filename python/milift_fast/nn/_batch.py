@@ -16,7 +16,7 @@ class Batch(NamedTuple):
 
     x: Tensor  # (n, d), encoded
     y: Tensor
-    treatment: Tensor
+    treatment: Tensor  # the arm's number
     weight: Tensor | None = None
     propensity: Any = None  # a tensor or `None`; the bag loss also takes one float
     fold: Tensor | None = None  # which member of an ensemble holds the row out
@@ -33,7 +33,21 @@ class Batch(NamedTuple):
 
         return cls(*map(tensor, (x, rows.outcome, rows.arm, rows.weight, rows.propensity)))
 
-    def rows(self) -> Rows:
+    def pairs(self, n_treated: int) -> list["Batch"]:
+        """Each treated arm against the control. Other arms' rows stay, with a weight of 0."""
+        if n_treated == 1:
+            return [self]
+        treatment, chances, pairs = self.treatment, self.propensity, []
+        for arm in range(n_treated):
+            is_treated, chance = treatment == arm + 1, None
+            if chances is not None:
+                chance = chances[:, arm] / (chances[:, arm] + 1 - chances.sum(1))
+            weight = self.weights() * (is_treated | (treatment == 0))
+            own = is_treated.to(treatment.dtype)
+            pairs.append(self._replace(treatment=own, weight=weight, propensity=chance))
+        return pairs
+
+    def rows(self, n_treated: int = 1) -> Rows:
         """On the CPU, this shares the tensors' memory where it can."""
         weight, propensity = self.weight, self.propensity
         return Rows(
@@ -41,6 +55,7 @@ class Batch(NamedTuple):
             as_array(self.treatment),
             None if weight is None else as_array(weight),
             as_array(propensity) if isinstance(propensity, Tensor) else propensity,
+            n_arms=n_treated + 1,
         )
 
     @property
@@ -57,8 +72,11 @@ class Batch(NamedTuple):
             arms = arms * inverse_propensity(self.treatment, self.propensity)
         return arms
 
-    def arm_means(self) -> Tensor:
-        """The mean outcome if treated, and if not."""
+    def arm_means(self, n_treated: int = 1) -> Tensor:
+        """The mean outcome in each treated arm, and then in the control."""
+        if n_treated > 1:
+            means = torch.stack([pair.arm_means() for pair in self.pairs(n_treated)])
+            return torch.cat([means[:, 0], means[:, 1].mean(0, keepdim=True)])
         arms = self.arm_weights()
         return (arms * self.y).sum(1) / arms.sum(1)
 
@@ -68,7 +86,8 @@ class Batch(NamedTuple):
         mean, share = (torch.stack([self.y, self.treatment]) * weight).sum(1) / weight.sum()
         chance = share if self.propensity is None else self.propensity
         factors = inverse_propensity(self.treatment, chance) ** 2
-        return float((weight * factors).mean() * (weight * (self.y - mean) ** 2).mean())
+        variance = (weight * (self.y - mean) ** 2).mean()
+        return float((weight * factors).mean() * variance / weight.mean())
 
     def each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
         return Batch._make(None if part is None else change(part) for part in self)

@@ -85,12 +85,15 @@ class BagMILLoss(torch.nn.Module):
         """The bag loss alone, as a scalar. Gradients flow into the two predictions only.
 
         Args:
-            p_treated: Each row's predicted outcome if treated, shaped (n,) or (n, 1).
+            p_treated: Each row's predicted outcome if treated, shaped (n,) or (n, 1); or with a
+                column for each of several
+                treated arms. The loss is then the mean over those, with other arms' rows weighing
+                0.
             p_control: The same if not treated.
             y: Observed outcomes: 0/1, or any finite numbers.
-            treatment: 1 for treated rows, 0 for control rows.
+            treatment: 0 for control rows, and 1 for treated rows, or their arm's number from 1.
             propensity: The chance of treatment, one number or one per row. It replaces the
-                batch's treated share.
+                batch's treated share. Several arms each have their own.
             sample_weight: Multiplies each row's term.
         """
         treated, control, column = p_treated, p_control, _loss_inputs.column
@@ -99,15 +102,21 @@ class BagMILLoss(torch.nn.Module):
             if not isinstance(y, Tensor) or not isinstance(treatment, Tensor):
                 others = {"propensity": propensity, "sample_weight": sample_weight}
                 _inputs.require_same_index({"y": y, "treatment": treatment, **others})
-            y, treatment = column("y", y, treated), column("treatment", treatment, treated)
-        n_rows = treated.shape[0]
+            y, treatment = column("y", y, control), column("treatment", treatment, control)
         batch = Batch(
             NO_FEATURES,
             y,  # type: ignore[arg-type]
             treatment,  # type: ignore[arg-type]
-            None if sample_weight is None else column("sample_weight", sample_weight, treated),
+            None if sample_weight is None else column("sample_weight", sample_weight, control),
             None if propensity is None else _loss_inputs.propensity(propensity, treated),
         )
+        if treated.ndim == 1:
+            return self._of_two_arms(treated, control, batch)
+        pairs = zip(treated.unbind(1), _loss_inputs.pairs(batch, treated), strict=True)
+        return torch.stack([self._of_two_arms(own, control, pair) for own, pair in pairs]).mean()
+
+    def _of_two_arms(self, treated: Tensor, control: Tensor, batch: Batch) -> Tensor:
+        n_rows = treated.shape[0]
         scale = 1 / n_rows if self.reduction == "mean" else 1.0
         order = self._random_order(treated) if self.bagging == "random" else None
         call = Call(batch, min(self.bag_size, n_rows), scale, self.from_logits, order)

@@ -1,4 +1,4 @@
-"""Shape, dtype and device checks of the bag loss. None of them reads a tensor's values."""
+"""Shape, dtype and device checks of the bag loss. None waits for a device's values."""
 
 from typing import Any
 
@@ -6,6 +6,9 @@ import torch
 from torch import Tensor
 
 from .. import _inputs
+from .._data import MOST_ARMS
+from ._batch import Batch
+from ._loss_backends import is_transformed
 
 _PREDICTION_DTYPES = (torch.float32, torch.float64)
 _COLUMN_DTYPES = (*_PREDICTION_DTYPES, torch.int64, torch.uint8, torch.int8, torch.int32)
@@ -27,9 +30,9 @@ def are_plain(p_treated: Any, p_control: Any, y: Any, treatment: Any) -> bool:
 
 
 def predictions(p_treated: Tensor, p_control: Tensor) -> tuple[Tensor, Tensor]:
-    """Two (n,) tensors, both float32 or both float64."""
+    """Both float32 or both float64, and shaped (n,) unless there are several treated arms."""
     treated, control = _prediction("p_treated", p_treated), _prediction("p_control", p_control)
-    _require_beside("p_control", control, treated)
+    _require_beside("p_control", control, treated if treated.ndim == 1 else treated[:, 0])
     if not treated.shape[0]:
         raise ValueError("p_treated has no rows; pass at least one")
     if treated.dtype is not control.dtype:
@@ -52,7 +55,38 @@ def column(name: str, values: Any, treated: Tensor) -> Tensor:
     return tensor.to(torch.uint8 if tensor.dtype is torch.bool else torch.float32)
 
 
+def pairs(batch: Batch, treated: Tensor) -> list[Batch]:
+    """Each treated arm against the control. A row of no arm gets a treatment that is refused."""
+    n_treated, arm = treated.shape[1], batch.treatment
+    is_known = (arm >= 0) & (arm <= n_treated) & (arm % 1 == 0)
+    if (
+        arm.is_cpu
+        and not torch.compiler.is_compiling()
+        and not is_transformed()
+        and not is_known.all()
+    ):
+        row = int(is_known.byte().argmin())
+        raise ValueError(
+            f"treatment is {arm[row].item():g} at row {row}, but p_treated has {n_treated} "
+            f"columns; number the control 0, and the treated arms from 1 to {n_treated}"
+        )
+    known = batch._replace(weight=batch.weights().to(treated.dtype))
+    return [
+        pair._replace(treatment=torch.where(is_known, pair.treatment, 2))
+        for pair in known.pairs(n_treated)
+    ]
+
+
 def propensity(values: Any, treated: Tensor) -> Tensor | float:
+    if treated.ndim == 2:
+        if not isinstance(values, Tensor):
+            values = torch.tensor(_inputs.to_numpy("propensity", values), dtype=treated.dtype)
+        if values.shape not in (treated.shape, treated.shape[1:]):
+            raise ValueError(
+                f"propensity has shape {tuple(values.shape)}; give the chance of each of the "
+                f"{treated.shape[1]} treated arms, for all rows or for each"
+            )
+        return values.detach().to(treated).expand_as(treated)  # type: ignore[no-any-return]
     if isinstance(values, Tensor):
         if values.ndim == 0:
             values = values.to(treated.device).expand(treated.shape[0])
@@ -73,7 +107,8 @@ def _prediction(name: str, tensor: Tensor) -> Tensor:
             f"{name} is a {type(tensor).__name__}; pass your model's output tensor, or use "
             "milift_fast.ops.bag_loss for arrays"
         )
-    if tensor.ndim != 1:
+    has_arms = name == "p_treated" and tensor.ndim == 2 and 1 < tensor.shape[1] <= MOST_ARMS
+    if tensor.ndim != 1 and not has_arms:
         tensor = _flattened(name, tensor)
     if tensor.dtype in _PREDICTION_DTYPES:
         return tensor

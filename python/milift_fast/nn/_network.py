@@ -30,9 +30,13 @@ class Objective(NamedTuple):
 
 
 class Network(nn.Module):
-    """`forward(x)` gives `(treated, control)`: two (n,) tensors of logits, or of real values."""
+    """`forward(x)` gives `(treated, control)`: two (n,) tensors of logits, or of real values.
+
+    The estimator's networks for several arms give `treated` a column for each.
+    """
 
     _PHASES: tuple[str, ...] = ("predict",)
+    _n_treated = 1
 
     def __init__(self, d_in: int, d_hidden: Sequence[int], outcome: Outcome) -> None:
         super().__init__()
@@ -87,11 +91,11 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def _predictions(self, x: _inputs.Array) -> _inputs.Array:
-        """`forward` on encoded rows, as one vector in which treated and control alternate."""
+        """`forward` on encoded rows, as one vector: each row's treated arms, then its control."""
         self.eval()
         inputs = torch.from_numpy(x).to(next(self.parameters()).device)
         chunks = inputs.split(_CACHED_ROWS if inputs.is_cpu else _DEVICE_ROWS)
-        raw = torch.cat([torch.stack(self(chunk), 1) for chunk in chunks])
+        raw = torch.cat([torch.column_stack(self(chunk)) for chunk in chunks])
         return raw.float().cpu().numpy().ravel()
 
     def _start_from(self, rows: Batch) -> None:
@@ -132,8 +136,20 @@ class Network(nn.Module):
         treatment: Tensor,
         weight: Tensor | None,
     ) -> Tensor:
-        own_arm = torch.where(treatment.view(-1) == 1, *predictions)
-        return weighted_mean(self._row_losses(own_arm, y), weight)
+        return weighted_mean(self._row_losses(own_arm(*predictions, treatment), y), weight)
+
+
+def own_arm(treated: Tensor, control: Tensor, treatment: Tensor) -> Tensor:
+    """Each row's prediction for the arm that it was in. Leading axes are kept."""
+    if treated.ndim == control.ndim:
+        return torch.where(treatment.view(-1) == 1, treated, control)
+    arms = treatment.view(-1).long().expand_as(control)[..., None]
+    return torch.cat([control[..., None], treated], -1).gather(-1, arms).squeeze(-1)
+
+
+def treated_and_control(arms: Tensor) -> tuple[Tensor, Tensor]:
+    """From a last axis of the treated arms and then the control."""
+    return arms[..., :-1].squeeze(-1), arms[..., -1]
 
 
 def layer_widths(d_hidden: Sequence[int]) -> tuple[int, ...]:

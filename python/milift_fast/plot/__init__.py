@@ -6,15 +6,18 @@ from ._axes import labelled_axes as labelled_axes
 from ._decisions import profit_curve, reliability
 from ._effects import balance, overlap, segments, toc
 from ._features import importance
+from ._policies import gain_curve, policy_tree
 from ._ranking import curves, qini_curve, quantile_table, uplift_by_quantile, uplift_curve
 from ._training import history
 
 __all__ = [
     "balance",
     "curves",
+    "gain_curve",
     "history",
     "importance",
     "overlap",
+    "policy_tree",
     "profit_curve",
     "qini_curve",
     "quantile_table",

@@ -1,6 +1,7 @@
 """The look that all plots share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -23,10 +24,12 @@ def labelled_axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes
     return ax
 
 
-def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
+def add_legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
     """Labels stay text: matplotlib would hide `_name` and typeset `$5 or $10` as a formula."""
     handles, labels = zip(*entries, strict=True)
-    legend = ax.legend(handles, [" "] * len(labels), frameon=False)
+    # Below the axes, where it covers no line.
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "ncols": 2}
+    legend = ax.legend(handles, [" "] * len(labels), frameon=False, **place)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
 

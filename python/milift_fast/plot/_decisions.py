@@ -39,7 +39,7 @@ def profit_curve(
         colour = ax.lines[-1].get_color()
         ax.errorbar(axis[curve.best], best.value, best.high - best.value, color=colour, capsize=3)
         (marker,) = ax.plot(axis[curve.best], best.value, "o", color=colour, clip_on=False)
-        entries.append((marker, f"Best at {curve.fraction[curve.best]:.0%} contacted, held out"))
+        entries.append((marker, f"Best at {curve.fraction[curve.best]:.0%}, held out"))
         warn_of(curve.notes)
     (random,) = ax.plot([0, axis[-1]], [0, curve.value[-1]], "--", color="0.4")
     ax.axhline(0, color="0.15", linewidth=0.8)

@@ -97,14 +97,12 @@ def quantile_table(table: QuantileTable, *, ax: Axes | None = None) -> Axes:
     ax = labelled_axes(ax, "Observed uplift by score", xlabel, "Extra outcome per contact")
     ax.bar(slices, table.uplift, alpha=0.75)
     label = f"{100 * table.level:g}% interval"
-    ax.errorbar(
-        slices, table.uplift, table.high - table.uplift, fmt="none", color="0.15", label=label
-    )
-    ax.axhline(table.uplift.mean(), linestyle="--", color="0.4", label="Average effect")
+    bars = ax.errorbar(slices, table.uplift, table.high - table.uplift, fmt="none", color="0.15")
+    average = ax.axhline(table.uplift.mean(), linestyle="--", color="0.4")
     ax.axhline(0, color="0.15", linewidth=0.8)
     ax.set_xlim(0.4, len(slices) + 0.6)
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
-    ax.legend(frameon=False)
+    add_legend(ax, [(average, "Average effect"), (bars, label)])
     warn_of(table.notes)
     return ax
 

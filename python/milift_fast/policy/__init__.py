@@ -1,15 +1,25 @@
-"""Whom to contact, and what that earns."""
+"""Whom to contact, with which offer, and what that earns."""
 
-from .._profit import Profit, ProfitCurve
-from ._choose import best_action, choose
+from .._profit import GainCurve, Profit, ProfitCurve
+from ._choose import allocate, best_action, choose
+
+# What `__all__` leaves out is for the plots and the report, and may change.
+from ._conditions import Condition as Condition
+from ._conditions import printable as printable
+from ._gain import gain_curve
 from ._profit import compare, mailing_profit, profit, profit_curve
+from ._tree import PolicyTree
 
 __all__ = [
+    "GainCurve",
+    "PolicyTree",
     "Profit",
     "ProfitCurve",
+    "allocate",
     "best_action",
     "choose",
     "compare",
+    "gain_curve",
     "mailing_profit",
     "profit",
     "profit_curve",

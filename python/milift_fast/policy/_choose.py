@@ -1,11 +1,15 @@
 """Decisions, from predicted effects or probabilities."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _inputs, _values
-from .._profit import Limit, pays, ranked_in_memory
+from .._profit import Limit, Money, Offers
 from .._results import Floats
+from ._offers import by_row, labels_of, uplift_matrix
 
 
 def choose(
@@ -33,18 +37,42 @@ def choose(
     >>> choose([-0.2, 0.1], value=-10, cost=1).tolist()
     [True, False]
     """
-    limit = Limit.of(budget, max_contacts)
     _inputs.require_same_index({"effect": effect, "value": value, "cost": cost})
-    effects = _values.numbers("effect", effect)
-    returns = effects * _values.money("value", value, len(effects))
-    costs = np.broadcast_to(_values.costs(cost, len(effects)), len(effects))
-    contact = pays(returns, costs)
-    if limit.total is not None:
-        rows = np.flatnonzero(contact)
-        candidates = returns[rows], costs[rows], {"tiebreak": rows}
-        for ranked, is_taken in limit.select([candidates], ranked_in_memory):
-            contact[ranked["tiebreak"][~is_taken]] = False
-    return contact
+    effects, limit = _values.numbers("effect", effect), Limit.of(budget, max_contacts)
+    offers = Offers.of(effects, Money.of(value, cost, len(effects)))
+    return np.asarray(limit.allocate([offers], len(effects))).view(bool)
+
+
+def allocate(
+    uplift: ArrayLike,
+    *,
+    value: ArrayLike,
+    cost: ArrayLike | Mapping[Any, ArrayLike],
+    budget: float | None = None,
+    max_contacts: int | None = None,
+    arms: Sequence[Any] | None = None,
+) -> NDArray[np.intp]:
+    """Each row's most profitable action. With one treated arm, this is `choose`.
+
+    Args:
+        uplift: Predicted effects, with a column for each treated arm.
+        value: What one unit of the outcome is worth: a number, or one per row.
+        cost: A number, one for each treated arm, a dict by arm, or a column for each.
+        budget: The most to spend in total. It buys a row's first offer, or its upgrade to a dearer
+            one, in order of added return per added cost, and skips what no longer fits.
+        max_contacts: The most rows to contact, largest profits first. Not with `budget`.
+        arms: The arms' labels, such as a model's `arms_`, if `cost` names them.
+
+    Returns:
+        For each row, 0 for no contact, or the number of a column of `uplift`, from 1.
+
+    >>> allocate([[0.1, 0.3], [0.2, 0.2], [0.0, 0.1]], value=10, cost=[0.5, 2]).tolist()
+    [2, 1, 0]
+    """
+    _inputs.require_same_index({"uplift": uplift, "value": value} | by_row(cost))
+    effects, limit = uplift_matrix(uplift), Limit.of(budget, max_contacts)
+    money = Money.of(value, cost, len(effects), labels_of(arms, effects, cost))
+    return np.array(limit.allocate([Offers.of(effects, money)], len(effects)), np.intp)
 
 
 def best_action(probabilities: ArrayLike, benefits: ArrayLike) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """What a contact list would have earned, measured on rows that had no part in making it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -7,9 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
-from .._data import Rows, group_ids
-from .._inputs import WeightKind
-from .._profit import Money, Profit, ProfitCurve, curve_of_rows, mailing_rows, profit_of
+from .._data import Rows, group_ids, labelled_rows
+from .._inputs import Array, WeightKind
+from .._profit import (
+    Money,
+    Profit,
+    ProfitCurve,
+    curve_of_rows,
+    mailing_rows,
+    profit_of,
+    profit_of_actions,
+)
+from ._offers import by_row
 
 _MAX_POINTS = 10_000
 
@@ -20,7 +30,8 @@ def profit(
     treatment: ArrayLike,
     *,
     value: ArrayLike,
-    cost: ArrayLike,
+    cost: ArrayLike | Mapping[Any, ArrayLike],
+    control: Any = None,
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
@@ -31,7 +42,8 @@ def profit(
     """The list's profit per customer over contacting no one, from a held-out experiment.
 
     `contact` is 1 or True for rows on the list. `value` and `cost` are as in `choose`, and the
-    other options as in `evaluate`.
+    other options as in `evaluate`. With `control`, the treatment holds any labels, and `contact`
+    and `cost` are as `allocate` gives and takes them.
 
     Returns:
         An estimate for each customer of the whole file, with `per_contact` and `total` beside it.
@@ -40,8 +52,10 @@ def profit(
     4.5
     """
     design = sample_weight, propensity, weight_kind, groups, baseline
-    rows, money = _experiment({"contact": contact}, value, cost, y_true, treatment, *design)
-    return profit_of(_values.flags("contact", contact, rows.n_rows), rows, money, level)
+    rows, money = _experiment(
+        {"contact": contact}, value, cost, y_true, treatment, control, *design
+    )
+    return profit_of_actions(_actions("contact", contact, rows), rows, money, level)
 
 
 def compare(
@@ -51,7 +65,8 @@ def compare(
     treatment: ArrayLike,
     *,
     value: ArrayLike,
-    cost: ArrayLike,
+    cost: ArrayLike | Mapping[Any, ArrayLike],
+    control: Any = None,
     sample_weight: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
@@ -62,9 +77,9 @@ def compare(
     """List A's profit per customer less list B's. Only rows on which they differ add noise."""
     lists = {"contact_a": contact_a, "contact_b": contact_b}
     design = sample_weight, propensity, weight_kind, groups, baseline
-    rows, money = _experiment(lists, value, cost, y_true, treatment, *design)
-    a, b = (_values.flags(name, contact, rows.n_rows) for name, contact in lists.items())
-    return profit_of(a.astype(np.int8) - b, rows, money, level, is_difference=True)
+    rows, money = _experiment(lists, value, cost, y_true, treatment, control, *design)
+    a, b = (_actions(name, contact, rows) for name, contact in lists.items())
+    return profit_of_actions(a, rows, money, level, less=b)
 
 
 def mailing_profit(
@@ -131,7 +146,7 @@ def profit_curve(
     n_points = _inputs.whole_number("n_points", n_points, 2, _MAX_POINTS)
     seed = _inputs.seed(random_state)
     design = sample_weight, propensity, weight_kind, groups, baseline
-    rows, money = _experiment({"effect": effect}, value, cost, y_true, treatment, *design)
+    rows, money = _experiment({"effect": effect}, value, cost, y_true, treatment, None, *design)
     effects = _values.numbers("effect", effect, rows.n_rows)
     if effects.any() and _inputs.is_binary(effects) and not (rows.outcome.any() and rows.is_binary):
         _inputs.warn(
@@ -141,14 +156,18 @@ def profit_curve(
     return curve_of_rows(effects, rows, money, over, n_points, level, seed)
 
 
-def _experiment(
-    beside: dict[str, Any], value: ArrayLike, cost: ArrayLike, *columns: Any
-) -> tuple[Rows, Money]:
+def _actions(name: str, given: ArrayLike, rows: Rows) -> Array:
+    if rows.labels:
+        return _values.actions(name, given, rows.n_rows, rows.arms)
+    return _values.flags(name, given, rows.n_rows)
+
+
+def _experiment(beside: dict[str, Any], value: Any, cost: Any, *columns: Any) -> tuple[Rows, Money]:
     *weighted, groups, baseline = columns
-    beside = beside | {"value": value, "cost": cost}
-    rows = Rows.of(*weighted, groups=groups, baseline=baseline, beside=beside).checked().numbered()
+    beside = beside | {"value": value} | by_row(cost)
+    rows = labelled_rows(*weighted, groups=groups, baseline=baseline, beside=beside).numbered()
     _values.weights(rows.weight, rows.n_rows)
-    money = Money.of(value, cost, rows.n_rows)
+    money = Money.of(value, cost, rows.n_rows, rows.arms)
     rows.require_both_arms(
         1, "profit needs both arms. If everyone was contacted, use mailing_profit"
     )

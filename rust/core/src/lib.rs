@@ -4,7 +4,6 @@
 //! number of threads.
 
 pub mod bags;
-mod budget;
 mod census;
 mod column;
 mod cpu;
@@ -18,12 +17,12 @@ pub mod loss;
 mod memory;
 pub mod metrics;
 mod parallel;
+pub mod policy;
 pub mod rate;
 mod rows;
 mod sort;
 pub mod stream;
 
-pub use budget::Budget;
 pub use census::Census;
 pub use column::{Column, Values};
 pub use error::{Error, Result};

@@ -78,23 +78,24 @@ pub struct Ensemble(ensemble::Ensemble);
 
 #[pymethods]
 impl Ensemble {
-    /// A tower is its widths, its scale and its gate.
+    /// A tower is its widths, its number of outputs, its scale and its gate.
     #[new]
     fn new(
         ramps: &Ramps,
         means: Vector,
-        towers: [(Vec<usize>, f32, Tensor); 2],
-        share: f32,
+        towers: [(Vec<usize>, usize, f32, Tensor); 2],
+        shares: Vec<f32>,
     ) -> PyResult<Self> {
-        let [baseline, effect] = towers.map(|(widths, scale, gate)| {
+        let [baseline, effect] = towers.map(|(widths, outputs, scale, gate)| {
             gate.as_slice().map(|gate| TowerShape {
                 widths,
+                outputs,
                 scale,
                 gate: gate.to_vec(),
             })
         });
         let (ramps, means) = (ramps.0.clone(), means.as_slice()?.to_vec());
-        ensemble::Ensemble::new(ramps, means, [baseline?, effect?], share)
+        ensemble::Ensemble::new(ramps, means, [baseline?, effect?], shares)
             .map(Self)
             .map_err(raise)
     }
@@ -141,7 +142,7 @@ impl Ensemble {
     }
 }
 
-/// Its results are flat, and end in an axis of treated and control.
+/// Its results are flat, and end in an axis of the treated arms and then the control.
 #[pyclass(frozen, module = "milift_fast._core")]
 pub struct Members(pub ensemble::Members);
 
@@ -167,11 +168,11 @@ impl Members {
 
 fn flat<'py>(
     x: &PyReadonlyArray2<'py, f32>,
-    predict: impl Fn(Inputs) -> milift_core::Result<Vec<[f32; 2]>> + Sync,
+    predict: impl Fn(Inputs) -> milift_core::Result<Vec<f32>> + Sync,
 ) -> PyResult<Flat<'py>> {
     let rows = inputs(x)?;
     let arms = x.py().detach(|| predict(rows)).map_err(raise)?;
-    Ok(arms.into_flattened().into_pyarray(x.py()))
+    Ok(arms.into_pyarray(x.py()))
 }
 
 /// `states` holds each tensor's weights, two moments and average.

@@ -4,6 +4,7 @@ mod convert;
 mod ensemble;
 mod metrics;
 mod ops;
+mod policy;
 mod serving;
 mod source;
 mod stream;
@@ -18,7 +19,9 @@ mod _core {
         quantiles, rate, top_sums,
     };
     #[pymodule_export]
-    use super::ops::{Budget, bag_loss, bag_sums, partition_bags, uplift_order};
+    use super::ops::{bag_loss, bag_sums, partition_bags, uplift_order};
+    #[pymodule_export]
+    use super::policy::{Budget, best_actions, best_tree, bins_of, gain_curve, paying_steps};
     #[pymodule_export]
     use super::serving::{Encoder, Outputs};
     #[pymodule_export]

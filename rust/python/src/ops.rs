@@ -1,4 +1,4 @@
-//! The sort, the bags, the loss and the budget.
+//! The sort, the bags and the loss.
 
 use milift_core::bags::{self, Batch};
 use milift_core::loss::{self, Options};
@@ -25,22 +25,6 @@ pub fn partition_bags<'py>(
 ) -> PyResult<Vector<'py, i64>> {
     let bags = with_scores!(uplift as "uplift" => py.detach(|| bags::partition(uplift, bag_size)));
     Ok(bags.map_err(raise)?.into_pyarray(py))
-}
-
-#[pyclass(module = "milift_fast._core")]
-pub struct Budget(milift_core::Budget);
-
-#[pymethods]
-impl Budget {
-    #[new]
-    fn new(total: f64) -> Self {
-        Self(milift_core::Budget::new(total))
-    }
-
-    fn spend<'py>(&mut self, costs: PyReadonlyArray1<'py, f64>) -> PyResult<Vector<'py, bool>> {
-        let (py, costs) = (costs.py(), costs.as_slice()?);
-        Ok(py.detach(|| self.0.spend(costs)).into_pyarray(py))
-    }
 }
 
 #[pyfunction]

@@ -167,30 +167,31 @@ pub struct Outputs(ensemble::Outputs);
 #[pymethods]
 impl Outputs {
     #[new]
-    fn new(is_binary: bool, calibration: Option<[f64; 4]>, scaling: [f64; 2]) -> Self {
+    fn new(n_arms: usize, is_binary: bool, calibration: Vec<[f64; 4]>, scaling: [f64; 2]) -> Self {
         Self(ensemble::Outputs {
+            n_arms,
             is_binary,
             calibration,
             scaling,
         })
     }
 
-    /// From (row, arm) to (arm, row), both flat.
+    /// Flat, as is `raw`.
     fn of<'py>(&self, raw: PyReadonlyArray1<'py, f32>) -> PyResult<Flat<'py, f64>> {
-        let (rows, _) = raw.as_slice()?.as_chunks();
-        Ok(raw
-            .py()
-            .detach(|| self.0.of_all(rows))
-            .into_pyarray(raw.py()))
+        let (py, raw) = (raw.py(), raw.as_slice()?);
+        Ok(py
+            .detach(|| self.0.of(raw))
+            .map_err(raise)?
+            .into_pyarray(py))
     }
 
-    /// A record's uplift, or `None` if it needs the path of tables.
+    /// A record's uplift for each treated arm, or `None` if it needs the path of tables.
     fn uplift_of_record(
         &self,
         encoder: &Encoder,
         members: &Members,
         record: &Bound<PyDict>,
-    ) -> PyResult<Option<f64>> {
+    ) -> PyResult<Option<Vec<f64>>> {
         let Some(row) = encoder.record(record) else {
             return Ok(None);
         };
@@ -198,7 +199,13 @@ impl Outputs {
             values: &row,
             width: row.len(),
         };
-        let [treated, control] = self.0.of(members.0.mean(x).map_err(raise)?[0]);
-        Ok(Some(treated - control))
+        let outcomes = members
+            .0
+            .mean(x)
+            .and_then(|raw| self.0.of(&raw))
+            .map_err(raise)?;
+        Ok(outcomes
+            .split_last()
+            .map(|(control, treated)| treated.iter().map(|arm| arm - control).collect()))
     }
 }

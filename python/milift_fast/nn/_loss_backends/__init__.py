@@ -8,9 +8,9 @@ from torch import Tensor
 from .._fused_cuda import is_fused_cuda
 from . import operators, rust
 from .operators import Call, inverse_noise
-from .rust import LOGITS_WARNING
+from .rust import LOGITS_WARNING, is_transformed
 
-__all__ = ["LOGITS_WARNING", "Call", "bag_loss", "inverse_noise"]
+__all__ = ["LOGITS_WARNING", "Call", "bag_loss", "inverse_noise", "is_transformed"]
 
 
 def bag_loss(treated: Tensor, control: Tensor, call: Call, warn: Callable[[], None]) -> Tensor:
@@ -19,7 +19,7 @@ def bag_loss(treated: Tensor, control: Tensor, call: Call, warn: Callable[[], No
     if torch.compiler.is_compiling():
         run = rust.compiled_bag_loss if treated.is_cpu else operators.bag_loss
         return run(treated, control, call)
-    if rust.is_transformed():  # the tensors of torch.func have no memory to read
+    if is_transformed():  # the tensors of torch.func have no memory to read
         loss = operators.bag_loss(treated, control, call)
     elif treated.is_cpu:
         loss = rust.KernelLoss.apply(treated, control, (call, warn))

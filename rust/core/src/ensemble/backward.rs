@@ -7,7 +7,7 @@ use super::forward::{Activations, by_panels};
 use super::matrix::{Matrix, part, part_mut};
 use super::member::Member;
 use super::ramps::Places;
-use crate::lanes::{Lanes, Simd};
+use crate::lanes::{LANES, Lanes, Simd};
 
 impl Member {
     /// Adds to `total`, given the gradients of the block's outputs in `slopes`.
@@ -29,18 +29,20 @@ impl Member {
                 &mut slopes.hidden[at],
             );
             let last = tower.layers.len();
-            total.level += slopes.outputs[..rows]
-                .iter()
-                .map(|slope| slope[at])
-                .sum::<f32>();
-            for (column, &weight) in tower.head.vectors.iter().enumerate() {
-                let mut sum = total.head.vectors[column];
-                for row in 0..rows {
-                    let slope = shape.scale * slopes.outputs[row][at];
-                    sum = simd.add_scaled(sum, slope, hidden[last].row(row)[column]);
-                    deltas[last].row_mut(row)[column] = simd.add_scaled(Lanes::ZERO, slope, weight);
+            let slope_of = |row, output| slopes.outputs[row * ensemble.n_arms() + at + output];
+            for (output, level) in total.levels.iter_mut().enumerate() {
+                *level += (0..rows).map(|row| slope_of(row, output)).sum::<f32>();
+                for (column, &weight) in tower.head.row(output).iter().enumerate() {
+                    let mut sum = total.head.row(output)[column];
+                    for row in 0..rows {
+                        let slope = shape.scale * slope_of(row, output);
+                        sum = simd.add_scaled(sum, slope, hidden[last].row(row)[column]);
+                        let delta = &mut deltas[last].row_mut(row)[column];
+                        let before = if output == 0 { Lanes::ZERO } else { *delta };
+                        *delta = simd.add_scaled(before, slope, weight);
+                    }
+                    total.head.row_mut(output)[column] = sum;
                 }
-                total.head.vectors[column] = sum;
             }
             through_relu(simd, &mut deltas[last], &hidden[last], rows);
             for (depth, (layer, total)) in
@@ -68,7 +70,9 @@ impl Member {
             for row in 0..rows {
                 let sums = &mut slopes.sums.row_mut(row)[tower.columns.clone()];
                 (sums.iter_mut().zip(deltas[0].row(row))).for_each(|(sum, &delta)| *sum = delta);
-                sums[0].0[0] = shape.scale * slopes.outputs[row][at];
+                for output in 0..shape.outputs {
+                    sums[output / LANES].0[output % LANES] = shape.scale * slope_of(row, output);
+                }
             }
         }
         add_rows(simd, &mut total.start, &slopes.sums, rows);

@@ -14,8 +14,8 @@ pub struct Activations {
     pub sums: Matrix,
     /// By tower and depth.
     pub hidden: [Vec<Matrix>; 2],
-    /// For each row, `[baseline, effect]`.
-    pub outputs: Vec<[f32; 2]>,
+    /// For each row, its baseline and its effects.
+    pub outputs: Vec<f32>,
 }
 
 impl Activations {
@@ -28,7 +28,7 @@ impl Activations {
         Self {
             sums: Matrix::zeros(rows, ensemble.width * LANES),
             hidden,
-            outputs: vec![[0.0; 2]; rows],
+            outputs: vec![0.0; rows * ensemble.n_arms()],
         }
     }
 }
@@ -84,19 +84,17 @@ impl Member {
                     *unit = simd.relu(*unit);
                 }
             }
-            for row in 0..rows {
-                let mut terms = Lanes::ZERO;
-                for (&unit, &weight) in hidden[tower.layers.len()]
-                    .row(row)
-                    .iter()
-                    .zip(&tower.head.vectors)
-                {
-                    terms = simd.add_product(terms, unit, weight);
+            for (output, &level) in tower.levels.iter().enumerate() {
+                let (head, skip) = (tower.head.row(output), tower.columns.start * LANES + output);
+                for row in 0..rows {
+                    let mut terms = Lanes::ZERO;
+                    for (&unit, &weight) in hidden[tower.layers.len()].row(row).iter().zip(head) {
+                        terms = simd.add_product(terms, unit, weight);
+                    }
+                    let total = block.sums.floats(row)[skip] + simd.total(terms);
+                    block.outputs[row * ensemble.n_arms() + at + output] =
+                        shape.scale.mul_add(total, level);
                 }
-                let skipping = block.sums.row(row)[tower.columns.start].0[0];
-                block.outputs[row][at] = shape
-                    .scale
-                    .mul_add(skipping + simd.total(terms), tower.level);
             }
         }
     }

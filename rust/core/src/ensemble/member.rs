@@ -18,9 +18,9 @@ pub struct Tower {
     /// Its vectors in a row of the table.
     pub columns: Range<usize>,
     pub layers: Vec<Layer>,
-    /// One row: the weights of the last hidden layer's units.
+    /// A row for each output: the weights of the last hidden layer's units.
     pub head: Matrix,
-    pub level: f32,
+    pub levels: Vec<f32>,
 }
 
 pub struct Layer {
@@ -32,9 +32,9 @@ pub struct Layer {
 }
 
 impl TowerShape {
-    /// The columns that a hidden layer takes. The first leaves column 0 to the unit that skips.
+    /// The columns that a hidden layer takes. The first leaves room for the units that skip.
     pub(super) fn units(&self, depth: usize) -> Range<usize> {
-        let first = usize::from(depth == 0);
+        let first = if depth == 0 { self.outputs } else { 0 };
         first..first + self.widths[depth]
     }
 }
@@ -56,8 +56,8 @@ impl Member {
             Tower {
                 columns,
                 layers: (1..shape.widths.len()).map(layer).collect(),
-                head: Matrix::zeros(1, shape.units(shape.widths.len() - 1).end),
-                level: 0.0,
+                head: Matrix::zeros(shape.outputs, shape.units(shape.widths.len() - 1).end),
+                levels: vec![0.0; shape.outputs],
             }
         });
         Self {
@@ -87,7 +87,7 @@ impl Member {
             let (weights, biases) = parameters[2..].split_at(shape.widths.len());
             let (units, columns) = (shape.units(0).end, tower.columns.clone());
             let gate = &shape.gate[number * ramps.count()..];
-            member.start.floats_mut(0)[columns.start * LANES + 1..][..units - 1]
+            member.start.floats_mut(0)[columns.start * LANES..][shape.units(0)]
                 .copy_from_slice(biases[0]);
             for input in 0..ramps.n_inputs() {
                 for ramp in ramps.of(input) {
@@ -125,8 +125,10 @@ impl Member {
                     .copy_from_slice(biases[depth + 1]);
             }
             let last = shape.widths.len() - 1;
-            tower.head.floats_mut(0)[shape.units(last)].copy_from_slice(weights[last]);
-            tower.level = parameters[1][0];
+            for (output, line) in weights[last].chunks(shape.widths[last]).enumerate() {
+                tower.head.floats_mut(output)[shape.units(last)].copy_from_slice(line);
+            }
+            tower.levels.copy_from_slice(parameters[1]);
         }
         member
     }
@@ -164,9 +166,9 @@ impl Member {
                     out[0][ramp * units..][..units].copy_from_slice(line);
                 }
             }
-            out[1][0] = tower.level;
+            out[1].copy_from_slice(&tower.levels);
             let (weights, biases) = out[2..].split_at_mut(shape.widths.len());
-            biases[0].copy_from_slice(&self.start.floats(0)[offset + 1..][..units - 1]);
+            biases[0].copy_from_slice(&self.start.floats(0)[offset..][shape.units(0)]);
             for (depth, layer) in tower.layers.iter().enumerate() {
                 let before = shape.units(depth);
                 for (unit, line) in weights[depth].chunks_mut(before.len()).enumerate() {
@@ -177,7 +179,9 @@ impl Member {
                 biases[depth + 1].copy_from_slice(&layer.bias.floats(0)[shape.units(depth + 1)]);
             }
             let last = shape.widths.len() - 1;
-            weights[last].copy_from_slice(&tower.head.floats(0)[shape.units(last)]);
+            for (output, line) in weights[last].chunks_mut(shape.widths[last]).enumerate() {
+                line.copy_from_slice(&tower.head.floats(output)[shape.units(last)]);
+            }
         }
     }
 }

@@ -1,4 +1,5 @@
 //! The default network: small members, each a baseline and an effect tower on the same ramps.
+//! The effect tower has an output for each treated arm.
 //!
 //! With cumulative weights, a tower's first layer is a table of its values at the knots. A row
 //! interpolates between two lines of it for each input, and its gradient scatters back to those.
@@ -8,13 +9,15 @@ mod backward;
 mod forward;
 mod matrix;
 mod member;
+mod outputs;
 mod predict;
 mod ramps;
 mod train;
 
 use crate::{Error, Result};
 pub use adam::{Adam, AdamTensor};
-pub use predict::{Members, Outputs};
+pub use outputs::Outputs;
+pub use predict::Members;
 pub use ramps::{MOMENT_VALUES, Ramps};
 pub use train::Batch;
 
@@ -50,6 +53,7 @@ impl Inputs<'_> {
 #[derive(Clone)]
 pub struct TowerShape {
     pub widths: Vec<usize>,
+    pub outputs: usize,
     pub scale: f32,
     /// A factor on each member's weights of each ramp.
     pub gate: Vec<f32>,
@@ -58,14 +62,14 @@ pub struct TowerShape {
 impl TowerShape {
     /// The sizes of one member's parameters, in their order.
     fn sizes(&self, n_ramps: usize) -> impl Iterator<Item = usize> {
-        let after = self.widths[1..].iter().chain(&[1]);
+        let after = self.widths[1..].iter().chain([&self.outputs]);
         let weights = self
             .widths
             .iter()
             .zip(after)
             .map(|(a, b)| a.saturating_mul(*b));
-        let first = n_ramps.saturating_mul(self.widths[0].saturating_add(1));
-        [first, 1]
+        let first = n_ramps.saturating_mul(self.widths[0].saturating_add(self.outputs));
+        [first, self.outputs]
             .into_iter()
             .chain(weights)
             .chain(self.widths.iter().copied())
@@ -79,7 +83,7 @@ impl TowerShape {
 /// Everything but the parameters, which callers hold.
 ///
 /// Those are, for the baseline and then the effect: the first layer as (member, ramp, unit), whose
-/// unit 0 skips the hidden layers; the level; each later layer as (member, out, in); each bias.
+/// first units skip to the outputs; the levels; each later layer as (member, out, in); each bias.
 #[derive(Clone)]
 pub struct Ensemble {
     ramps: Ramps,
@@ -87,8 +91,8 @@ pub struct Ensemble {
     means: Vec<f32>,
     towers: [TowerShape; 2],
     n_members: usize,
-    /// A member predicts `baseline + (t - share) * effect`.
-    share: f32,
+    /// A member predicts `baseline + (t - share) * effect`, summed over the treated arms.
+    shares: Vec<f32>,
     /// The vectors in a line of a member's table.
     width: usize,
     runs: Vec<std::ops::Range<usize>>,
@@ -98,7 +102,17 @@ pub struct Ensemble {
 const RUN_VECTORS: usize = 320;
 
 impl Ensemble {
-    pub fn new(ramps: Ramps, means: Vec<f32>, towers: [TowerShape; 2], share: f32) -> Result<Self> {
+    pub fn new(
+        ramps: Ramps,
+        means: Vec<f32>,
+        towers: [TowerShape; 2],
+        shares: Vec<f32>,
+    ) -> Result<Self> {
+        let outputs = [towers[0].outputs, towers[1].outputs];
+        require(
+            outputs == [1, shares.len().max(1)] && !shares.is_empty(),
+            "arms differ in number",
+        )?;
         let n_members = towers[0].gate.len() / ramps.count();
         require(
             means.len() == ramps.count() && n_members > 0,
@@ -120,7 +134,7 @@ impl Ensemble {
         }
         let width: usize = towers
             .iter()
-            .map(|tower| (tower.widths[0] + 1).div_ceil(crate::lanes::LANES))
+            .map(|tower| tower.units(0).end.div_ceil(crate::lanes::LANES))
             .sum();
         require(
             ramps.n_knots() * width < ramps::MAX_PLACE,
@@ -132,7 +146,7 @@ impl Ensemble {
             means,
             towers,
             n_members,
-            share,
+            shares,
             width,
             runs,
         })
@@ -150,11 +164,27 @@ impl Ensemble {
         require(wanted.eq(found), "its weights do not fit its layers")
     }
 
-    /// `[treated, control]`, from `[baseline, effect]`.
+    /// With the control.
     #[inline(always)]
-    fn arms(&self, [baseline, effect]: [f32; 2]) -> [f32; 2] {
-        let control = baseline - self.share * effect;
-        [control + effect, control]
+    pub fn n_arms(&self) -> usize {
+        self.shares.len() + 1
+    }
+
+    /// A row's `outputs` are its baseline, and then each treated arm's effect.
+    #[inline(always)]
+    fn control(&self, outputs: &[f32]) -> f32 {
+        let effects = self.shares.iter().zip(&outputs[1..]);
+        effects.fold(outputs[0], |rest, (share, effect)| rest - share * effect)
+    }
+
+    /// Adds each treated arm's prediction, and last the control's.
+    #[inline(always)]
+    fn add_arms(&self, outputs: &[f32], arms: &mut [f32]) {
+        let control = self.control(outputs);
+        for (arm, effect) in arms.iter_mut().zip(&outputs[1..]) {
+            *arm += control + effect;
+        }
+        arms[self.shares.len()] += control;
     }
 }
 

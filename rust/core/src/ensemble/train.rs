@@ -12,6 +12,7 @@ use crate::{Result, parallel};
 pub struct Batch<'a> {
     pub x: Inputs<'a>,
     pub y: &'a [f32],
+    /// The number of each row's arm.
     pub treatment: &'a [f32],
     pub weight: Option<&'a [f32]>,
     pub fold: Option<&'a [i64]>,
@@ -47,9 +48,18 @@ impl Ensemble {
                     batch.weight.map_or(1.0, |all| all[row]),
                     batch.fold.map_or(-1, |all| all[row]),
                 );
-                (batch.y[row], batch.treatment[row], weight, fold as usize)
+                (
+                    batch.y[row],
+                    batch.treatment[row] as usize,
+                    weight,
+                    fold as usize,
+                )
             })
             .collect();
+        require(
+            targets.iter().all(|row| row.1 < self.n_arms()),
+            "a row has an unknown arm",
+        )?;
         let members_of = |fold| (self.n_members - usize::from(fold < self.n_members)) as f64;
         let total: f64 = targets
             .iter()
@@ -57,61 +67,67 @@ impl Ensemble {
             .sum();
         let unit = if total > 0.0 { 1.0 / total } else { 0.0 };
         let counts = |member, at: usize| targets[at].3 != member;
-        self.gradients(parameters, batch.x, &rows, counts, |_, at, outputs| {
-            let (y, treatment, weight, _) = targets[at];
-            let (prediction, weight) = (
-                self.arms(outputs)[usize::from(treatment != 1.0)],
-                weight * unit as f32,
-            );
-            let (loss, slope) = if is_binary {
-                let odds = (-prediction.abs()).exp();
-                let chance = if prediction < 0.0 { odds } else { 1.0 } / (1.0 + odds);
-                (
-                    prediction.max(0.0) - prediction * y + (1.0 + odds).ln(),
-                    chance - y,
-                )
-            } else {
-                ((prediction - y).powi(2), 2.0 * (prediction - y))
-            };
-            (
-                weight * loss,
-                [weight * slope, weight * slope * (treatment - self.share)],
-            )
-        })
+        self.gradients(
+            parameters,
+            batch.x,
+            &rows,
+            counts,
+            |_, at, outputs, slopes| {
+                let (y, arm, weight, _) = targets[at];
+                let effect = outputs[arm] * f32::from(arm > 0);
+                let (prediction, weight) = (self.control(outputs) + effect, weight * unit as f32);
+                let (loss, slope) = if is_binary {
+                    let odds = (-prediction.abs()).exp();
+                    let chance = if prediction < 0.0 { odds } else { 1.0 } / (1.0 + odds);
+                    (
+                        prediction.max(0.0) - prediction * y + (1.0 + odds).ln(),
+                        chance - y,
+                    )
+                } else {
+                    ((prediction - y).powi(2), 2.0 * (prediction - y))
+                };
+                slopes[0] = weight * slope;
+                for (at, share) in self.shares.iter().enumerate() {
+                    slopes[at + 1] = weight * slope * (f32::from(arm == at + 1) - share);
+                }
+                weight * loss
+            },
+        )
     }
 
-    /// Given the gradients of every member's predictions, shaped (arm, member, row).
+    /// Given the gradients of every member's predictions, shaped (arm, member, row), control last.
     pub fn backward(&self, parameters: &[&[f32]], x: Inputs, slopes: &[f32]) -> Result<Gradients> {
         x.require(self.ramps.n_inputs())?;
         let n_rows = x.rows();
         require(
-            slopes.len() == 2 * self.n_members * n_rows,
+            slopes.len() == self.n_arms() * self.n_members * n_rows,
             "gradients differ in number",
         )?;
-        let of = |member, row| [0, self.n_members].map(|arm| slopes[(arm + member) * n_rows + row]);
-        let counts = |member, row| of(member, row) != [0.0; 2];
+        let of = |member, row| {
+            slopes[member * n_rows + row..]
+                .iter()
+                .step_by(self.n_members * n_rows)
+        };
+        let counts = |member, row| of(member, row).any(|&slope| slope != 0.0);
         let rows: Vec<_> = (0..n_rows).collect();
-        let found = self.gradients(parameters, x, &rows, counts, |member, row, _| {
-            let [treated, control] = of(member, row);
-            (
-                0.0,
-                [
-                    treated + control,
-                    treated - self.share * (treated + control),
-                ],
-            )
+        let found = self.gradients(parameters, x, &rows, counts, |member, row, _, out| {
+            out[0] = of(member, row).sum();
+            for (at, (share, treated)) in self.shares.iter().zip(of(member, row)).enumerate() {
+                out[at + 1] = treated - share * out[0];
+            }
+            0.0
         });
         Ok(found?.1)
     }
 
-    /// `judge` maps a member, a place in `rows` and its outputs to a loss and their gradients.
+    /// `judge` maps a member, a place in `rows` and its outputs to a loss, and writes their gradients.
     fn gradients(
         &self,
         parameters: &[&[f32]],
         x: Inputs,
         rows: &[usize],
         counts: impl Fn(usize, usize) -> bool + Sync,
-        judge: impl Fn(usize, usize, [f32; 2]) -> (f32, [f32; 2]) + Sync,
+        judge: impl Fn(usize, usize, &[f32], &mut [f32]) -> f32 + Sync,
     ) -> Result<(f64, Gradients)> {
         self.check(parameters)?;
         let mut gradients: Gradients = parameters
@@ -137,9 +153,10 @@ impl Ensemble {
             for (counted, numbers) in counted.chunks(BLOCK).zip(numbers.chunks(BLOCK)) {
                 self.ramps.locate(x, numbers, &mut places);
                 member.forward(self, &places, &mut block);
-                for (row, &at) in counted.iter().enumerate() {
-                    let (term, slope) = judge(number, at, block.outputs[row]);
-                    (loss, slopes.outputs[row]) = (loss + f64::from(term), slope);
+                let outputs = block.outputs.chunks_exact(self.n_arms());
+                let of_outputs = slopes.outputs.chunks_exact_mut(self.n_arms());
+                for ((&at, outputs), slopes) in counted.iter().zip(outputs).zip(of_outputs) {
+                    loss += f64::from(judge(number, at, outputs, slopes));
                 }
                 with_simd!(|simd| member.backward(
                     simd,

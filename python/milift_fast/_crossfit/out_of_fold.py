@@ -1,0 +1,78 @@
+"""Predictions for every row of a small experiment, and what they do to intervals."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from .. import _inputs
+from .._data import per_arm
+from .._inference import rescaled
+from .._inputs import Array
+from .._results import Estimate, Evaluation, Floats
+from .models import blamed, require_finite
+
+_PROBED_ROWS = 2_000
+
+
+class OutOfFold(NamedTuple):
+    """Each row's uplift, from a model that was fitted on the other folds.
+
+    Attributes:
+        noise: The share of the ranking that comes from noise, by how far the folds' models
+            disagree.
+    """
+
+    uplift: Floats
+    fold: Array
+    noise: float
+
+    @classmethod
+    def of(
+        cls, fit: Callable[[Array], Callable[[Array], Any]], fold: Array, who: str, n_treated: int
+    ) -> "OutOfFold":
+        """`fit` takes the numbers of some rows, and returns what predicts for others."""
+        uplift, n_folds, probes = np.empty((len(fold), n_treated)), int(fold.max()) + 1, []
+        probed = np.unique(np.linspace(0, len(fold) - 1, _PROBED_ROWS).astype(int))
+        for number in range(n_folds):
+            with blamed(who, number):
+                predict = fit(np.flatnonzero(fold != number))
+                at = np.flatnonzero(fold == number)
+                uplift[at] = _inputs.to_numpy("its uplift", predict(at)).reshape(len(at), n_treated)
+                require_finite(uplift[at], at)
+                probes.append(
+                    rankdata(
+                        np.reshape(predict(probed), (-1, n_treated)), axis=0, nan_policy="omit"
+                    )
+                )
+        spread, disagreement = np.nanvar(probes, 1).mean(), np.nanmean(np.var(probes, 0))
+        return cls(per_arm(uplift), fold, float(n_folds * disagreement / spread) if spread else 0.0)
+
+    @property
+    def ranks(self) -> Floats:
+        """Within folds, since a fold's level is learnt from the others, and runs against it."""
+        ranks = np.empty(self.uplift.shape)
+        for at in (self.fold == number for number in np.unique(self.fold)):
+            ranks[at] = (rankdata(self.uplift[at], axis=0) - 0.5) / at.sum()
+        return ranks
+
+    def inflation(self, gain: Estimate) -> float:
+        """Each fold trains the others' models, which up to doubles the variance of a gain.
+
+        Models agree by luck just when a gain is lucky, so noise counts twice, and a gain of few
+        standard errors is taken as noisy in any case.
+        """
+        weakness = (gain.se / gain.value) ** 2 if gain.value else 1
+        return 1 + min(2 * max(self.noise, weakness), 1)
+
+    def widened(self, result: Evaluation) -> Evaluation:
+        auuc, gain = result.auuc, result.over_random
+        inflation = self.inflation(gain)
+        added = (inflation - 1) * (gain.se / auuc.se) ** 2 if auuc.se else 0
+        return replace(
+            result,
+            auuc=rescaled(auuc, (1 + added) ** 0.5),
+            over_random=rescaled(gain, inflation**0.5),
+        )

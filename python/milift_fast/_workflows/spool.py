@@ -1,0 +1,22 @@
+"""Keeps batches on disk, since a model's predictions cost too much to make again."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, TypeVar
+
+_Batch = TypeVar("_Batch")
+
+
+def spooled(batches: Iterable[_Batch], file: IO[bytes]) -> Callable[[], Iterator[_Batch]]:
+    for batch in batches:
+        pickle.dump(batch, file)
+    end = file.tell()
+
+    def read() -> Iterator[_Batch]:
+        place = 0
+        while place < end:
+            file.seek(place)
+            batch, place = pickle.load(file), file.tell()
+            yield batch
+
+    return read

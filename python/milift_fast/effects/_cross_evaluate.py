@@ -1,0 +1,130 @@
+"""Judges a way of fitting on every row of a small experiment."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+
+from .. import _inputs
+from .._checks import Context, Names, quick_findings
+from .._crossfit import OutOfFold, drawn_seed
+from .._data import Rows, cross_fitting_folds, is_estimated
+from .._encoding import table_and_rows
+from .._inputs import Array
+from .._metrics import evaluation_of, scored_pairs
+from .._results import Evaluation, Floats
+from ._fit import cross_fitted
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class CrossEvaluation(Evaluation):
+    """An `Evaluation` of out-of-fold predictions. `mf.report` takes one in place of scores.
+
+    Attributes:
+        uplift: Each row's, from the model that did not see its fold.
+        fold: Each row's, from 0.
+        by_arm: An `Evaluation` for each treated arm's label. If there are several, the main figures
+            are for any of them against none, ranked by the mean uplift.
+    """
+
+    __module__ = "milift_fast"
+
+    uplift: Floats
+    fold: Array
+    by_arm: dict[Any, Evaluation]
+    _noise: float = field(default=0.0)
+    _design: tuple[str, ...] = ()  # the arguments that a report must be given too
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field, unrounded, as plain Python values that JSON can hold."""
+        return super().to_dict() | {"by_arm": {str(k): v.to_dict() for k, v in self.by_arm.items()}}
+
+    def _cells(self) -> list[list[str]]:
+        each = self.by_arm.items() if len(self.by_arm) > 1 else ()
+        gains = [[f"gain in {arm!r}", *own.over_random._cells()[1]] for arm, own in each]
+        return [*super()._cells(), *gains]
+
+    @property
+    def _out_of_fold(self) -> OutOfFold:
+        return OutOfFold(self.uplift, self.fold, self._noise)
+
+
+def cross_evaluate(
+    model: Any,
+    X: Any,
+    y: ArrayLike,
+    treatment: ArrayLike,
+    *,
+    n_folds: int = 5,
+    level: float = 0.95,
+    sample_weight: ArrayLike | None = None,
+    propensity: ArrayLike | Literal["estimate"] | None = None,
+    groups: ArrayLike | None = None,
+    baseline: ArrayLike | None = None,
+    random_state: int | None = 0,
+) -> CrossEvaluation:
+    """Judges a model on every row, by fitting a copy of it without each fold in turn.
+
+    Args:
+        model: Anything with `fit(X, y, treatment)` and a `predict(X)` that gives uplift. Its `fit`
+            also gets `sample_weight`, `propensity` and `groups`, if it has those arguments. Its
+            `control`, if it has one, says how to read the treatment.
+        propensity: As in `evaluate`, or `"estimate"` if nobody randomised.
+        groups: They stay whole in the folds. The other options are those of `evaluate`.
+        random_state: Seeds the folds.
+
+    Returns:
+        The figures for a model fitted on all folds but one, with each row's `uplift` and `fold`.
+    """
+    _inputs.require_share("level", level)
+    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+        raise TypeError(f"model is {model!r}; pass an object with fit(X, y, treatment) and predict")
+    is_observed, seed = is_estimated(propensity), drawn_seed(random_state)
+    design = sample_weight, None if is_observed else propensity, groups
+    control = getattr(model, "control", None)
+    table, rows = table_and_rows(X, y, treatment, *design, baseline=baseline, control=control)
+    rows.require_both_arms()
+    rows.require_two_groups()
+    fold = cross_fitting_folds(rows, _inputs.whole_number("n_folds", n_folds, 2), seed)
+    found = quick_findings(
+        table, rows, Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
+    )
+    notes = tuple(finding.message for finding in found if finding.is_serious)
+    if is_observed:
+        effects = cross_fitted(X, table, rows, True, found, n_folds, seed)
+        rows, notes = effects._adjusted_rows, effects.arm(effects.arms[0]).ate().notes
+    labels = rows.arm if control is None else np.asarray(treatment)
+
+    def fit(at: Array) -> Callable[[Array], Any]:
+        own, copy = rows.take(at), clone(model, safe=False)
+        copy.fit(_safe_indexing(X, at), own.outcome, labels[at], **_design_for(copy, own))
+        return lambda new: copy.predict(_safe_indexing(X, new))
+
+    out = OutOfFold.of(fit, fold, f"model {type(model).__name__}", rows.n_arms - 1)
+    each = scored_pairs(out.ranks, rows := rows.numbered())
+    if rows.n_arms > 2:
+        each.append((out._replace(uplift=out.uplift.mean(1)).ranks, rows.any_against_none()))
+    results = [out.widened(evaluation_of(scored, level)[0]) for scored in each]
+    whole = replace(results[-1], notes=tuple(dict.fromkeys([*results[-1].notes, *notes])))
+    given = {"sample_weight": sample_weight, "propensity": propensity, "groups": groups}
+    return CrossEvaluation(
+        **vars(whole),
+        uplift=out.uplift,
+        fold=fold,
+        by_arm=dict(zip(rows.arms, results, strict=False)),
+        _noise=out.noise,
+        _design=tuple(
+            name for name, own in (given | {"baseline": baseline}).items() if own is not None
+        ),
+    )
+
+
+def _design_for(model: Any, rows: Rows) -> dict[str, Any]:
+    given = {"sample_weight": rows.weight, "propensity": rows.propensity, "groups": rows.groups}
+    taken = inspect.signature(model.fit).parameters
+    return {name: column for name, column in given.items() if column is not None and name in taken}

@@ -1,0 +1,131 @@
+"""A tree's question about one column: in NumPy, in words and in SQL, which must all agree."""
+
+import datetime
+import math
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._encoding import Column, Labels
+from .._inputs import Array
+
+_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+_EPOCH = datetime.datetime(1970, 1, 1)
+
+
+class Condition(NamedTuple):
+    """It holds for a date before `value`, another number up to it, a flag of 0, or a listed label.
+
+    Attributes:
+        kind: `"numbers"`, `"flags"`, `"dates"`, `"durations"` or `"text"`. Times are in seconds.
+        value: `None` if it holds for missing cells alone.
+        if_missing: Whether it holds for those; `None` if there were none, and then it does not.
+    """
+
+    column: str
+    kind: str
+    value: Any
+    if_missing: bool | None
+
+    def holds(self, column: Column) -> Array:
+        is_missing = ~column.is_filled()
+        if self.value is None or is_missing.all():
+            return is_missing & bool(self.if_missing)
+        if self.kind == "text":
+            labels = column if isinstance(column, Labels) else Labels.of(column.values)
+            is_true = np.array([label in self.value for label in [*labels.labels, None]])[
+                labels.codes
+            ]
+        elif isinstance(column, Labels) or column.kind != self.kind.replace("flags", "numbers"):
+            raise TypeError(
+                f"column {self.column!r} held {self.kind} when the tree was fitted, and does not "
+                "here; convert it, or read both tables the same way"
+            )
+        else:
+            compare: Any = {"flags": np.equal, "dates": np.less}.get(self.kind, np.less_equal)
+            is_true = compare(column.values.astype(np.float64), self.value)
+        return np.where(is_missing, bool(self.if_missing), is_true)
+
+    def words(self, holds: bool) -> str:
+        name = printable(self.column)
+        if self.value is None:
+            return f"{name} is {'missing' if holds else 'known'}"
+        if self.kind == "text":
+            labels = " or ".join(map(repr, self.value))
+            text = f"is {labels}" if holds else f"is not {labels}"
+        elif self.kind == "flags":
+            text = f"= {int(not holds)}"
+        elif self.kind == "dates":
+            text = f"is {'before' if holds else 'on or after'} {_date(self.value)}"
+        else:
+            amount = _duration(self.value) if self.kind == "durations" else _number(self.value, ",")
+            text = f"{'<=' if holds else '>'} {amount}"
+        return f"{name} {text}{' (or missing)' if self.if_missing is holds else ''}"
+
+    def sql(self) -> str:
+        name = '"' + self.column.replace('"', '""') + '"'
+        if self.value is None:
+            return f"{name} IS NULL"
+        if self.kind == "text":
+            test = f"IN ({', '.join(map(sql_text, self.value))})"
+        elif self.kind == "dates":
+            test = f"< '{_date(self.value)}'"
+        elif self.kind == "durations":
+            test = f"<= INTERVAL '{_duration(self.value)}'"
+        else:
+            test = "= 0" if self.kind == "flags" else f"<= {_number(self.value)}"
+        return f"{name} {test}{f' OR {name} IS NULL' if self.if_missing else ''}"
+
+
+def printable(name: str) -> str:
+    return name if name.isprintable() else repr(name)
+
+
+def sql_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def cut_between(low: float, high: float, kind: str, is_single: bool = False) -> float:
+    """The roundest value of a condition that holds for `low`, and not for `high`."""
+    if kind == "dates":
+        last = np.datetime64(round(high * 1e6), "us")
+        starts = (last.astype(f"M8[{unit}]") for unit in ("Y", "M", "D", "h", "m", "s"))
+        seconds = (
+            float((start - np.datetime64(0, "s")) / np.timedelta64(1, "s")) for start in starts
+        )
+        return next((start for start in seconds if start > low), high)
+    if kind == "durations":
+        rounded = (_roundest(low / unit, high / unit, False) * unit for unit in _SECONDS.values())
+        cuts = zip(rounded, _SECONDS.values(), strict=True)
+        whole = (cut for cut, unit in cuts if cut % unit == 0 and low <= cut < high)
+        return next(whole, _roundest(low, high, False))
+    return _roundest(low, high, is_single)
+
+
+def _roundest(low: float, high: float, is_single: bool) -> float:
+    """With `is_single`, it also holds where an engine compares in float32."""
+    if low == -math.inf:
+        low = 0.0 if high > 0 else 2 * high - 1
+    exact = Decimal(repr(low))
+    size = max(abs(low), abs(high) if high < math.inf else 0) or 1
+    for power in range(first := math.floor(math.log10(size)) + 1, first - 18, -1):
+        cut = float(math.ceil(exact.scaleb(-power)) * Decimal(10) ** power)
+        if low <= cut < high and not (
+            is_single and cut > low and np.float32(min(cut, 3e38)) >= high
+        ):
+            return cut
+    return low
+
+
+def _number(value: float, grouping: str = "") -> str:
+    return format(int(value) if value.is_integer() and abs(value) < 1e15 else value, grouping)
+
+
+def _date(seconds: float) -> str:
+    return str(_EPOCH + datetime.timedelta(seconds=seconds)).removesuffix(" 00:00:00")
+
+
+def _duration(seconds: float) -> str:
+    name = next((name for name, unit in _SECONDS.items() if seconds % unit == 0), "seconds")
+    return f"{np.format_float_positional(seconds / _SECONDS[name], trim='-')} {name}"

@@ -1,0 +1,62 @@
+"""What any budget would gain."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from .. import _inputs, _values
+from .._data import by_arm, group_ids
+from .._profit import GainCurve, Money, Offers, gain_curve_of
+from ._offers import by_row, labels_of, uplift_matrix
+
+if TYPE_CHECKING:
+    from ..effects import Effects
+
+_MAX_POINTS = 10_000
+
+
+def gain_curve(
+    uplift: ArrayLike,
+    scores: "ArrayLike | Effects",
+    *,
+    cost: ArrayLike | Mapping[Any, ArrayLike],
+    value: ArrayLike = 1.0,
+    arms: Sequence[Any] | None = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    n_points: int = 101,
+    level: float = 0.95,
+) -> GainCurve:
+    """The gain at every spend, in `allocate`'s order, beside no targeting and each single arm.
+
+    Args:
+        uplift: Predicted effects, from a model that was not fitted on these rows.
+        scores: Doubly robust scores of the same shape; or the `Effects` that hold them, which
+            also bring their arms, weights and groups.
+        cost: As in `allocate`, as are `value` and `arms`. Gains are in the unit of `value`.
+        groups: A label for the store, household or customer of each row, if rows share one.
+        n_points: How many evenly spaced spends to give.
+    """
+    _inputs.require_share("level", level)
+    n_points, notes = _inputs.whole_number("n_points", n_points, 2, _MAX_POINTS), tuple[str, ...]()
+    columns = {"uplift": uplift, "value": value, "sample_weight": sample_weight, "groups": groups}
+    _inputs.require_same_index(
+        columns | {"scores": scores} | by_row(cost) | getattr(scores, "_indexed", {})
+    )
+    if hasattr(scores, "rewards"):
+        effects: Any = scores
+        if sample_weight is not None or groups is not None:
+            raise ValueError("scores bring their own weights and groups; give those to mf.effects")
+        each = (note for arm in effects.arms for note in effects.arm(arm)._sample.notes)
+        scores, arms, notes = effects.scores, effects.arms, tuple(dict.fromkeys(each))
+        sample_weight, groups = effects._rows.weight, effects._rows.groups
+    n_rows, n_treated = (predicted := uplift_matrix(uplift)).shape
+    money = Money.of(value, cost, n_rows, arms := labels_of(arms, predicted, cost))
+    if not money.cost.any():
+        raise ValueError("cost is 0 in every row, so there is no budget to vary; give each a cost")
+    gains = by_arm("scores", scores, n_rows, n_treated) * money.value[:, None]
+    weight = _values.weights(sample_weight, n_rows)
+    ids = None if groups is None else group_ids(groups, n_rows)
+    options = arms, n_points, level, notes
+    return gain_curve_of(Offers.of(predicted, money), gains, weight, ids, *options)

@@ -1,0 +1,237 @@
+"""A rule that people can read."""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core, _inputs, _values
+from .._data import MOST_ARMS, by_arm
+from .._encoding import Table
+from .._inputs import Array
+from .._results import Floats, Result
+from ._conditions import Condition, printable, sql_text
+from ._orders import Order, orders_of
+
+# Plain data, so that a pickle names no private class. See `to_dict`.
+Node = dict[str, Any]
+
+_MOST_EXACT_ROWS, _BINS, _FEW_BINS = 1_000, 128, 32
+_QUICK_WORK, _MOST_WORK = 5e9, 3e11  # steps of the search, of about a nanosecond each
+
+
+class PolicyTree(Result):
+    """The small tree whose actions earn the most, as in the R package policytree.
+
+    Args:
+        depth: The most questions asked of a row. Up to 2 the tree is the best one. At 3 it is at
+            least as good, but of many rows only the likeliest first questions are tried.
+        min_leaf: The fewest rows in a leaf.
+        max_bins: The most cuts to try in a column of numbers, or `None` for every one. `"auto"`
+            tries every one up to 1,000 rows, and past that 128, or 32 of a large table.
+
+    Attributes:
+        total_reward_: The sum over the training rows, which flatters the tree.
+        action_names_: What each action is called.
+
+    >>> tree = PolicyTree(depth=1).fit([{"age": 20}, {"age": 45}], [[0, -1], [0, 1]])
+    >>> tree.to_sql()
+    'CASE WHEN "age" <= 20 THEN 0 ELSE 1 END'
+    """
+
+    __module__ = "milift_fast.policy"
+
+    notes = ()
+
+    def __init__(
+        self, depth: int = 2, min_leaf: int = 1, max_bins: int | Literal["auto"] | None = "auto"
+    ) -> None:
+        self.depth, self.min_leaf, self.max_bins = depth, min_leaf, max_bins
+
+    def fit(
+        self,
+        X: Any,
+        rewards: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        action_names: Sequence[Any] | None = None,
+    ) -> Self:
+        """Finds the tree. Judge it on other rows, with `profit`.
+
+        Args:
+            X: A raw table: numbers, text, categories, booleans, dates and missing values.
+            rewards: What each action earns on each row, after costs, as `Effects.rewards` gives.
+            action_names: One for each column of `rewards`, such as `["none", *model.arms_]`.
+        """
+        _inputs.require_same_index({"X": X, "rewards": rewards, "sample_weight": sample_weight})
+        return self._fit(Table(X), rewards, sample_weight, action_names)
+
+    def _fit(self, table: Table, rewards: Any, sample_weight: Any, names: Any) -> Self:
+        depth = _inputs.whole_number("depth", self.depth, 0, 3)
+        min_leaf = min(_inputs.whole_number("min_leaf", self.min_leaf), table.n_rows + 1)
+        earned = _checked_rewards(rewards, table.n_rows)
+        names = _action_names(getattr(rewards, "columns", None) if names is None else names, earned)
+        weight = _values.weights(sample_weight, table.n_rows)
+        if sample_weight is not None:
+            table, earned = table.take(at := np.flatnonzero(weight)), (earned * weight[:, None])[at]
+            weight = weight[at]
+        max_bins = self._bins_for(len(table.names), *earned.shape)
+        orders = [
+            order
+            for name in table.names
+            for order in orders_of(name, table.column(name), earned, max_bins)
+        ]
+        if _work(len(orders), len(earned), len(names), max_bins, depth) > _MOST_WORK:
+            raise ValueError(
+                f"a tree of depth {depth} on {table.n_rows:,} rows, {len(table.names):,} columns "
+                "and "
+                f"{len(names)} actions would take too long; use fewer columns, rows or bins, or "
+                "less depth"
+            )
+        bins = [order.bins for order in orders]
+        nodes, total = _core.best_tree(bins, earned.ravel(), len(names), depth, min_leaf)
+        self._root = _grown(iter(nodes), orders, np.arange(table.n_rows), weight / weight.sum())
+        self.total_reward_, self.action_names_ = total, names
+        self._columns_seen, self._has_names = table.names, table.has_names
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.intp]:
+        """Each row's action. Only the columns that the tree asks about are needed."""
+        return self._predict(Table(X))
+
+    def _predict(self, table: Table) -> NDArray[np.intp]:
+        def actions(node: Node) -> Array:
+            if "action" in node:
+                return np.full(table.n_rows, node["action"], np.intp)
+            condition = Condition(**node["condition"])
+            holds = condition.holds(table.column(self._name_in(table, condition.column)))
+            return np.where(holds, actions(node["yes"]), actions(node["no"]))
+
+        return actions(self._fitted)
+
+    def to_sql(self, *, labels: bool = False) -> str:
+        """One `CASE` expression, in standard SQL, that gives the action's number, or its name."""
+
+        def sql(node: Node) -> str:
+            if "action" in node:
+                return (
+                    sql_text(self.action_names_[node["action"]]) if labels else str(node["action"])
+                )
+            test = Condition(**node["condition"]).sql()
+            return f"CASE WHEN {test} THEN {sql(node['yes'])} ELSE {sql(node['no'])} END"
+
+        text = sql(self._fitted)
+        return f"CASE WHEN 1 = 1 THEN {text} END" if "action" in self._fitted else text
+
+    def to_dict(self) -> dict[str, Any]:
+        """A leaf has an `action` and a `share`, and a split a `condition`, `yes` and `no`."""
+        return {"tree": copy.deepcopy(self._fitted), "action_names": list(self.action_names_)}
+
+    def __repr__(self) -> str:
+        if not hasattr(self, "_root"):
+            return f"PolicyTree({self.depth}, {self.min_leaf}, {self.max_bins!r})"
+        return "\n".join(
+            f"{'For' if 'action' in self._root else 'If'} {rule}: {action} ({share} of rows)"
+            for rule, action, share in self._cells()[1:]
+        )
+
+    def _columns(self) -> dict[str, Any]:
+        def leaves(node: Node, path: list[str]) -> Iterator[tuple[Any, ...]]:
+            if "action" in node:
+                name = self.action_names_[node["action"]]
+                yield " and ".join(path) or "everyone", node["action"], name, node["share"]
+                return
+            for holds, side in ((True, "yes"), (False, "no")):
+                yield from leaves(node[side], [*path, Condition(**node["condition"]).words(holds)])
+
+        columns = zip(*leaves(self._fitted, []), strict=True)
+        return dict(zip(("rule", "action", "name", "share"), columns, strict=True))
+
+    def _cells(self) -> list[list[str]]:
+        leaves = zip(*self._columns().values(), strict=True)
+        body = [[rule, printable(name), f"{share:.0%}"] for rule, _, name, share in leaves]
+        return [["who", "action", "share"], *body]
+
+    @property
+    def _fitted(self) -> Node:
+        if not hasattr(self, "_root"):
+            raise ValueError("this PolicyTree is not fitted; call fit(X, rewards) first")
+        return self._root
+
+    def _name_in(self, table: Table, name: str) -> str:
+        """Columns match by name where both sides have names."""
+        if (
+            (self._has_names and table.has_names)
+            or table.is_records
+            or table.names == self._columns_seen
+        ):
+            if name not in table.names:
+                raise ValueError(f"X lacks {name!r}, which the tree asks about; add that column")
+            return name
+        if len(table.names) != len(self._columns_seen):
+            raise ValueError(
+                f"X has {len(table.names)} features, but the tree was fitted on "
+                f"{len(self._columns_seen)}; pass the same columns in the same order"
+            )
+        return name if name in table.names else table.names[self._columns_seen.index(name)]
+
+    def _bins_for(self, n_columns: int, n_rows: int, n_actions: int) -> int | None:
+        if self.max_bins == "auto":
+            is_quick = _work(n_columns, n_rows, n_actions, _BINS, self.depth) < _QUICK_WORK
+            return (
+                (_BINS if is_quick else _FEW_BINS)
+                if n_rows > _MOST_EXACT_ROWS or not is_quick
+                else None
+            )
+        most = None if self.max_bins is None else _inputs.whole_number("max_bins", self.max_bins)
+        return most if most and most < n_rows - 1 else None
+
+
+def _work(n_orders: int, n_rows: int, n_actions: int, max_bins: int | None, depth: int) -> float:
+    cuts = min(n_rows * math.log2(n_rows + 1), (max_bins or math.inf) ** 2)
+    one = n_rows * n_actions + cuts * n_actions**2
+    return one * (n_orders if depth < 2 else n_orders**2 * 5 ** (depth - 2))
+
+
+def _checked_rewards(rewards: Any, n_rows: int) -> Floats:
+    given = _inputs.to_numpy("rewards", rewards)
+    if (
+        given.ndim != 2
+        or len(given) != n_rows
+        or not n_rows
+        or not 1 < given.shape[1] <= MOST_ARMS + 1
+    ):
+        raise ValueError(
+            f"rewards has shape {given.shape}, and X {n_rows:,} rows; pass a row for each, and a "
+            f"column for each of 2 to {MOST_ARMS + 1} actions, with no contact first"
+        )
+    return by_arm("rewards", given, *given.shape)
+
+
+def _action_names(names: Any, rewards: Floats) -> list[str]:
+    if names is None or list(names) == list(range(rewards.shape[1])):
+        treated = [f"arm {arm}" for arm in range(1, rewards.shape[1])]
+        return ["no contact", *(treated if len(treated) > 1 else ["contact"])]
+    if len(names) != rewards.shape[1]:
+        raise ValueError(
+            f"action_names has {len(names)} names for {rewards.shape[1]} actions; name no contact "
+            "first, and then each treated arm"
+        )
+    return list(map(str, names))
+
+
+def _grown(
+    nodes: Iterator[tuple[int | None, int]], orders: list[Order], rows: Array, weight: Floats
+) -> Node:
+    feature, value = next(nodes)
+    if feature is None:
+        return {"action": value, "share": float(weight[rows].sum())}
+    is_left = orders[feature].bins[rows] <= value
+    sides = rows[is_left], rows[~is_left]
+    condition, holds_left = orders[feature].condition(*sides)
+    left, right = (_grown(nodes, orders, own, weight) for own in sides)
+    yes, no = (left, right) if holds_left else (right, left)
+    return {"condition": condition._asdict(), "yes": yes, "no": no}
