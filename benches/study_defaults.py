@@ -1,4 +1,4 @@
-"""Prints how the untuned estimator fares against meta-learners, and what each of its parts adds.
+"""Prints how the untuned network and stack fare against peers, and what each part adds.
 
     python -m benches.study_defaults peers [TEXT]
     python -m benches.study_defaults parts [TEXT]
@@ -14,13 +14,14 @@ from scipy.stats import rankdata
 
 import milift_fast as mf
 from benches.tables import markdown
-from benches.uplift_peers import PEERS, as_matrix
+from benches.uplift_peers import PEERS, as_matrix, causal_forest
 from benches.uplift_tasks import TASKS
 from conftest import DATA
 from milift_fast._neural import choices, training
 from milift_fast._reproduce.tables import paired_change
 
-LEARNERS = ["default", *PEERS]
+LEARNERS = ["network", "stack", *PEERS, "causal forest"]
+MOST_FOREST_ROWS = 35_000
 SPEND = "Hillstrom, women's, spend"
 
 
@@ -31,7 +32,15 @@ def fit_and_predict(trial, seed, **options):
 
 def peer_predictions(trial):
     x, (_, y, treatment) = as_matrix(trial.data.X), trial.rows(trial.training)
-    return [fit(x[trial.training], y, treatment)(x[trial.test]) for fit in PEERS.values()]
+    fits = [*PEERS.values(), *[causal_forest] * (len(y) <= MOST_FOREST_ROWS)]
+    return [fit(x[trial.training], y, treatment)(x[trial.test]) for fit in fits]
+
+
+def stacked(trial, seed, propensity):
+    stack = mf.learners.Stack(random_state=seed).fit(
+        *trial.rows(trial.training), propensity=propensity
+    )
+    return stack.predict(trial.rows(trial.test)[0])
 
 
 def top_quarter(trial, uplift):
@@ -48,7 +57,7 @@ def against_peers(name):
     for seed in range(task.n_repeats):
         trial = task.trial(DATA.joinpath, seed)
         ours, model = fit_and_predict(trial, seed)
-        uplifts = [ours, *peer_predictions(trial)]
+        uplifts = [ours, stacked(trial, seed, task.propensity), *peer_predictions(trial)]
         scores.append([task.score(trial, uplift) for uplift in uplifts])
         n_kept += model.mil_weight_ > 0
         if trial.data.effect is not None and trial.data.effect.std() > 0:
@@ -57,17 +66,18 @@ def against_peers(name):
             quarters.append([top_quarter(trial, uplift) for uplift in uplifts])
     scores = np.array(scores)
     means = scores.mean(0)
+    leads = scores[:, :2].T - scores[:, 2 + np.argmax(task.sign * means[2:])]
+    error = leads[1].std(ddof=1) / len(scores) ** 0.5
     row = {
         "task": name,
         "measure": task.measure,
-        **{learner: f"{mean:.2f}" for learner, mean in zip(LEARNERS, means, strict=True)},
-        "less the best": paired_change(
-            scores[:, 0] - scores[:, 1 + np.argmax(task.sign * means[1:])]
-        ),
+        **by_learner(means),
+        "network less the best peer": paired_change(leads[0]),
+        "stack less it (standard error)": f"{leads[1].mean():+z.2f} ({error:.2f})",
         "slope": f"{np.mean(slopes):.2f}" if slopes else "",
         "bag loss kept": f"{n_kept} of {task.n_repeats}",
     }
-    return row, rankdata(-task.sign * means), quarters
+    return row, rankdata(-task.sign * means[: 2 + len(PEERS)]), quarters
 
 
 def peers(text):
@@ -83,7 +93,9 @@ def peers(text):
 
 
 def by_learner(figures):
-    return {learner: f"{figure:.2f}" for learner, figure in zip(LEARNERS, figures, strict=True)}
+    return dict.fromkeys(LEARNERS, "") | {
+        learner: f"{figure:.2f}" for learner, figure in zip(LEARNERS, figures, strict=False)
+    }
 
 
 def with_settings(**changes):
@@ -101,7 +113,7 @@ ABLATIONS = {
     "two members": {"network_options": {"n_members": 2}},
     "no weight averaging": with_settings(averaged_steps=1),
     "no sparsity": with_settings(sparsity=0),
-    "no calibration": mock.patch.object(training, "learn_calibration", return_value=None),
+    "no calibration": mock.patch.object(training, "calibrated", lambda model, *_: model),
     "bag loss always": {"mil_weight": 1e-3},
     "TARNet": {"architecture": "tarnet"},
 }

@@ -55,6 +55,15 @@ def test_against_numpy(race):
         race, "14M", campaign(), goals=(12, 40), floor=copying(*campaign()), rounds=15
     )
     assert 0 < stream.error_bound() <= 1e-5
+    data = campaign()
+    race(
+        "streamed AUUC, 14M",
+        lambda: streamed(*data),
+        "auuc",
+        lambda: mf.auuc(*data),
+        goal=1,
+        rounds=15,
+    )
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -34,6 +34,14 @@ def test_evaluate_against_bare_auuc(race):
         goal=1,
     )
     assert ours.auuc.value == pytest.approx(theirs, rel=1e-10)
+    race(
+        "evaluate, 14M",
+        lambda: mf.evaluate(*data),
+        "auuc",
+        lambda: mf.auuc(*data),
+        goal=0.334,
+        rounds=15,
+    )
 
 
 @pytest.mark.parametrize("n_groups", [400, 1_000_000])

@@ -71,6 +71,13 @@ def _dr_learner(x, y, t):
     return _fitted(trees, x, scores)
 
 
+def causal_forest(x, y, t):
+    from econml.dml import CausalForestDML
+
+    models = {"model_y": trees(y + 0.5), "model_t": trees(t), "discrete_treatment": True}
+    return CausalForestDML(**models, n_jobs=N_THREADS, random_state=0).fit(y, t, X=x).effect
+
+
 PEERS = {
     "linear T": _t_learner(_linear),
     "LightGBM S": _s_learner,

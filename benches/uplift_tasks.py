@@ -27,6 +27,7 @@ class Task(NamedTuple):
     trial: Callable  # (data_file, seed) -> Trial
     measure: str
     n_repeats: int
+    propensity: str | None = None  # for the stack
 
     def score(self, trial, uplift):
         _, y, treatment = trial.rows(trial.test)
@@ -87,6 +88,20 @@ def _ihdp(data_file, seed):
     return Trial(data, *stratified_split(data.y, data.treatment, 0.2, seed))
 
 
+def _acic(setting):
+    def trial(data_file, seed):
+        rows = pd.read_parquet(data_file("acic2016_outcomes.parquet")).query(
+            f"setting == {setting}"
+        )
+        X = pd.read_parquet(data_file("acic2016_x.parquet")).iloc[rows["row"]]
+        z, effect = rows["z"].to_numpy(), (rows["mu1"] - rows["mu0"]).to_numpy()
+        y = np.where(z, rows["y1"], rows["y0"])
+        data = mf.datasets.Experiment(X.reset_index(drop=True), y, z, "ACIC 2016", effect)
+        return Trial(data, *stratified_split(y, z, 0.3, seed))
+
+    return Task(trial, "effect RMSE", 5, "estimate")
+
+
 def simulated(effect, n_rows, n_repeats, **options):
     def trial(_, seed):
         data = mf.datasets.simulate_campaign(
@@ -104,9 +119,10 @@ TASKS = {
     "Hillstrom, women's, spend": _real(_hillstrom(outcome="spend")),
     "Starbucks": _real(starbucks),
     "Social pressure": _real(_social_pressure),
-    "IHDP": Task(_ihdp, "effect RMSE", 10),
+    "IHDP": Task(_ihdp, "effect RMSE", 10, "estimate"),
 } | {
     f"simulated {effect}, {n_rows:,}": simulated(effect, n_rows, n_repeats)
     for n_rows, n_repeats in [(5_000, 10), (30_000, 5), (200_000, 3), (1_000_000, 2)]
     for effect in ("smooth", "step", "sparse", "none")
 }
+TASKS |= {f"ACIC 2016, setting {setting}": _acic(setting) for setting in range(1, 6)}

@@ -16,7 +16,7 @@ MODULES = [
 
 PUBLIC = {
     "": """BagMILLoss Curve DataWarning Finding Findings
-        CrossEvaluation cross_evaluate effects
+        CrossEvaluation cross_evaluate effects learners
         Predictor Report load check report Estimate Evaluation Importance QuantileTable
         StreamingAUUC UpliftEstimator auuc compare compat cost policy
         datasets evaluate nn ops plot spark qini qini_curve uplift_at_k uplift_by_quantile
@@ -33,6 +33,7 @@ PUBLIC = {
         curves history importance profit_curve qini_curve quantile_table reliability
         uplift_by_quantile uplift_curve""",
     ".effects": "EffectTable Effects Overlap Sensitivity cross_fit from_predictions",
+    ".learners": "DRLearner RLearner SLearner Stack StackTable TLearner XLearner",
     ".spark": "evaluate stream with_uplift",
     ".ops": "BagATE BagLoss bag_ate bag_loss partition_bags uplift_order",
     ".nn": "BagMILLoss CFR DDR GANITE SDR TARNet TM",

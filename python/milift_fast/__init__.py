@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from . import _core
 
 if _TYPE_CHECKING:
-    from . import compat, cost, datasets, effects, nn, ops, plot, policy, spark
+    from . import compat, cost, datasets, effects, learners, nn, ops, plot, policy, spark
     from ._checks import Finding, Findings, check
     from ._estimator import UpliftEstimator
     from ._inputs import DataWarning
@@ -55,6 +55,7 @@ __all__ = [
     "datasets",
     "effects",
     "evaluate",
+    "learners",
     "load",
     "nn",
     "ops",
@@ -70,7 +71,18 @@ __all__ = [
 ]
 
 # Everything loads on first use, so that metrics never wait for torch, nor `--help` for NumPy.
-_MODULES = {"compat", "cost", "datasets", "effects", "nn", "ops", "plot", "policy", "spark"}
+_MODULES = {
+    "compat",
+    "cost",
+    "datasets",
+    "effects",
+    "learners",
+    "nn",
+    "ops",
+    "plot",
+    "policy",
+    "spark",
+}
 _HOMES = {
     **dict.fromkeys(__all__, "_metrics"),
     **dict.fromkeys(("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"),
@@ -85,7 +97,15 @@ _HOMES = {
 # `help` and `import *` load all that is listed, so a slim install lists only what it can load.
 _NEEDED_BY = {
     "torch": ("BagMILLoss", "UpliftEstimator", "nn"),
-    "sklearn": ("CrossEvaluation", "UpliftEstimator", "cost", "cross_evaluate", "effects", "plot"),
+    "sklearn": (
+        "CrossEvaluation",
+        "UpliftEstimator",
+        "cost",
+        "cross_evaluate",
+        "effects",
+        "learners",
+        "plot",
+    ),
     "safetensors": ("Predictor", "UpliftEstimator", "load"),
     "pandas": ("compat",),
     "duckdb": ("datasets",),

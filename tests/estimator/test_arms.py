@@ -73,11 +73,13 @@ def test_the_bag_loss_of_one_column_is_the_plain_one():
     arm, loss = torch.arange(200) % 3, mf.BagMILLoss(8)
     assert loss(treated[:, None], control, y, arm > 0) == loss(treated, control, y, arm > 0)
     columns = torch.stack([treated, treated.flip(0)], 1).requires_grad_()
-    pairs = (((arm == 0) | (arm == own), own) for own in (1, 2))
-    each = [loss(columns[at, own - 1], control[at], y[at], arm[at] > 0) for at, own in pairs]
-    found = loss(columns, control, y, arm)
-    torch.testing.assert_close(found, sum(each))
-    torch.testing.assert_close(*(torch.autograd.grad(own, columns) for own in (found, sum(each))))
+    each = (
+        loss(columns[:, own - 1], control, y, arm == own, sample_weight=(arm == 0) | (arm == own))
+        for own in (1, 2)
+    )
+    both = loss(columns, control, y, arm), sum(each) / 2
+    torch.testing.assert_close(*both)
+    torch.testing.assert_close(*(torch.autograd.grad(own, columns) for own in both))
 
 
 def test_errors_name_the_arm():

@@ -71,7 +71,7 @@ def test_an_interrupted_fit_ends_on_the_same_model(monkeypatch, path, options, f
         with pytest.raises(KeyboardInterrupt):
             fit(checkpoint=path)
     assert_same(fit(checkpoint=path), unbroken)
-    assert len(taken) <= 45 + 5 + 2 * 7
+    assert len(taken) <= 45 + 2 * 5 + 2 * 7
 
 
 def test_a_fit_killed_at_arbitrary_moments(tmp_path):
@@ -141,7 +141,7 @@ def test_format_1_still_resumes(monkeypatch, path):
     assert len(taken) == 25
 
 
-@pytest.mark.parametrize(("version", "n_steps_left"), [(1, 30), (2, 30 + 5)])
+@pytest.mark.parametrize(("version", "n_steps_left"), [(1, 30), (2, 30 + 2 * 5)])
 def test_the_default_resumes_from_each_format(monkeypatch, path, version, n_steps_left):
     """Each was stopped 20 steps into the fit without the bag loss, which format 1 runs second."""
     shutil.copy(Path(__file__).parents[1] / "fixtures" / f"auto_v{version}.checkpoint", path)

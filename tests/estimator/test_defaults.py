@@ -102,7 +102,7 @@ def test_the_automatic_weight_is_what_it_says(monkeypatch, lead):
 
 
 def test_the_bag_loss_gets_no_credit_for_the_steps_of_its_trial(monkeypatch):
-    monkeypatch.setattr(choices, "paper_weight", lambda *_: 1e-15)
+    monkeypatch.setattr(choices, "paper_weight", lambda *_, **__: 1e-15)
     flag, treatment = np.random.default_rng(0).integers(2, size=(2, 4_000))
     y = flag * treatment + np.random.default_rng(1).normal(0, 0.3, 4_000)
     assert quick(max_steps=20).fit(flag[:, None], y, treatment).mil_weight_ == 0
@@ -122,8 +122,8 @@ class GivenEffect(mf.nn.Network):
 def test_held_out_rows_favour_the_true_effects(new):
     rows = Batch.of(np.c_[new.effect, new.effect[::-1]], Rows(new.y, new.treatment))
     true, shuffled = (GivenEffect(at) for at in (0, 1))
-    assert advantage(true, shuffled, 1, rows) == -advantage(shuffled, true, 1, rows) > 5
-    assert advantage(true, true, 1, rows) == 0
+    assert advantage(true, shuffled, [1], rows) == -advantage(shuffled, true, [1], rows) > 5
+    assert advantage(true, true, [1], rows) == 0
 
 
 def test_importance_finds_the_features_of_the_effect(smooth, new):

@@ -71,7 +71,7 @@ def test_numbered_categories_match_plain_numbers():
 
 @pytest.mark.filterwarnings("ignore:column ")
 def test_identifiers_do_not_blow_up_the_width():
-    assert Encoder.learn(Table({"id": [f"c{row}" for row in range(5_000)]})).width == 1
+    assert Encoder.learn(Table([{"id": f"c{row}"} for row in range(5_000)])).width == 1
 
 
 def test_prediction_goes_in_batches(monkeypatch):

@@ -115,5 +115,5 @@ def test_bad_input():
         PolicyTree().fit(X[["select"]], rewards).predict(X[["flag"]])
     with pytest.raises(ValueError, match="would take too long"):
         PolicyTree(3, max_bins=None).fit(
-            np.random.default_rng(0).random((9_000, 300)), np.ones((9_000, 2))
+            np.random.default_rng(0).random((9_000, 600)), np.ones((9_000, 2))
         )

@@ -51,13 +51,13 @@ def _weight_argument(model: Any) -> str:
     arguments = inspect.getfullargspec(inspect.unwrap(model.fit))
     if not arguments.varkw and "sample_weight" not in arguments.args + arguments.kwonlyargs:
         raise TypeError(
-            f"{type(model).__name__} takes no sample_weight; use another model, or no weights"
+            f"{type(model).__name__} takes no sample_weight; use a model that does, or no weights"
         )
     return "sample_weight"
 
 
 @contextlib.contextmanager
-def blamed(who: str, fold: int) -> Iterator[None]:
+def blamed(who: str, fold: int | None = None) -> Iterator[None]:
     """A user's model may raise anything."""
     try:
         yield
@@ -65,7 +65,8 @@ def blamed(who: str, fold: int) -> Iterator[None]:
         raise
     except Exception as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"{who} failed on fold {fold + 1} ({type(error).__name__}): {error}") from error
+        where = "" if fold is None else f" on fold {fold + 1}"
+        raise kind(f"{who} failed{where} ({type(error).__name__}): {error}") from error
 
 
 def require_finite(predictions: Array, rows: Array) -> None:

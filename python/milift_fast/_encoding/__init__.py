@@ -2,4 +2,4 @@
 
 from .column import Column, Labels, Numbers
 from .encoder import MAX_CATEGORIES, Encoder, NumberCoding
-from .table import ALL_ROWS, Table, table_and_rows
+from .table import ALL_ROWS, NO_TREATMENT, Table, table_and_rows

@@ -172,11 +172,24 @@ class Encoder:
 
     def encode(self, table: Table, rows: slice | Array = ALL_ROWS) -> Array:
         """A float32 matrix, `width` wide. Columns match by name where both sides have names."""
-        pairs = zip(self.codings, self._names_in(table), strict=True)
-        cells = [coding.cells(_column_for(coding, table, name, rows)) for coding, name in pairs]
+        cells = self._cells(table, rows)
         encoded = np.zeros((len(cells[0]), self.width), np.float32)
         self.kernel.encode(cells, encoded)
         return encoded
+
+    def numbers(self, table: Table) -> Array:
+        """A float64 matrix of the numbers as they are, missing ones too, and the labels' flags."""
+        each = [
+            cells[:, None]
+            if isinstance(coding, NumberCoding)
+            else cells[:, None] == range(coding.width)
+            for coding, cells in zip(self.codings, self._cells(table, ALL_ROWS), strict=True)
+        ]
+        return np.concatenate(each, 1, dtype=np.float64)
+
+    def _cells(self, table: Table, rows: slice | Array) -> list[Array]:
+        pairs = zip(self.codings, self.names_in(table), strict=True)
+        return [coding.cells(_column_for(coding, table, name, rows)) for coding, name in pairs]
 
     def to_data(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -189,7 +202,7 @@ class Encoder:
         ]
         return cls(codings, data["has_names"])
 
-    def _names_in(self, table: Table) -> list[str]:
+    def names_in(self, table: Table) -> list[str]:
         has_names = table.is_records or (self.has_names and table.has_names)
         if has_names or set(self.names) == set(table.names):
             if absent := sorted(set(self.names) - set(table.names)):

@@ -14,6 +14,11 @@ from .column import Column, from_array, from_objects, from_series, joined_column
 
 ALL_ROWS = slice(0, None)  # narwhals 2.0 refuses a slice with neither end
 
+NO_TREATMENT = (
+    "treatment is missing; pass 1 for treated rows and 0 for control rows. In scikit-learn's model "
+    "selection, call sklearn.set_config(enable_metadata_routing=True) and pass it by name"
+)
+
 
 class Table:
     def __init__(self, features: Any) -> None:
@@ -101,11 +106,7 @@ def table_and_rows(
 ) -> tuple[Table, Rows]:
     """A model's arguments, checked. A batch may lack an arm."""
     if treatment is None:
-        raise TypeError(
-            "treatment is missing; pass 1 for treated rows and 0 for control rows. In "
-            "scikit-learn's model selection, call sklearn.set_config("
-            "enable_metadata_routing=True) and pass it by name"
-        )
+        raise TypeError(NO_TREATMENT)
     _inputs.require_same_index({"X": X, "y": y})
     table = Table(X)
     options |= {"groups": groups, "beside": {"X": X}, "outcome_name": "y"}

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _inputs
 from .._checks import Finding
+from .._crossfit import estimated_chances, judged_rows, unrouted
 from .._data import Rows, is_estimated
 from .._encoding import Table, table_and_rows
 from .._files import write_atomically
@@ -25,7 +26,6 @@ from .._metrics import mean_auuc
 from .._neural import Batches, Ranks, checked_device, fitted_model
 from .._results import Floats, Importance
 from .._serving import Model, Predictor, model_from_bytes, model_to_bytes, permutation_importance
-from .observed import estimated_chances, judged_rows
 
 
 class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
@@ -265,6 +265,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> float:
         """AUUC on these rows, which should not be the training rows. Several arms are averaged."""
         check_is_fitted(self)
+        if remedy := unrouted(treatment):
+            return remedy  # type: ignore[no-any-return]
         model = self._model
         table, rows = judged_rows(X, y, treatment, sample_weight, propensity, None, model.labels)
         return mean_auuc(model.uplift(table), rows.oriented(model.lower_is_better, model.is_binary))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,8 +37,8 @@ class GainCurve(Result):
     notes: tuple[str, ...]
     _source: tuple[Any, Any]  # the core's offers and evidence
     _units: tuple[float, ...]  # their number, their squared weights' sum, and degrees of freedom
-    no_targeting: "GainCurve | None" = None
-    single_arms: dict[Any, "GainCurve"] = field(default_factory=dict)
+    no_targeting: Self | None = None
+    single_arms: dict[Any, Self] = field(default_factory=dict)
 
     def at(self, spend: float) -> Estimate:
         """The gain at this spend per row, exactly."""

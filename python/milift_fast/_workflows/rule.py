@@ -80,8 +80,8 @@ def rule(
         f"Fitted on {n_trained:,} rows of {file.name}, and scored on the other {held_out.n_rows:,}."
     )
     asked = experiment.names.outcome, design.lower_is_better, terms.priced_as(part)
-    told = scope, observed, Findings(notes.findings), [*notes.lines, CHECKED]
-    report = RuleReport(*asked, tree, *figures, lead, *told)
+    findings, lines = Findings(notes.findings), [*notes.lines, CHECKED]
+    report = RuleReport(*asked, tree, *figures, lead, scope, observed, findings, lines)
     notes.say(json.dumps(report.to_dict(), indent=1) if as_json else report.summary())
     if sql:
         write_atomically(sql, f"{tree.to_sql(labels=True)}\n".encode())

@@ -62,8 +62,7 @@ class Effects:
             str, Any
         ] = {}  # the caller's columns, whose index later ones must share
         own = np.arange(rows.n_rows), rows.arm.astype(np.intp)
-        self._residual, self._by_arm = rows.outcome - outcomes[own], outcomes.copy()
-        self._by_arm[own] += self._residual / chances[own]
+        self._residual, self._by_arm = rows.outcome - outcomes[own], predictions.by_arm(rows)
         which = self._arm - 1 if self._arm else slice(None)
         self.scores: Floats = (self._by_arm[:, 1:] - self._by_arm[:, :1])[:, which].copy()
         self.propensity: Floats = chances[:, 1:][:, which].copy()

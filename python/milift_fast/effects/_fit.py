@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
 from .._checks import Context, Finding, Names, dominance_findings, quick_findings, refuse_restated
-from .._crossfit import Nuisances, Predictions, drawn_seed, overlap_findings
+from .._crossfit import Nuisances, Predictions, drawn_seed, known_chances, overlap_findings
 from .._data import Rows, by_arm, is_estimated, labelled_rows
 from .._encoding import Table, table_and_rows
 from .._inputs import Array
-from .._results import Floats
 from ._effects import Effects
 
 _MIN_ROWS_PER_ARM = 2
@@ -133,11 +132,3 @@ def from_predictions(
     effects = Effects(rows, predictions, findings=found)
     effects._indexed = {"y": y, "treatment": treatment}
     return effects
-
-
-def known_chances(rows: Rows) -> Floats:
-    if rows.propensity is None:
-        shares = np.bincount(rows.arm.astype(int), rows.weights()) / rows.weights().sum()
-        return np.broadcast_to(shares, (rows.n_rows, rows.n_arms))
-    treated = np.broadcast_to(np.asarray(rows.propensity, float).T, (rows.n_arms - 1, rows.n_rows))
-    return np.column_stack([1 - treated.sum(0), *treated])

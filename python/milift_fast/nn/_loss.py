@@ -86,9 +86,8 @@ class BagMILLoss(torch.nn.Module):
 
         Args:
             p_treated: Each row's predicted outcome if treated, shaped (n,) or (n, 1); or with a
-                column for each of several
-                treated arms. The loss is then the mean over those, with other arms' rows weighing
-                0.
+                column for each of several treated arms. The loss is then the mean over those, with
+                other arms' rows weighing 0.
             p_control: The same if not treated.
             y: Observed outcomes: 0/1, or any finite numbers.
             treatment: 0 for control rows, and 1 for treated rows, or their arm's number from 1.

@@ -53,7 +53,9 @@ def orders_of(name: str, column: Column, rewards: Floats, max_bins: int | None) 
         _of_labels(column, rewards) if isinstance(column, Labels) else _of_numbers(column, max_bins)
     )
     return (
-        Order(name, column, bins.astype(np.uint32, copy=False)) for bins in each if np.ptp(bins)
+        Order(name, column, bins.astype(np.uint32, copy=False))
+        for bins in each
+        if bins.min() < bins.max()
     )
 
 

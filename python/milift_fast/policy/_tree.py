@@ -20,7 +20,7 @@ from ._orders import Order, orders_of
 Node = dict[str, Any]
 
 _MOST_EXACT_ROWS, _BINS, _FEW_BINS = 1_000, 128, 32
-_QUICK_WORK, _MOST_WORK = 5e9, 3e11  # steps of the search, of about a nanosecond each
+_QUICK_WORK, _MOST_WORK = 5e9, 1e11  # steps of the search, of one to three nanoseconds each
 
 
 class PolicyTree(Result):

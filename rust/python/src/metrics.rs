@@ -54,7 +54,17 @@ pub fn joint_area(py: Python, source: Source, curve: &str) -> Measured<(f64, f64
 
 #[pyfunction]
 pub fn evaluate(py: Python, source: Source) -> Measured<[Figure; 3]> {
-    let ((found, reach), support) = measure!(py, source, |ranked| metrics::evaluate(ranked))?;
+    let ((found, reach), support) = match &source {
+        Source::Rows(scores, rows) => {
+            let rows = rows.rows("y_true")?;
+            let measured = with_scores!(scores as "uplift" => {
+                py.detach(|| metrics::evaluate_rows(scores, rows, None))
+            });
+            let ((found, _), census) = measured.map_err(raise)?;
+            (found, Support::of(&census))
+        }
+        Source::Stream(_) => measure!(py, source, |ranked| metrics::evaluate(ranked))?,
+    };
     Ok((figures(found), support.reaching(reach)))
 }
 
@@ -67,13 +77,12 @@ pub fn evaluate_groups<'py>(
     buckets: NonZeroU32,
 ) -> Measured<([Figure; 3], Vector<'py>)> {
     let (rows, groups) = (rows.rows("y_true")?, groups.as_slice()?);
-    let measured = with_scores!(scores as "uplift" => py.detach(|| {
-        let rows = CheckedRows::new(scores, rows)?;
-        Ok((metrics::evaluate_clusters(&rows, groups, buckets.get())?, Support::of(&rows.census)))
-    }));
-    let (((found, reach), sums), support) = measured.map_err(raise)?;
+    let measured = with_scores!(scores as "uplift" => {
+        py.detach(|| metrics::evaluate_rows(scores, rows, Some((groups, buckets.get()))))
+    });
+    let (((found, reach), sums), census) = measured.map_err(raise)?;
     let sums = sums.into_flattened().into_flattened().into_pyarray(py);
-    Ok(((figures(found), sums), support.reaching(reach)))
+    Ok(((figures(found), sums), Support::of(&census).reaching(reach)))
 }
 
 #[pyfunction]

@@ -97,7 +97,9 @@ pub fn gain_curve(
 #[pyfunction]
 pub fn bins_of<'py>(py: Python<'py>, values: Vector, edges: Vector) -> PyResult<Flat<'py, u32>> {
     let (values, edges) = (values.as_slice()?, edges.as_slice()?);
-    Ok(py.detach(|| policy::bins_of(values, edges)).into_pyarray(py))
+    Ok(py
+        .detach(|| policy::bins_of(values, edges))
+        .into_pyarray(py))
 }
 
 /// A split's feature and bin, or `None` and a leaf's action.

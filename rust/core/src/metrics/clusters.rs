@@ -1,18 +1,41 @@
 //! Sums over the rows that share a label, such as a store. Python calls them groups.
 
-use super::CheckedRows;
 use super::groups::{Outline, Ranked};
 use super::variance::{Evaluation, WithReach, evaluate_outlined, walk_influences};
+use super::{CheckedRows, responders};
 use crate::column::BLOCK;
 use crate::rows::{Block, arm_of};
 use crate::sort::record;
-use crate::{Column, Float, Result, Values, parallel};
+use crate::{Census, Column, Float, Result, Rows, Scores, Values, parallel};
 
 /// Fixed, so that sums combine in one order on any number of threads.
 const TABLES: usize = 8;
 
 /// By arm: the rows' weight, and their weighted outcomes and influences on the gain over random.
 pub type ClusterSums = [[f64; 3]; 2];
+
+/// Each row's label, and a number of buckets that is at least one.
+pub type Labels<'a> = (&'a [i64], u32);
+
+pub type Clustered = (WithReach<Evaluation>, Vec<ClusterSums>);
+
+/// [`super::evaluate`], with the sums of each bucket if there are labels. It sorts only where that
+/// is faster.
+pub fn evaluate_rows<T: Float>(
+    scores: Scores<T>,
+    rows: Rows,
+    labels: Option<Labels>,
+) -> Result<(Clustered, Census)> {
+    if let Some(found) = responders::evaluate(scores, &rows, labels)? {
+        return Ok(found);
+    }
+    let rows = CheckedRows::new(scores, rows)?;
+    let found = match labels {
+        Some((labels, buckets)) => evaluate_clusters(&rows, labels, buckets)?,
+        None => (super::evaluate(&rows.rank()?), Vec::new()),
+    };
+    Ok((found, rows.census))
+}
 
 /// A label below `buckets` is its own bucket. The others are spread over all of them.
 #[inline]
@@ -26,12 +49,11 @@ pub fn bucket(label: i64, buckets: u32) -> usize {
     (((mixed >> 32) * u64::from(buckets)) >> 32) as usize
 }
 
-/// [`super::evaluate`], and the sums of each of at least one bucket, from one sort.
-pub fn evaluate_clusters<T: Float>(
+pub(super) fn evaluate_clusters<T: Float>(
     rows: &CheckedRows<T>,
     labels: &[i64],
     buckets: u32,
-) -> Result<(WithReach<Evaluation>, Vec<ClusterSums>)> {
+) -> Result<Clustered> {
     let (name, values) = ("groups", Values::I64(labels));
     Column { name, values }.require_length_of(&rows.rows.outcome)?;
     let ranked = rows.rank()?;

@@ -14,7 +14,7 @@ mod separate_curve;
 mod variance;
 
 pub use area::{JointCurve, auuc, auuc_of_rows, joint_area};
-pub use clusters::{bucket, evaluate_clusters};
+pub use clusters::{bucket, evaluate_rows};
 pub use curves::{Curve, curve, joint_corners};
 pub use cuts::{Axis, top_sums};
 pub(crate) use groups::Outline;

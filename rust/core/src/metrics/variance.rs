@@ -94,6 +94,18 @@ impl GainInfluence {
         })
     }
 
+    /// Of an unweighted 0/1 row, below this many responders.
+    #[inline]
+    pub fn of_non_responder(&self, responders: f64) -> f64 {
+        responders * self.per_weight - self.centre
+    }
+
+    /// The same, below this many non-responders.
+    #[inline]
+    pub fn of_responder(&self, others: f64) -> f64 {
+        0.5 - others * self.per_weight - self.centre
+    }
+
     /// `y (F(s) - 1/2)`, plus the mean of the outcomes that outrank `s`; ties count half.
     #[inline]
     pub fn line(&self, above: &Sums, group: &Sums) -> Line {
@@ -122,22 +134,31 @@ pub(super) fn evaluate_outlined(ranked: &impl Ranked, outline: &Outline) -> With
             }
             above += group;
         });
-        (of_auuc, of_gain)
+        [of_auuc, of_gain]
     });
-    let all = &whole.total;
-    let of_ate = [CONTROL, TREATED].map(|arm| on_ate[arm].squares(&all[arm]));
-    let evaluation = Evaluation {
-        auuc: Estimate::new(
-            auuc_of(whole),
-            variances(all, squares.iter().map(|part| part.0)),
-        ),
-        ate: Estimate::new(all.effect(), variances(all, [of_ate].into_iter())),
-        over_random: Estimate::new(
-            gain_over_random(whole),
-            variances(all, squares.iter().map(|part| part.1)),
-        ),
+    let summed = |figure: usize| {
+        let of_arm = |arm: usize| squares.iter().map(|part| part[figure][arm]).sum();
+        [CONTROL, TREATED].map(of_arm)
     };
-    (evaluation, reach(ranked.census(), all))
+    evaluation(whole, ranked.census(), summed(0), summed(1))
+}
+
+/// From each arm's sums of `q phi^2`, for AUUC and for the gain over random.
+pub(super) fn evaluation(
+    whole: &Stretch,
+    census: &Census,
+    of_auuc: [f64; 2],
+    of_gain: [f64; 2],
+) -> WithReach<Evaluation> {
+    let all = &whole.total;
+    let estimate = |value, squares| Estimate::new(value, variances(all, [squares].into_iter()));
+    let of_ate = all.0.map(|arm| Line::around(arm.mean(), 1.0).squares(&arm));
+    let evaluation = Evaluation {
+        auuc: estimate(auuc_of(whole), of_auuc),
+        ate: estimate(all.effect(), of_ate),
+        over_random: estimate(gain_over_random(whole), of_gain),
+    };
+    (evaluation, reach(census, all))
 }
 
 /// From partial sums, per arm, of `q phi^2`.

@@ -23,12 +23,20 @@ pub enum Tree {
 /// How many of the rising edges lie below each value. NaN gets a last bin of its own.
 pub fn bins_of(values: &[f64], edges: &[f64]) -> Vec<u32> {
     let mut bins = vec![0; values.len()];
-    parallel::map(values.len(), parallel::chunks_mut(&mut bins), |(rows, bins)| {
-        for (&value, bin) in values[rows].iter().zip(bins) {
-            let below = edges.partition_point(|&edge| edge < value);
-            *bin = if value.is_nan() { edges.len() + 1 } else { below } as u32;
-        }
-    });
+    parallel::map(
+        values.len(),
+        parallel::chunks_mut(&mut bins),
+        |(rows, bins)| {
+            for (&value, bin) in values[rows].iter().zip(bins) {
+                let below = edges.partition_point(|&edge| edge < value);
+                *bin = if value.is_nan() {
+                    edges.len() + 1
+                } else {
+                    below
+                } as u32;
+            }
+        },
+    );
     bins
 }
 

@@ -3,6 +3,7 @@
 
 mod cells;
 mod index;
+mod intervals;
 mod ranks;
 mod scan;
 
@@ -11,13 +12,20 @@ use crate::column::sample_rows;
 use crate::parallel::{self, CHUNK};
 use crate::{CONTROL, Census, Float, MAX_ROWS, Result, Rows, Scores, TREATED};
 use index::Index;
+pub use intervals::evaluate;
 use scan::Scanned;
 
 /// With more, their index leaves the cache, and a block's ranks overflow 32 bits.
 const MAX_RESPONDERS: usize = 1 << 22;
 
+struct Indexed<T> {
+    chunks: Vec<Scanned<T>>,
+    census: Census,
+    index: Index<T>,
+}
+
 /// `None` if sorting every row is faster, or if anything is wrong with them: the sort says what.
-pub fn stretch<T: Float>(scores: Scores<T>, rows: &Rows) -> Result<Option<(Stretch, Census)>> {
+fn indexed<T: Float>(scores: Scores<T>, rows: &Rows) -> Result<Option<Indexed<T>>> {
     let scores = scores.values;
     if scores.len() != rows.len() || rows.check_shapes().is_err() || !seems_faster(rows) {
         return Ok(None);
@@ -32,10 +40,24 @@ pub fn stretch<T: Float>(scores: Scores<T>, rows: &Rows) -> Result<Option<(Stret
     if !(1..=MAX_RESPONDERS).contains(&responders) || census.require_measurable().is_err() {
         return Ok(None);
     }
-    let Some(index) = Index::of(&chunks, responders)? else {
+    Ok(Index::of(&chunks, responders)?.map(|index| Indexed {
+        chunks,
+        census,
+        index,
+    }))
+}
+
+/// `None` as for [`indexed`].
+pub fn stretch<T: Float>(scores: Scores<T>, rows: &Rows) -> Result<Option<(Stretch, Census)>> {
+    let Some(Indexed {
+        chunks,
+        census,
+        index,
+    }) = indexed(scores, rows)?
+    else {
         return Ok(None);
     };
-    let tasks = scores.chunks(CHUNK).zip(&chunks);
+    let tasks = scores.values.chunks(CHUNK).zip(&chunks);
     let sums = parallel::map(rows.len(), tasks, |(scores, chunk)| {
         ranks::doubled_ranks(&index, scores, &chunk.tags)
     });
@@ -65,7 +87,8 @@ fn seems_faster(rows: &Rows) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::metrics::{CheckedRows, Outline};
+    use crate::metrics::clusters::{ClusterSums, evaluate_clusters};
+    use crate::metrics::{CheckedRows, Evaluation, Outline, WithReach};
     use crate::{Column, Values, WeightKind};
 
     const ROWS: usize = 150_001;
@@ -103,6 +126,32 @@ mod tests {
         };
         let sorted = CheckedRows::new(scores, rows).unwrap().rank().unwrap();
         assert_eq!(found.concordance, Outline::of(&sorted).whole.concordance);
+
+        let labels: Vec<i64> = draws(4).map(|draw| (draw * 7.0) as i64).collect();
+        let quick = evaluate(scores, &rows, Some((&labels, 7)))
+            .unwrap()
+            .unwrap();
+        let checked = CheckedRows::new(scores, rows).unwrap();
+        let slow = evaluate_clusters(&checked, &labels, 7).unwrap();
+        let figures = |(found, reach): WithReach<Evaluation>, sums: &[ClusterSums]| {
+            let each = [found.auuc, found.ate, found.over_random];
+            let each = each.map(|own| [own.value, own.variances[0] * 1e6, own.variances[1] * 1e6]);
+            [
+                each.as_flattened(),
+                &[reach],
+                sums.as_flattened().as_flattened(),
+            ]
+            .concat()
+        };
+        for (quick, slow) in figures(quick.0.0, &quick.0.1)
+            .iter()
+            .zip(figures(slow.0, &slow.1))
+        {
+            assert!(
+                (quick - slow).abs() <= 1e-8 * slow.abs().max(1.0),
+                "{quick} {slow}"
+            );
+        }
         true
     }
 

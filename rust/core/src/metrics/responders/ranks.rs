@@ -15,22 +15,74 @@ use crate::{Float, TREATED, cpu};
 /// Per arm, the sum over non-responders of the first and the last place among the sorted
 /// responders at which the row's score could be inserted.
 pub fn doubled_ranks<T: Float>(index: &Index<T>, scores: &[T], tags: &[PackedTags]) -> [u64; 2] {
+    let mut sums = [0; 2];
+    for_each_block(
+        index,
+        scores,
+        tags,
+        #[inline(always)]
+        |block, scores| {
+            block.rank_by_bitmap(&mut sums);
+            block.rank_within_words(index, scores, &mut sums);
+        },
+    );
+    sums
+}
+
+/// The first and the last of those places, for each row of a block.
+pub struct Places<'a> {
+    pub tags: &'a [u8; BLOCK],
+    pub first: &'a [u32; BLOCK],
+    /// The rows whose last place is not their first, and that place. Responders are among them.
+    pub tied: &'a [(u16, u32)],
+}
+
+#[inline(always)]
+pub fn places<T: Float>(
+    index: &Index<T>,
+    scores: &[T],
+    tags: &[PackedTags],
+    mut visit: impl FnMut(Places),
+) {
+    let mut tied = [(0, 0); BLOCK];
+    for_each_block(
+        index,
+        scores,
+        tags,
+        #[inline(always)]
+        |block, scores| {
+            let found = block.place(index, scores, &mut tied);
+            visit(Places {
+                tags: &block.tags,
+                first: &block.starts,
+                tied: &tied[..found],
+            });
+        },
+    );
+}
+
+#[inline(always)]
+fn for_each_block<T: Float>(
+    index: &Index<T>,
+    scores: &[T],
+    tags: &[PackedTags],
+    mut visit: impl FnMut(&mut Block, &[T; BLOCK]),
+) {
     let (whole, rest) = scores.as_chunks();
     let mut padded = [T::zeroed(); BLOCK];
     padded[..rest.len()].copy_from_slice(rest);
     cpu::vectorised(
         #[inline(always)]
         || {
-            let (mut block, mut sums) = (Block::zeroed(), [0; 2]);
+            let mut block = Block::zeroed();
             for (number, tags) in tags.iter().enumerate() {
                 let scores = whole.get(number).unwrap_or(&padded);
                 tags.unpack(&mut block.tags);
-                block.rank_by_bitmap(index, scores, &mut sums);
-                block.rank_within_words(index, scores, &mut sums);
+                block.read_words(index, scores);
+                visit(&mut block, scores);
             }
-            sums
         },
-    )
+    );
 }
 
 #[derive(Zeroable)]
@@ -46,14 +98,8 @@ struct Block {
 }
 
 impl Block {
-    /// Ranks the unsure rows only as far as their word's start.
     #[inline(always)]
-    fn rank_by_bitmap<T: Float>(
-        &mut self,
-        index: &Index<T>,
-        scores: &[T; BLOCK],
-        sums: &mut [u64; 2],
-    ) {
+    fn read_words<T: Float>(&mut self, index: &Index<T>, scores: &[T; BLOCK]) {
         let groups = scores
             .as_chunks::<GROUP>()
             .0
@@ -70,6 +116,46 @@ impl Block {
         for (row, &word) in self.words.iter().enumerate() {
             (self.taken[row], self.starts[row]) = (word as u32, start_of(word));
         }
+    }
+
+    /// Leaves each row's first place in `starts`, and returns how many are `tied`.
+    #[inline(always)]
+    fn place<T: Float>(
+        &mut self,
+        index: &Index<T>,
+        scores: &[T; BLOCK],
+        tied: &mut [(u16, u32); BLOCK],
+    ) -> usize {
+        for row in 0..BLOCK {
+            let up_to_own = self.taken[row] << (31 - self.cells[row] % 32);
+            let sure = up_to_own >> 31 == 0;
+            self.unsure[row] = u8::from(!sure);
+            self.starts[row] += if sure { up_to_own.count_ones() } else { 0 };
+        }
+        let (rows, mut found) = (self.flagged.among(&self.unsure), 0);
+        prefetch_windows(index, &self.starts, rows.clone());
+        for row in rows {
+            let (score, start) = (scores[row], self.starts[row]);
+            let window = &index.scores[start as usize..][..WINDOW];
+            let [above, not_below] = if window[WINDOW - 1] >= score {
+                search(index, self.cells[row] as usize / CELLS_PER_WORD, score)
+            } else {
+                let mut both = 0u32;
+                for &other in window {
+                    both += u32::from(other > score) + (u32::from(other >= score) << 16);
+                }
+                [both & 0xFFFF, both >> 16]
+            };
+            self.starts[row] = start + above;
+            tied[found % BLOCK] = (row as u16, start + not_below);
+            found += usize::from(above != not_below);
+        }
+        found
+    }
+
+    /// Ranks the unsure rows only as far as their word's start.
+    #[inline(always)]
+    fn rank_by_bitmap(&mut self, sums: &mut [u64; 2]) {
         let (mut both_arms, mut treated) = (0u32, 0u32);
         for row in 0..BLOCK {
             let up_to_own = self.taken[row] << (31 - self.cells[row] % 32);
@@ -97,18 +183,16 @@ impl Block {
     ) {
         const _: () = assert!(2 * WINDOW * BLOCK < 1 << 16);
         let (rows, responders) = (self.flagged.among(&self.unsure), &*index.scores);
-        for row in rows.clone() {
-            let window = responders.as_ptr().wrapping_add(self.starts[row] as usize);
-            cpu::prefetch(window);
-            cpu::prefetch(window.wrapping_add(WINDOW - 1));
-        }
+        prefetch_windows(index, &self.starts, rows.clone());
         // Each lane counts for control rows in its low half, and for treated in its high.
         let mut lanes = [0u32; WINDOW];
         for row in rows {
             let (score, arm) = (scores[row], arm_of(self.tags[row]));
             let window = &responders[self.starts[row] as usize..][..WINDOW];
             if window[WINDOW - 1] >= score {
-                sums[arm] += search(index, self.cells[row] as usize / CELLS_PER_WORD, score);
+                let [above, not_below] =
+                    search(index, self.cells[row] as usize / CELLS_PER_WORD, score);
+                sums[arm] += u64::from(above + not_below);
                 continue;
             }
             let one_if = |condition: bool| u32::from(condition).wrapping_neg() & 1 << (16 * arm);
@@ -122,15 +206,24 @@ impl Block {
     }
 }
 
-/// The doubled rank within its word of a score whose place lies past the window.
+#[inline(always)]
+fn prefetch_windows<T>(index: &Index<T>, starts: &[u32; BLOCK], rows: impl Iterator<Item = usize>) {
+    for row in rows {
+        let window = index.scores.as_ptr().wrapping_add(starts[row] as usize);
+        cpu::prefetch(window);
+        cpu::prefetch(window.wrapping_add(WINDOW - 1));
+    }
+}
+
+/// The first and last place within its word of a score that lies past the window.
 #[inline(never)]
-fn search<T: Float>(index: &Index<T>, word: usize, score: T) -> u64 {
+fn search<T: Float>(index: &Index<T>, word: usize, score: T) -> [u32; 2] {
     let [start, end] = [word, word + 1].map(|word| start_of(index.words[word]) as usize);
     let members = &index.scores[start..end];
     if members.first() == Some(&score) && members.last() == Some(&score) {
-        return members.len() as u64;
+        return [0, members.len() as u32];
     }
     let above = members.partition_point(|&other| other > score);
     let not_below = members.partition_point(|&other| other >= score);
-    (above + not_below) as u64
+    [above as u32, not_below as u32]
 }

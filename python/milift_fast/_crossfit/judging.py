@@ -1,14 +1,16 @@
-"""What `propensity="estimate"` means to the estimator."""
+"""The arguments that every uplift model's `fit` and `score` share."""
 
+import traceback
 from dataclasses import replace
 from typing import Any
 
 from .. import _inputs
 from .._checks import OBSERVED, Context, Finding, Names, quick_findings, refuse_restated
-from .._crossfit import Nuisances, overlap_findings
 from .._data import Rows, is_estimated, per_arm
-from .._encoding import Table, table_and_rows
+from .._encoding import NO_TREATMENT, Table, table_and_rows
 from .._inputs import Array
+from .nuisances import Nuisances
+from .overlap import overlap_findings
 
 
 def estimated_chances(X: Any, table: Table, rows: Rows, seed: int) -> tuple[Array, list[Finding]]:
@@ -36,3 +38,14 @@ def judged_rows(
     if labels:
         rows.require_both_arms()
     return table, Nuisances(X, table, rows).predictions().adjusted(rows) if is_observed else rows
+
+
+def unrouted(treatment: Any) -> Any:
+    """What `score` must return in a scikit-learn search that gave it no treatment, or `None`.
+
+    A search turns an exception into NaN and picks its first candidate. Text makes it stop, and show
+    that text.
+    """
+    callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    is_lost = treatment is None and "sklearn.model_selection._validation" in callers
+    return f"no score, since {NO_TREATMENT}" if is_lost else None

@@ -1,0 +1,11 @@
+"""Any scikit-learn model as an uplift model, and a stack that weighs uplift models."""
+
+from ._dr_learner import DRLearner
+from ._r_learner import RLearner
+from ._s_learner import SLearner
+from ._stack import Stack
+from ._t_learner import TLearner
+from ._weights import StackTable
+from ._x_learner import XLearner
+
+__all__ = ["DRLearner", "RLearner", "SLearner", "Stack", "StackTable", "TLearner", "XLearner"]

@@ -1,0 +1,128 @@
+"""Weighs held-out predictions of an effect by how well they explain its noisy scores."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from .._inference import LEVEL, band, variance
+from .._inputs import Array
+from .._results import Floats, Result, aligned, interval_title
+
+CONSTANT = "constant"
+
+_N_DRAWS = 300
+_LEVEL_ERRORS, _SPREAD_ERRORS = 2.0, 2.5  # the weights are fitted, so their gain is flattered
+_LEAST_SCALE = 1e-3  # which keeps the order of the rows
+
+
+class Target(NamedTuple):
+    """A loss is the weighted mean of the squared differences from `scores`."""
+
+    scores: Floats
+    weight: Floats
+    groups: Array | None
+
+    def mean(self, terms: Floats) -> tuple[float, float]:
+        """And its standard error."""
+        shares = self.weight / self.weight.sum()
+        mean = float(shares @ terms)
+        return mean, float(variance(shares * (terms - mean), self.groups)) ** 0.5
+
+
+class Blend(NamedTuple):
+    """The effect is `constant * average + (predictions - centres) @ weights`."""
+
+    weights: Floats
+    centres: Floats
+    constant: float
+    average: float
+
+    @classmethod
+    def of(cls, predictions: Floats, fold: Array, target: Target) -> "Blend":
+        shares, (average, error) = target.weight / target.weight.sum(), target.mean(target.scores)
+        spreads, scores = within_folds(predictions, fold, shares), target.scores - average
+        weights = _averaged_weights(spreads, scores, shares)
+        scale = _kept(*target.mean(spreads @ weights * scores), _SPREAD_ERRORS)
+        constant = _kept(abs(average), error, _LEVEL_ERRORS)
+        return cls(
+            max(scale, _LEAST_SCALE) * weights, shares @ predictions, max(constant, scale), average
+        )
+
+    def effect(self, predictions: Floats) -> Floats:
+        return np.asarray(
+            self.constant * self.average + (predictions - self.centres) @ self.weights
+        )
+
+
+def within_folds(predictions: Floats, fold: Array, shares: Floats) -> Floats:
+    """A fold's level is learnt from the other folds, and so runs against its own scores."""
+    sums = np.column_stack([np.bincount(fold, shares * own) for own in predictions.T])
+    return np.asarray(predictions - (sums / np.bincount(fold, shares)[:, None])[fold])
+
+
+def _averaged_weights(spreads: Floats, scores: Floats, shares: Floats) -> Floats:
+    """Non-negative least squares, averaged over the noise of the rows, so that ties are shared."""
+    gram, fit = (spreads.T * shares) @ spreads, (shares * scores) @ spreads
+    if not gram.any():
+        return np.zeros(len(fit))
+    root = np.linalg.cholesky(gram + 1e-9 * gram.trace() * np.eye(len(fit)))
+
+    def solved(fit: Floats) -> Any:
+        return nnls(root.T, np.linalg.solve(root, fit))[0]
+
+    influences = spreads * (shares * (scores - spreads @ solved(fit)))[:, None]
+    random = np.random.default_rng(0)
+    draws = random.multivariate_normal(
+        fit, influences.T @ influences, _N_DRAWS, check_valid="ignore"
+    )
+    weights = np.mean([solved(own) for own in draws], 0)
+    return np.asarray(weights if weights.any() else np.ones(len(fit)) / len(fit))
+
+
+def _kept(value: float, error: float, n_errors: float) -> float:
+    """None of what chance could explain, and nearly all of twice that."""
+    return 1 - (n_errors * error / value) ** 4 if value > n_errors * error else 0.0
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class StackTable(Result):
+    """Each member's held-out loss, and its weight.
+
+    Attributes:
+        excess: Its loss less the lowest one's, of which `low` to `high` is a paired 95% interval.
+    """
+
+    __module__ = "milift_fast.learners"
+
+    member: tuple[str, ...]
+    loss: Floats
+    excess: Floats
+    low: Floats
+    high: Floats
+    weight: Floats
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, names: list[str], predictions: Floats, fold: Array, target: Target, blend: Blend
+    ) -> "StackTable":
+        spreads = within_folds(predictions, fold, target.weight / target.weight.sum())
+        effects = np.c_[spreads + blend.centres, np.full(len(fold), blend.average)]
+        losses = np.square(target.scores[:, None] - effects).T
+        means = np.average(losses, 1, target.weight)
+        excess, error = np.transpose([target.mean(own - losses[means.argmin()]) for own in losses])
+        weights = np.r_[blend.weights, blend.constant]
+        return cls((*names, CONSTANT), means, excess, *band(excess, error, LEVEL), weights)
+
+    def _columns(self) -> dict[str, Any]:
+        return {"member": self.member} | super()._columns()
+
+    def _cells(self) -> list[list[str]]:
+        cells = [["member", "loss", "less the best", interval_title(LEVEL), "weight"]]
+        noise = float((self.high - self.low).max()) / 4
+        for name, *figures, weight in zip(*self._columns().values(), strict=True):
+            loss, excess, low, high = aligned(figures, noise)
+            cells.append([name, loss, excess, f"{low} to {high}", f"{weight:.3f}"])
+        return cells
