@@ -66,6 +66,26 @@ def test_forward_and_backward(race, n_rows, goal):
     race_loss(race, "", batch(n_rows), goal)
 
 
+@pytest.mark.parametrize("n_rows", CALLS)
+def test_auto_against_the_sum(race, n_rows):
+    p_treated, *others = batch(n_rows)
+
+    def gradient(loss):
+        return torch.autograd.grad(loss(p_treated.requires_grad_(), *others), p_treated)[0]
+
+    auto, plain = (mf.BagMILLoss(BAG_SIZE, reduction=own) for own in ("auto", "sum"))
+    ours, theirs = race(
+        f"loss, reduction auto, {n_rows:,}",
+        lambda: gradient(auto),
+        "reduction sum",
+        lambda: gradient(plain),
+        goal=0.834,
+        rounds=21,
+        calls=CALLS[n_rows],
+    )
+    torch.testing.assert_close(ours / ours.norm(), theirs / theirs.norm())
+
+
 def test_other_inputs(race):
     p_treated, p_control, y, treatment = data = batch(65_536)
     order = (p_treated - p_control).argsort(descending=True)

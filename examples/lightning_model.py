@@ -16,7 +16,7 @@ class UpliftModel(lightning.LightningModule):
         self.layers = torch.nn.Sequential(
             torch.nn.Linear(n_features, 64), torch.nn.ReLU(), torch.nn.Linear(64, 2)
         )
-        self.bag_loss = mf.BagMILLoss(bag_size=64, from_logits=True)
+        self.bag_loss = mf.BagMILLoss(reduction="auto", from_logits=True)
         self.validation_auuc = mf.StreamingAUUC()
 
     def forward(self, x):
@@ -27,8 +27,7 @@ class UpliftModel(lightning.LightningModule):
         treated, control = self(x)
         own_arm = torch.where(treatment == 1, treated, control)
         base_loss = torch.nn.functional.binary_cross_entropy_with_logits(own_arm, y)
-        # The weight 1e-3 is for batches of 1,024.
-        return base_loss + 1e-3 * self.bag_loss(treated, control, y, treatment)
+        return base_loss + self.bag_loss(treated, control, y, treatment)
 
     def validation_step(self, batch):
         x, y, treatment = batch

@@ -40,7 +40,7 @@ jobs:
         with:
           args: --release --out dist
           manylinux: auto
-      - run: pip install dist/*.whl hypothesis polars pytest
+      - run: pip install dist/*.whl hypothesis openpyxl polars pytest
       - run: milift demo
       - run: pytest tests/metrics tests/nn tests/policy tests/tables tests/test_ops.py
       - uses: actions/upload-artifact@v4

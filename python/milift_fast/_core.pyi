@@ -9,7 +9,7 @@ from ._data import Rows as _Rows
 _Array = NDArray[Any]
 _Floats = NDArray[np.float64]
 # Bag size, scale, whether to be strict, an order of the rows, and both arms' logits.
-_LossOptions = tuple[int, float, bool, _Array | None, tuple[_Array, _Array] | None]
+_LossOptions = tuple[int, float, bool, bool, _Array | None, tuple[_Array, _Array] | None]
 # Control rows with a zero outcome and without, then the same for treated rows.
 _TagCounts = list[int]
 # Rows by tag, their effective number, whether outcomes are 0/1, and the most extreme one's reach.

@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,14 +21,14 @@ def require_writable(path: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` only if the block ends well."""
     require_writable(path)
-    partial = path.with_name(f".milift-{secrets.token_hex(8)}.partial")
-    try:
-        yield partial
+    # Only its owner can look into this folder.
+    with tempfile.TemporaryDirectory(prefix=".milift-", dir=path.parent) as folder:
+        yield (partial := Path(folder, "partial"))
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -142,6 +142,9 @@ def to_numpy(name: str, values: Any) -> Array:
     if torch is not None and isinstance(values, torch.Tensor):
         narrow = values.is_floating_point() and values.element_size() < 4
         values = (values.float() if narrow else values).numpy(force=True)
+    arrow = sys.modules.get("pyarrow")
+    if arrow is not None and isinstance(getattr(values, "type", None), arrow.DictionaryType):
+        values = values.cast(values.type.value_type)  # or chunks would turn nulls into values
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise _missing(name, int(np.argmax(np.ma.getmaskarray(values))), "masked")
     try:

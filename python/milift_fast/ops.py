@@ -85,7 +85,7 @@ def bag_loss(
     2.25
     """
     treated, control, rows = _batch(p_treated, p_control, y, treatment, sample_weight, propensity)
-    options = (_bag_size(bag_size, treated), 1.0, True, None, None)
+    options = (_bag_size(bag_size, treated), 1.0, False, True, None, None)
     return BagLoss(*_core.bag_loss(treated, control, rows, options)[:3])
 
 

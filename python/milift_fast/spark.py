@@ -88,12 +88,19 @@ def evaluate(
 
 
 def with_uplift(
-    frame: "DataFrame", model: "UpliftEstimator | Predictor", *, column: str = "uplift"
+    frame: "DataFrame",
+    model: "UpliftEstimator | Predictor",
+    *,
+    column: str = "uplift",
+    time_zone: str | None = None,
 ) -> "DataFrame":
     """The frame with one more column, of the model's predictions. Spark computes it lazily.
 
     `model` is a fitted estimator, or what `load` returns. Executors need no torch for the default.
     Several treated arms get a column each, named as `uplift_<label>`.
+
+    Timestamps are read as clocks show them in `time_zone`; by default the session's, as in
+    `toPandas`. Give `"UTC"` for a model that was fitted on zoned times, or on Spark's Parquet.
     """
     from ._serving import Predictor
 
@@ -105,11 +112,22 @@ def with_uplift(
         if name.casefold() in map(str.casefold, frame.columns):
             raise ValueError(f"frame already has a column {name!r}; pass column= with another name")
 
-    from pyspark.sql.types import DoubleType, StructField, StructType
+    from pyspark.sql import functions
+    from pyspark.sql.types import DoubleType, StructField, StructType, TimestampType
 
     # Spark would read a dot in a name as a path into a struct.
     numbered = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
     places = [frame.columns.index(name) for name in names]
+    timed = [at for at in places if isinstance(numbered.schema[at].dataType, TimestampType)]
+    zone = time_zone or str(frame.sparkSession.conf.get("spark.sql.session.timeZone"))
+    if timed and not time_zone and zone not in ("UTC", "Etc/UTC", "GMT"):
+        _inputs.warn(
+            f"{frame.columns[timed[0]]!r} is read as local time in {zone}, the session's zone; say "
+            "in time_zone= which zone the model's training times were in"
+        )
+    for number, at in enumerate(timed, len(frame.columns)):
+        clock = functions.from_utc_timestamp(numbered[f"c{at}"], zone)  # whose UTC reading is local
+        numbered, places[places.index(at)] = numbered.withColumn(f"c{number}", clock), number
 
     def scored(batches: Iterable["pa.RecordBatch"]) -> Iterator["pa.RecordBatch"]:
         import pyarrow as pa
@@ -122,7 +140,11 @@ def with_uplift(
 
     new = (StructField(f"u{at}", DoubleType()) for at in range(len(added)))
     schema = StructType([*numbered.schema, *new])
-    return numbered.mapInArrow(scored, schema).toDF(*frame.columns, *added)
+    return (
+        numbered.mapInArrow(scored, schema)
+        .drop(*numbered.columns[len(frame.columns) :])
+        .toDF(*frame.columns, *added)
+    )
 
 
 def _filled(weight_kind: WeightKind, batches: Iterable["pa.RecordBatch"]) -> Iterator[Any]:

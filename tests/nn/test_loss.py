@@ -1,5 +1,7 @@
 import functools
+import os
 import pickle
+import shutil
 import sys
 
 import numpy as np
@@ -189,7 +191,14 @@ def test_autocast_no_grad_and_functional_transforms():
 @pytest.mark.parametrize(
     ("backend", "options", "weighting"),
     [
-        ("inductor", {"from_logits": True}, {}),
+        pytest.param(
+            "inductor",
+            {"from_logits": True},
+            {},
+            marks=pytest.mark.skipif(
+                not shutil.which("cl" if os.name == "nt" else "c++"), reason="needs a C++ compiler"
+            ),
+        ),
         ("aot_eager", {"reduction": "mean"}, {"propensity": 0.3}),
         ("aot_eager", {"reduction": "scaled"}, {}),
         ("aot_eager", {}, {"propensity": torch.tensor(0.3)}),

@@ -170,3 +170,12 @@ def test_ganite_trains_one_net_at_a_time_and_bags_only_the_last():
 def test_bad_options(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} is "):
         nn.CFR(3, **options)
+
+
+@pytest.mark.parametrize(
+    "kind", [mf.nn.TM, mf.nn.DDR, mf.nn.SDR, mf.nn.TARNet, mf.nn.CFR, mf.nn.GANITE]
+)
+def test_amounts_stay_finite_in_half_precision(kind):
+    network, treatment = kind(3, d_hidden=(4, 2), outcome="real"), torch.arange(8.0) % 2
+    with torch.autocast("cpu", torch.float16):
+        assert network.objective(torch.ones(8, 3), 900 + treatment, treatment).loss.isfinite()

@@ -34,9 +34,9 @@ def numbers(table, name):
     return pd.concat(table.frames({name: columns.numbers(table, name)}))[name].to_numpy()
 
 
-def write_beside(table, new, path, which=""):
+def write_beside(table, new, path, *which):
     table.workspace.store("added", ({"new": part} for part in np.array_split(new, 3)))
-    write_rows(table, {"new": "new"}, path, which)
+    return write_rows(table, {"new": "new"}, path, *which)
 
 
 def test_each_column_s_kind(opened):
@@ -57,6 +57,11 @@ def test_each_column_s_kind(opened):
         lambda text: text.replace("id,arm", " ID , Arm"),
         lambda text: text.replace("\n", ",,\n"),
         lambda text: text.replace("Köln", '"Köln"'),
+        lambda text: text.replace("\n", "\r\n", 7).replace("n\n0033", "n\r0033"),
+        lambda text: text.replace("\n005", "\n   \n005") + "  ",
+        lambda text: text + "Total,,800,,\n",
+        lambda text: text + ",,800,,\n",
+        lambda text: text.replace("city\n", "city\n,,EUR,date,\n"),
     ],
 )
 def test_no_flag_is_needed(opened, resave):
@@ -82,7 +87,7 @@ def test_the_flag_that_a_message_names_settles_it(
 
 
 @pytest.mark.parametrize("at", [1, 2, 5, 20, 41])
-@pytest.mark.parametrize("line", ["1,2", "1,2,3,4,5,6", "   ", '1,"2,3,4,5'])
+@pytest.mark.parametrize("line", ["1,2", "1,2,3,4,5,6", '1,"2,3,4,5'])
 def test_a_ragged_line_is_named(opened, at, line):
     lines = CLEAN.splitlines()
     with pytest.raises(ValueError, match=f"line {at + 1} "):
@@ -150,14 +155,14 @@ def test_folders_and_globs(tmp_path):
 def test_cells_come_out_as_they_went_in_but_formulas_stay_text(opened, tmp_path):
     lines = ['id,"a""b",,,=1+1', "00123,Yes, x ,-1.5,=1+1", '1e5,"p,q",,+49 30,@x', "7,NA,-,-3%,ok"]
     table = opened("\n".join(lines) + "\n")
-    write_beside(table, np.array([-1.0, 2, 3]), tmp_path / "out.csv")
+    assert write_beside(table, np.array([-1.0, 2, 3]), tmp_path / "out.csv") == 3
     assert (tmp_path / "out.csv").read_text().splitlines() == [
         'id,"a""b",,,\'=1+1,new',
         "00123,Yes, x ,-1.5,'=1+1,-1.0",
-        "1e5,\"p,q\",,'+49 30,'@x,2.0",
+        '1e5,"p,q",,+49 30,\'@x,2.0',
         "7,NA,-,-3%,ok,3.0",
     ]
-    write_beside(table, np.arange(3), tmp_path / "out.parquet", "WHERE new <> 1 ORDER BY new DESC")
+    write_beside(table, np.arange(3), tmp_path / "out.parquet", "new <> 1", "new DESC")
     written = pd.read_parquet(tmp_path / "out.parquet")
     assert written[["id", 'a"b', "=1+1", "new"]].to_numpy().tolist() == [
         ["7", "NA", "ok", 2],
@@ -170,7 +175,7 @@ def test_cells_come_out_as_they_went_in_but_formulas_stay_text(opened, tmp_path)
 def test_many_rows_keep_their_order(opened, tmp_path, name, reverse):
     rows = np.arange(400_000)
     table = opened("a,b\n,\n" + "".join(f"{row},x\n" for row in rows))
-    write_beside(table, rows, tmp_path / name, "ORDER BY new DESC" * reverse)
+    write_beside(table, rows, tmp_path / name, "true", "new DESC" * reverse)
     written = FileTable(tmp_path / name)
     for column in ("a", "new"):
         np.testing.assert_array_equal(numbers(written, column), rows[::-1] if reverse else rows)
@@ -184,6 +189,9 @@ def test_rows_between_two_stray_quotes_are_reported(opened):
 def test_numbers_that_may_mean_something_else(opened):
     assert kind_of(opened("a,b\n1_2,x\n12,x\n"), "a") == "text"
     assert kind_of(opened("a,b\n1.5,x\n2.5,x\n05,x\n"), "a") == "numbers"
-    assert columns.stray_word(opened("a,b\n" + "1,x\n" * 99 + "unknown,x\n"), "a") == "unknown"
+    assert columns.stray_word(opened("a,b\n" + "1,x\n" * 99 + "unknown,x\n"), "a") == (
+        100,
+        "unknown",
+    )
     with pytest.warns(UserWarning, match="separates thousands"):
         numbers(opened("a;b\n950;x\n1.200;x\n"), "a")

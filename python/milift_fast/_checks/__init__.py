@@ -5,8 +5,10 @@ from .design import (
     baseline_findings,
     dominance_findings,
     dominant_value_findings,
+    missing_outcome_findings,
     money_findings,
 )
+from .drift import DRIFT_ROWS, drift_findings
 from .experiment import (
     CHECKED_MONEY_ROWS,
     Context,

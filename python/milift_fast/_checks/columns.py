@@ -10,7 +10,11 @@ from .._encoding import Column, Labels
 from .._inputs import Array
 from .finding import UNUSABLE, Finding
 
-IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|number|no|nr)$)|[a-z]I[dD]$")
+IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_]|user|cust(omer)?|client|member|account|order|row|person|visitor|donor|contact)"
+    r"(id|uuid|guid|key|index|number|no|nr)$)|[a-z]I[dD]$|^(?i:id)[\W_]"
+)
+_JOINED_ID = re.compile("(?<![ab])id$", re.I)  # but not an amount paid or bid
 _YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
 GROUP_NAME = re.compile(
     "store|shop|branch|school|house|customer|user|account|cluster|group|site|geo|market|region",
@@ -81,6 +85,8 @@ def _kind_of_unique(name: str, column: Column, values: Array, n_distinct: int, n
         return "identifier"
     if n_distinct < 0.9 * len(values):
         return ""
+    if _JOINED_ID.search(name):
+        return "identifier"
     if isinstance(column, Labels):
         return "free_text"
     # An amount is spread unevenly; a serial number fills its range, or has a fixed, long width.

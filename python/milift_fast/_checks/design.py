@@ -127,3 +127,19 @@ def money_findings(money: Mapping[str, Array], rows: Rows, names: Names) -> Iter
 def baseline_findings(rows: Rows) -> Iterator[Finding]:
     if message := rows.baseline_fault():
         yield Finding("baseline", "baseline", message, is_serious=True)
+
+
+def missing_outcome_findings(
+    name: str, missing: Sequence[int], sizes: Sequence[int]
+) -> Iterator[Finding]:
+    """Each is by arm, from the control's on."""
+    share, shares = sum(missing) / sum(sizes), np.divide(missing, sizes)
+    errors = np.sqrt(share * (1 - share) * (1 / np.array(sizes[1:]) + 1 / sizes[0]))
+    if (np.abs(shares[1:] - shares[0]) > 3.3 * errors).any():
+        message = (
+            f"{name!r} is missing for {shares.min():.1%} of one arm and {shares.max():.1%} of "
+            "another, "
+            "so the rows that are left are no longer alike; find the missing outcomes, or fill "
+            "them in"
+        )
+        yield Finding("missing_outcomes", name, message, is_serious=True)

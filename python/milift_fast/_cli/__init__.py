@@ -19,23 +19,33 @@ _OUT_OF_MEMORY = (
 
 
 @contextlib.contextmanager
-def _honouring_ctrl_c() -> Iterator[None]:
-    """DuckDB, Arrow and some imports turn a Ctrl-C into an error of their own."""
-    presses = []
+def _stopping_cleanly() -> Iterator[None]:
+    """On Ctrl-C or a kill. DuckDB, Arrow and some imports turn those into errors of their own."""
+    received = []
 
-    def interrupt(*_: object) -> None:
-        presses.append(True)
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
         raise KeyboardInterrupt
 
-    previous = signal.signal(signal.SIGINT, interrupt)
+    numbers = (
+        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+    )
+    # One that is ignored, as under nohup, stays so.
+    heeded = [
+        own for own in numbers if own == signal.SIGINT or signal.getsignal(own) != signal.SIG_IGN
+    ]
+    previous = {number: signal.signal(number, interrupt) for number in heeded}
     try:
         yield
-    except Exception:
-        if presses:
-            raise KeyboardInterrupt from None
-        raise
+    except (Exception, KeyboardInterrupt):
+        if not received:
+            raise
+        raise (
+            KeyboardInterrupt if received[0] == signal.SIGINT else SystemExit(128 + received[0])
+        ) from None
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _running(ctx: click.Context) -> click.Context:
@@ -47,7 +57,7 @@ def _running(ctx: click.Context) -> click.Context:
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _honouring_ctrl_c(), warnings.catch_warnings():
+            with _stopping_cleanly(), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_: click.echo(
                     f"Warning: {message}", err=True
                 )
@@ -61,6 +71,11 @@ class _Commands(click.Group):
         except MemoryError as error:
             raise click.ClickException(_OUT_OF_MEMORY) from error
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows, click would expand a quoted glob into many arguments.
+        options["windows_expand_args"] = False
+        return super().main(*args, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -70,5 +85,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Decide whom a campaign should contact.
 
-    A table is a .csv, .tsv, .csv.gz or .parquet file, a folder of them, or a quoted glob.
+    A table is a .csv, .tsv, .csv.gz, .xlsx or .parquet file, a folder of them, or a quoted glob.
     """

@@ -33,6 +33,17 @@ def _separator(_context: click.Context, _option: click.Parameter, value: str | N
     return value
 
 
+class _Encoding(click.Choice[str]):
+    """Its choices are only what a shell completes."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            "text".encode(value)
+        except (LookupError, ValueError):
+            self.fail(f"{value!r} is no encoding of text; try cp1252 or utf-16", param, ctx)
+        return str(value)
+
+
 def _bytes(_context: click.Context, _option: click.Parameter, value: str) -> int:
     if not (size := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([MGT])(I?)B?", value.upper())):
         raise click.BadParameter("give a size with its unit, such as 800MB or 4GB")
@@ -72,6 +83,7 @@ experiment = _together(
     click.option(
         "--cap", type=float, metavar="AMOUNT", help="The most that an outcome counts for."
     ),
+    click.option("--drop-missing", is_flag=True, help="Leave out rows that have no outcome."),
     click.option("--lower-is-better", is_flag=True, help="For an outcome such as churn."),
 )
 
@@ -128,7 +140,20 @@ table_out = _together(
 text_format = _together(
     click.option("--separator", callback=_separator, help="Between cells, if it is unclear."),
     click.option("--decimal", type=click.Choice([".", ","]), default=".", help="The decimal mark."),
-    click.option("--encoding", type=click.Choice(["utf-8", "utf-16", "latin-1"]), default="utf-8"),
+    click.option(
+        "--thousands",
+        type=click.Choice([",", ".", " ", "'"]),
+        metavar="MARK",
+        help="Between groups of digits: , . ' or a space.",
+    ),
+    click.option(
+        "--encoding",
+        type=_Encoding(["utf-8", "utf-16", "latin-1"]),
+        default="utf-8",
+        metavar="NAME",
+        help="Any of Python's, such as cp1252 or utf-16.",
+    ),
+    click.option("--sheet", metavar="NAME", help="Of a workbook that has several."),
     click.option(
         "--skip", type=click.IntRange(0, 10**6), metavar="N", help="Lines above the header."
     ),

@@ -8,6 +8,8 @@ import click
 from . import options
 from .options import FILE
 
+_PAPERS_DATA = "lenta", "criteo", "hillstrom", "simulated-lenta", "simulated-criteo", "kdd98"
+
 
 @click.command()
 @click.option(
@@ -32,9 +34,7 @@ def demo(hillstrom: Path | None, seed: int, paper: bool) -> None:
 @click.command()
 @click.argument(
     "data",
-    type=click.Choice(
-        ["lenta", "criteo", "hillstrom", "simulated-lenta", "simulated-criteo", "kdd98"]
-    ),
+    type=click.Choice([*_PAPERS_DATA, "starbucks", "social-pressure", "simulated-campaign"]),
 )
 @click.option(
     "--file", type=FILE, help="A local copy of the real data, which is otherwise downloaded."
@@ -48,6 +48,7 @@ def demo(hillstrom: Path | None, seed: int, paper: bool) -> None:
     multiple=True,
     help="Run only this table; repeatable.",
 )
+@click.option("--study", is_flag=True, help="Find where the bag loss helps plain networks instead.")
 @click.option(
     "--reduced",
     is_flag=True,
@@ -56,7 +57,7 @@ def demo(hillstrom: Path | None, seed: int, paper: bool) -> None:
 @click.option(
     "--repeats",
     type=click.IntRange(2),
-    help="Fresh splits or simulations.  [default: 5; for kdd98, 3]",
+    help="Fresh splits or simulations.  [default: 5; for kdd98, 3; for --study, 10]",
 )
 @click.option(
     "--out",

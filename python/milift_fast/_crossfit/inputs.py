@@ -1,5 +1,6 @@
 """A table in the form that each kind of model reads."""
 
+import sys
 import warnings
 from functools import cached_property
 from typing import Any
@@ -52,6 +53,8 @@ class Inputs:
             import pandas as pd
 
             return pd.DataFrame([self._X] if isinstance(self._X, dict) else self._X)
+        if (arrow := sys.modules.get("pyarrow")) and isinstance(self._X, arrow.RecordBatch):
+            return arrow.table(self._X)
         is_frame = isinstance(nw.from_native(self._X, pass_through=True), nw.DataFrame)
         return (
             self._X

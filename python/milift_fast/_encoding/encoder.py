@@ -1,6 +1,7 @@
 """Learns from training rows how each column becomes network inputs. Its state is plain data."""
 
 import dataclasses
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,6 +28,8 @@ class NumberCoding:
     knots: list[float]
     scores: list[float]
     flags_missing: bool
+    n_rows: int = 0  # that it was learnt from; format 1 has neither this nor their `blank` share
+    blank: float = 0.0
 
     @classmethod
     def learn(cls, name: str, column: Numbers, linear: bool = False) -> "NumberCoding":
@@ -51,7 +54,14 @@ class NumberCoding:
             middle_ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / 2
             scores = ndtri(np.clip(middle_ranks / len(values), 0.002, 0.998))
         flags_missing = bool(len(values) and np.isnan(ordered[-1]))
-        return cls(name, column.kind, knots.tolist(), scores.tolist(), flags_missing)
+        return cls(
+            name,
+            column.kind,
+            knots.tolist(),
+            scores.tolist(),
+            flags_missing,
+            *_size_and_blanks(column),
+        )
 
     @property
     def width(self) -> int:
@@ -81,6 +91,9 @@ class LabelCoding:
     categories: list[str]
     flags_missing: bool
     coverage: float = 0.0  # the share of training rows that had one of the categories
+    n_rows: int = 0  # as in `NumberCoding`
+    blank: float = 0.0
+    shares: Sequence[float] = ()  # of each category
 
     @classmethod
     def learn(cls, name: str, column: Labels) -> "LabelCoding":
@@ -95,7 +108,9 @@ class LabelCoding:
         if n_covered < n_present / 2 and n_present >= _MIN_ROWS_TO_WARN:
             _warn_of_rare_labels(name, column.labels)
         coverage = float(n_covered / max(len(column.codes), 1))
-        return cls(name, categories, bool(0 < counts[0] < len(column.codes)), coverage)
+        shares = {label: float(-count / column.n_rows) for count, label in by_count}
+        seen = coverage, *_size_and_blanks(column), [shares[label] for label in categories]
+        return cls(name, categories, bool(0 < counts[0] < len(column.codes)), *seen)
 
     @property
     def width(self) -> int:
@@ -187,9 +202,14 @@ class Encoder:
         ]
         return np.concatenate(each, 1, dtype=np.float64)
 
-    def _cells(self, table: Table, rows: slice | Array) -> list[Array]:
+    def columns(self, table: Table, rows: slice | Array) -> Iterator[Column]:
+        """For each coding."""
         pairs = zip(self.codings, self.names_in(table), strict=True)
-        return [coding.cells(_column_for(coding, table, name, rows)) for coding, name in pairs]
+        return (_column_for(coding, table, name, rows) for coding, name in pairs)
+
+    def _cells(self, table: Table, rows: slice | Array) -> list[Array]:
+        pairs = zip(self.codings, self.columns(table, rows), strict=True)
+        return [coding.cells(column) for coding, column in pairs]
 
     def to_data(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -228,6 +248,10 @@ def _column_for(
         labels = Labels.of(np.array(table.cells(name, rows), object))
         return column if set(labels.labels).isdisjoint(coding.categories) else labels
     return column
+
+
+def _size_and_blanks(column: Column) -> tuple[int, float]:
+    return column.n_rows, 1 - np.count_nonzero(column.is_filled()) / max(column.n_rows, 1)
 
 
 def _quantiles(ordered: Array) -> Array:

@@ -137,6 +137,8 @@ def _frame(features: Any) -> tuple[Any, bool] | None:
         # Labels 0, 1, 2 are pandas' stand-ins for names, but still follow their columns.
         has_names = set(features.columns) != set(range(features.shape[1]))
         features = features.rename(columns=str if has_names else "x{}".format)
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(features, arrow.RecordBatch):
+        features = arrow.Table.from_batches([features])
     frame = nw.from_native(features, eager_only=True, pass_through=True)
     return (frame, has_names) if isinstance(frame, nw.DataFrame) else None
 

@@ -16,7 +16,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _inputs
-from .._checks import Finding
+from .._checks import Finding, Findings
 from .._crossfit import estimated_chances, judged_rows, unrouted
 from .._data import Rows, is_estimated
 from .._encoding import Table, table_and_rows
@@ -253,6 +253,11 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         """One row's uplift, from a dict by column name. That of `load` is far faster."""
         check_is_fitted(self)
         return self._model.uplift_of_record(record)
+
+    def drift(self, X: Any) -> Findings:
+        """A finding for each feature that is clearly unlike in training, with the likely cause."""
+        check_is_fitted(self)
+        return self._model.drift(Table(X))
 
     def score(
         self,

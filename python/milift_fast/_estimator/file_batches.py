@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from .._inputs import warn
 from .._neural import Batches
 from .._tables import FileTable, columns
 
@@ -21,6 +22,8 @@ def file_batches(
 ) -> Batches:
     """`roles` names the outcome, the treatment, the weight, the propensity and the groups."""
     table = FileTable(source, memory=_DUCKDB_BYTES)
+    for row in table.stray_rows:
+        warn(f"left out a row of {source.name} that holds {row}")
     taken = {table.find(name) for name in roles if name is not None}
     if isinstance(features, str):
         raise TypeError(f"features is {features!r}; pass a list of names")

@@ -35,12 +35,16 @@ PLAIN_RUN = Run()
 @contextlib.contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Seeds torch for a block, and leaves the caller's random state as it was."""
-    gpus = [device] if device is not None and device.type == "cuda" else []
-    with torch.random.fork_rng(devices=gpus):
+    kind = "cpu" if device is None else device.type
+    with torch.random.fork_rng(
+        [device] if kind in ("cuda", "mps") else [], device_type=kind if kind == "mps" else "cuda"
+    ):
         torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
+        if kind == "cuda":
+            with torch.cuda.device(device):
                 torch.cuda.manual_seed(seed)
+        elif kind == "mps":
+            torch.mps.manual_seed(seed)
         yield
 
 

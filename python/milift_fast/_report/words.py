@@ -31,6 +31,7 @@ _REMEDIES = {
     "dominant_rows": "correct or cap the rows that decide the result",
     "overlap": "keep only rows that could have been in either arm",
     "baseline": "use a baseline from before the campaign",
+    "missing_outcomes": "account for the missing {column}",
     "training_rows": "judge it on rows that it has not seen",
 }
 

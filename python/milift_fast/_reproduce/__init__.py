@@ -1,4 +1,5 @@
 """Reruns the experiments of Zhao et al. (2022), and of Zadrozny and Elkan (2001)."""
 
 from .profits import profit_table
+from .study import bag_study
 from .tables import uplift_tables

@@ -75,8 +75,8 @@ def run(
 ) -> dict[str, Any]:
     """Returns what `out` then holds. Only the fits that it lacks are run."""
     real = None if setup.is_simulated else getattr(datasets, f"load_{setup.data}")(file)
-    identity = {"setup": dataclasses.asdict(setup), "fingerprint": real and _fingerprint(real)}
-    record = _resumed(out, json.loads(json.dumps(identity)))
+    identity = {"setup": dataclasses.asdict(setup), "fingerprint": real and fingerprint(real)}
+    record = resumed(out, json.loads(json.dumps(identity)))
     results: Results = record["results"]
     variants = list(dict.fromkeys(variants))
     pending = {
@@ -91,10 +91,10 @@ def run(
             trial = _Trial(setup, real, repeat)
             record |= trial.summary
             results.setdefault(RANDOM, {})[str(repeat)] = trial.measure(None)
-            _save(out, record)
+            save(out, record)
             for variant in pending[repeat]:
                 results.setdefault(variant.name, {})[str(repeat)] = trial.measure(variant)
-                _save(out, record)
+                save(out, record)
                 bar.update()
             del trial  # the next one needs its memory
     return record
@@ -146,14 +146,14 @@ def against_truth(uplift: Array, effect: Array) -> dict[str, float]:
     }
 
 
-def _fingerprint(data: datasets.Experiment) -> str:
+def fingerprint(data: datasets.Experiment) -> str:
     features = pd.util.hash_pandas_object(data.X[sorted(data.X.columns)], index=False).to_numpy()
     return hashlib.sha256(
         features.tobytes() + data.y.tobytes() + data.treatment.tobytes()
     ).hexdigest()
 
 
-def _resumed(out: Path, identity: dict[str, Any]) -> dict[str, Any]:
+def resumed(out: Path, identity: dict[str, Any]) -> dict[str, Any]:
     if not out.exists():
         return {"format": _FORMAT_VERSION, **identity, "results": {}}
     try:
@@ -170,5 +170,5 @@ def _resumed(out: Path, identity: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-def _save(out: Path, record: dict[str, Any]) -> None:
+def save(out: Path, record: dict[str, Any]) -> None:
     write_atomically(out, json.dumps(record, indent=1).encode())

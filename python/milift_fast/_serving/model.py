@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._checks import Findings
+from .._checks import Findings, drift_findings
 from .._data import higher_is_better, per_arm
 from .._encoding import Encoder, Table
 from .._inputs import Array
@@ -84,6 +84,9 @@ class Model:
             uplifts = self.outputs.uplift_of_record(self.encoder.kernel, self.network, record)
         uplifts = uplifts or self.uplift(Table([record])).ravel().tolist()
         return uplifts if len(uplifts) > 1 else uplifts[0]
+
+    def drift(self, table: Table) -> Findings:
+        return Findings(drift_findings(self.encoder, table))
 
     def recorded_outcomes(self, table: Table) -> tuple[Array, Array]:
         outcomes = higher_is_better(self._outcomes(table), self.lower_is_better, self.is_binary)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import Findings
 from .._encoding import Table
 from .._results import Floats
 from .storage import model_from_bytes
@@ -44,6 +45,10 @@ class Predictor:
     def predict_one(self, record: Mapping[str, Any]) -> float | list[float]:
         """One row's uplift, from a dict by column name. Give a missing value as `None`."""
         return self._model.uplift_of_record(record)
+
+    def drift(self, X: Any) -> Findings:
+        """A finding for each feature that is clearly unlike in training, with the likely cause."""
+        return self._model.drift(self._table(X))
 
     def _table(self, X: Any) -> Table:
         if isinstance(X, list) and not X:  # no records, so nothing names the columns

@@ -1,12 +1,18 @@
 """SQL that says what a cell means. DuckDB's own guess of a column's type can change its values."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
-_MISSING = "('', 'na', 'n/a', '#n/a', 'nan', '<na>', 'nat', 'null', 'none', '\\n', '?', '.', '-')"
+MISSING = "", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "\\n", "?", ".", "-"
+_LISTED_MISSING = "', '".join(MISSING)
 _MINUS = "\N{MINUS SIGN}"
 _READ_AS_THEY_ARE = {"tinyint", "utinyint", "smallint", "integer", "bigint", "float", "double"}
 _OTHER_NUMBERS = {"boolean", "usmallint", "uinteger", "ubigint", "hugeint", "decimal"}
+
+
+class Marks(NamedTuple):
+    decimal: str = "."
+    thousands: str | None = None
 
 
 def native_kind(type_id: str) -> Literal["numbers", "dates", "durations"] | None:
@@ -33,33 +39,42 @@ def text(cell: str) -> str:
 
 def is_present(cell: str) -> str:
     """Among numbers or dates. In a column of text, `NA` and `None` are labels like any other."""
-    return f"lower({text(cell)}) NOT IN {_MISSING}"
+    return f"lower({text(cell)}) NOT IN ('{_LISTED_MISSING}')"
 
 
-def number(cell: str, decimal: str) -> str:
-    return _number_or_word(cell, decimal, "('true')", "('false')")
+def number(cell: str, marks: Marks) -> str:
+    return _number_or_word(cell, marks, "('true')", "('false')")
 
 
-def flag(cell: str, decimal: str) -> str:
-    return _number_or_word(cell, decimal, "('true', 'yes', 'y')", "('false', 'no', 'n')")
+def flag(cell: str, marks: Marks) -> str:
+    return _number_or_word(cell, marks, "('true', 'yes', 'y')", "('false', 'no', 'n')")
 
 
-def _number_or_word(cell: str, decimal: str, ones: str, zeros: str) -> str:
+def _number_or_word(cell: str, marks: Marks, ones: str, zeros: str) -> str:
     # Beside a decimal comma, a point may separate thousands; this makes such a cell no number.
     # So does an underscore, which DuckDB would skip.
-    marks = f"',._{_MINUS}', '.!!-'" if decimal == "," else f"'_{_MINUS}', '!-'"
-    word = f"lower({text(cell)})"
+    swaps = f"',._{_MINUS}', '.!!-'" if marks.decimal == "," else f"'_{_MINUS}', '!-'"
+    word, digits = f"lower({text(cell)})", text(cell)
+    if marks.thousands:
+        mark = {" ": "\\pZ", "'": "[''\N{RIGHT SINGLE QUOTATION MARK}]"}.get(
+            marks.thousands, f"[{marks.thousands}]"
+        )
+        grouped = (
+            f"[-+{_MINUS}]?[1-9]\\d{{0,2}}({mark}\\d{{2,3}})*{mark}\\d{{3}}([{marks.decimal}]\\d*)?"
+        )
+        bare = f"regexp_replace({digits}, '{mark}', '', 'g')"
+        digits = f"CASE WHEN regexp_full_match({digits}, '{grouped}') THEN {bare} ELSE {digits} END"
     from_word = f"CASE WHEN {word} IN {ones} THEN 1 WHEN {word} IN {zeros} THEN 0 END"
-    return f"coalesce(try_cast(translate({text(cell)}, {marks}) AS DOUBLE), {from_word})"
+    return f"coalesce(try_cast(translate({digits}, {swaps}) AS DOUBLE), {from_word})"
 
 
-def date(cell: str, _decimal: str = ".") -> str:
+def date(cell: str, _marks: Marks | None = None) -> str:
     """Year first only: 01/02/03 has three readings."""
     year_first = f"regexp_matches({text(cell)}, '^\\d{{4}}[-/]\\d')"
     return f"CASE WHEN {year_first} THEN try_cast({text(cell)} AS TIMESTAMPTZ)::TIMESTAMP END"
 
 
-def duration(cell: str, _decimal: str) -> str:
+def duration(cell: str, _marks: Marks) -> str:
     return f"try_cast({text(cell)} AS INTERVAL)"
 
 
@@ -78,7 +93,7 @@ def is_zero_padded(cell: str) -> str:
     return f"regexp_matches({text(cell)}, '^0\\d')"
 
 
-CONVERTERS: dict[str, Callable[[str, str], str]] = {
+CONVERTERS: dict[str, Callable[[str, Marks], str]] = {
     "numbers": number,
     "flags": flag,
     "dates": date,

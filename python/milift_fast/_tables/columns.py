@@ -1,5 +1,7 @@
 """Checked SQL for a table's columns, so that a bad cell is found before any long work starts."""
 
+import re
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -7,6 +9,7 @@ import duckdb
 
 from .._inputs import warn
 from . import cells
+from .csv import CsvOptions
 from .table import FileTable
 
 Kind = Literal["numbers", "dates", "durations", "text"]
@@ -27,10 +30,12 @@ _MOST_STRAYS = 0.05
 def kind_of(table: FileTable, name: str) -> Kind:
     """What the column holds, judged from every row."""
     cell, decimal = table.cell(name), table.options.decimal
+    if table.microseconds_per_tick(name):
+        return "durations"
     if native := cells.native_kind(table.type_of(name)):
         return native
     n_values, n_numbers, n_dates, n_formatted, is_padded = table.fetch(
-        f"SELECT count(*), count({cells.number(cell, decimal)}), count({cells.date(cell)}), "
+        f"SELECT count(*), count({cells.number(cell, table.marks)}), count({cells.date(cell)}), "
         f"count_if({cells.is_formatted_number(cell)}), bool_or({cells.is_zero_padded(cell)}) "
         f"AND count_if(contains({cell}::VARCHAR, '{decimal}')) < count(*) / 2 "
         f"FROM (SELECT DISTINCT {cell} FROM cells) WHERE {cells.is_present(cell)}"
@@ -45,12 +50,10 @@ def kind_of(table: FileTable, name: str) -> Kind:
     return "dates" if n_dates == n_values else "text"
 
 
-def stray_word(table: FileTable, name: str) -> str | None:
-    """In a column of text, one of the few cells that are no number or date, if they are few."""
+def stray_word(table: FileTable, name: str) -> tuple[int, str] | None:
+    """In a column of text, a row and its cell, if only a few such are no number or date."""
     cell = table.cell(name)
-    parsed = (
-        f"{cells.number(cell, table.options.decimal)} IS NOT NULL OR {cells.date(cell)} IS NOT NULL"
-    )
+    parsed = f"{cells.number(cell, table.marks)} IS NOT NULL OR {cells.date(cell)} IS NOT NULL"
     formatted = cells.is_formatted_number(cell)
     ((word, share),) = table.fetch(
         "SELECT min(word) FILTER (is_stray), sum(n) FILTER (is_stray) / sum(n) FROM "
@@ -58,11 +61,15 @@ def stray_word(table: FileTable, name: str) -> str | None:
         f"AS is_stray FROM (SELECT {cell}, count(*) AS n FROM cells GROUP BY ALL) "
         f"WHERE {cells.is_present(cell)})"
     )
-    return str(word) if word and share < _MOST_STRAYS else None
+    if not word or share >= _MOST_STRAYS:
+        return None
+    return _first(
+        table, cells.text(cell), f"{cells.text(cell)} = {duckdb.ConstantExpression(word)}"
+    )
 
 
 def is_all_numbers(table: FileTable, name: str) -> bool:
-    lost = _lost(table, name, cells.number(table.cell(name), table.options.decimal))
+    lost = _lost(table, name, cells.number(table.cell(name), table.marks))
     return kind_of(table, name) == "numbers" and lost is None
 
 
@@ -106,6 +113,12 @@ def numbers(table: FileTable, name: str, needed: str = "true", *, flags: bool = 
     return value
 
 
+def with_gaps(table: FileTable, name: str, needed: str) -> str:
+    """Numbers or flags, which are null where they are missing."""
+    value = _as_kind(table, name, "flags", needed)
+    return value if cells.is_whole_number_type(table.type_of(name)) else f"nullif({value}, 'NaN')"
+
+
 def checked(table: FileTable, name: str, rule: Rule, needed: str = "true") -> str:
     """Numbers that keep to the rule wherever `needed` holds."""
     is_wrong, expected = _RULES[rule]
@@ -140,7 +153,7 @@ def unchecked(table: FileTable, name: str) -> str:
     return cells.native(cell, own_type) if cells.native_kind(own_type) else cells.text(cell)
 
 
-def _first(table: FileTable, value: str, condition: str) -> tuple[int, float] | None:
+def _first(table: FileTable, value: str, condition: str) -> tuple[int, Any] | None:
     """The number and value of the first row that meets the condition."""
     # Numbering rows takes one thread, so it waits until there is something to find.
     if not table.fetch(f"SELECT 1 FROM cells WHERE {condition} LIMIT 1"):
@@ -149,12 +162,14 @@ def _first(table: FileTable, value: str, condition: str) -> tuple[int, float] | 
     return tuple(table.fetch(f"SELECT n, v FROM ({numbered}) WHERE met LIMIT 1")[0])
 
 
-def _lost(table: FileTable, name: str, converted: str, needed: str = "true") -> str | None:
-    """A value that the conversion would make missing."""
+def _lost(
+    table: FileTable, name: str, converted: str, needed: str = "true"
+) -> tuple[int, str] | None:
+    """The first row whose value the conversion would make missing."""
     cell = table.cell(name)
-    where = f"{needed} AND {cells.is_present(cell)} AND {converted} IS NULL"
-    found = table.fetch(f"SELECT {cells.text(cell)} FROM cells WHERE {where} LIMIT 1")
-    return str(found[0][0]) if found else None
+    return _first(
+        table, cells.text(cell), f"{needed} AND {cells.is_present(cell)} AND {converted} IS NULL"
+    )
 
 
 def _as_kind(
@@ -163,35 +178,56 @@ def _as_kind(
     cell, own_type, options = table.cell(name), table.type_of(name), table.options
     if kind == "text":
         return cells.text(cell)
+    if tick := table.microseconds_per_tick(name):
+        if kind == "durations":
+            return f"to_microseconds(({cell} * {tick}::DOUBLE)::BIGINT)"
+        warn(
+            f"column {table.find(name)!r} holds durations, which are read here as counts of "
+            f"{tick / 1e6:g} seconds. If a model was fitted on another unit, fit it again"
+        )
     if cells.native_kind(own_type) == ("numbers" if kind == "flags" else kind):
         return cells.native(cell, own_type)
-    converted = cells.CONVERTERS[kind](cell, options.decimal)
-    if (value := _lost(table, name, converted, needed)) is None:
-        if (table.separator, options.decimal) == (";", "."):
+    converted = cells.CONVERTERS[kind](cell, table.marks)
+    if not (lost := _lost(table, name, converted, needed)):
+        if table.marks == cells.Marks() and kind in ("numbers", "flags"):
             _warn_if_grouped(table, name)
         return converted
-    advice = f"write numbers as 1234{options.decimal}5, with no units or grouping"
-    if kind in ("dates", "durations"):
-        advice = "write dates as 2024-12-31, and durations as 5 days"
-    elif "," in value and options.decimal == ".":
-        advice += options.or_pass("--decimal , if its comma is the decimal mark")
-    elif kind == "flags":
-        advice += "; yes, no, true and false also work"
     raise ValueError(
-        f"column {table.find(name)!r} of {table.source} holds {value[:60]!r}, where "
-        f"{'numbers' if kind == 'flags' else kind} belong; {advice}"
+        f"column {table.find(name)!r} of {table.source} holds {lost[1][:60]!r} in data row "
+        f"{lost[0]:,}, where {'numbers' if kind == 'flags' else kind} belong; "
+        + _advice(lost[1], kind, options)
     )
+
+
+def _advice(value: str, kind: str, options: CsvOptions) -> str:
+    if kind in ("dates", "durations"):
+        return "write dates as 2024-12-31, and durations as 5 days"
+    if not any(letter.isdigit() for letter in value):
+        return "correct that cell, or leave it empty" + "; yes, no, true and false also work" * (
+            kind == "flags"
+        )
+    flags = []
+    if re.fullmatch(r"[-+]?[\d .']*,\d+", value) and options.decimal == ".":
+        flags.append("--decimal , if its comma is the decimal mark")
+    if grouped := re.fullmatch(r"[-+]?\d{1,3}(([,.'\s])\d{2,3})+?((?!\2)[.,]\d*)?", value):
+        mark = " " if grouped[2].isspace() else grouped[2]
+        flags += [f"--thousands {shlex.quote(mark)} if that groups its digits"] * (
+            mark != options.thousands
+        )
+    advice = f"write numbers as 1234{options.decimal}5, with no units or grouping"
+    return advice + (options.or_pass(", or ".join(flags)) if flags else "")
 
 
 def _warn_if_grouped(table: FileTable, name: str) -> None:
-    """Where semicolons separate cells, `950` beside `1.200` usually means twelve hundred."""
+    """`950` beside `1.200` usually means twelve hundred."""
     word = cells.text(table.cell(name))
-    ((example, is_mixed),) = table.fetch(
-        f"SELECT max({word}) FILTER (contains({word}, '.')), NOT bool_and(contains({word}, '.')) "
-        f"AND bool_and({cells.may_group_by_points(word)}) FROM cells WHERE {cells.is_present(word)}"
-    )
-    if example and is_mixed:
+    rows = f"SELECT {word} FROM cells WHERE {cells.is_present(table.cell(name))}"
+    if table.fetch(f"{rows} AND NOT {cells.may_group_by_points(word)} LIMIT 1"):
+        return
+    pointed = table.fetch(f"{rows} AND contains({word}, '.') LIMIT 1")
+    if pointed and table.fetch(f"{rows} AND NOT contains({word}, '.') LIMIT 1"):
         warn(
-            f"the point in {example!r}, in column {table.find(name)!r}, is read as a decimal mark. "
-            "If it separates thousands, remove it from such cells"
+            f"the point in {pointed[0][0]!r}, in column {table.find(name)!r}, is read as a decimal "
+            "mark. If it separates thousands, remove it from such cells"
+            + table.options.or_pass("--thousands .")
         )

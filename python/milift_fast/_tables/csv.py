@@ -1,31 +1,39 @@
-"""Opens a text table as DuckDB sees it, and refuses what DuckDB would misread or skip."""
+"""A text table or a sheet, copied as UTF-8 from its header on, for DuckDB to read strictly."""
 
+import codecs
+import csv
+import gzip
+import itertools
 import re
-import statistics
+import zlib
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TextIO
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from .paths import for_duckdb, is_gzip
+from .paths import for_duckdb, is_gzip, is_workbook
+from .workbook import sheet_as_text
 
 MAX_COLUMNS = 2_000
 _MAX_LINE_BYTES = 2_000_000
-_MAX_TITLE_LINES = 10
-_SEPARATORS = ",;\t|"
-# Left to guess these, DuckDB may drop rows that start with #, or take ' for a quote.
-_DIALECT = {"quote": '"', "escape": '"', "comment": "", "strict_mode": True}
+_HEAD_LINES, _MAX_TITLE_LINES = 60, 10
+_SPACES_ALONE = re.compile("\n +(?=\n|$)")
+_TOO_LONG = f"a line is past the limit of {_MAX_LINE_BYTES:,} bytes; shorten it, or close its quote"
 
 
 class CsvOptions(NamedTuple):
-    """`None` leaves it to DuckDB. Without `has_flags`, messages name no command-line flag."""
+    """Without `has_flags`, messages name no command-line flag."""
 
     separator: str | None = None
     decimal: str = "."
     encoding: str = "utf-8"
     skip: int | None = None
     has_flags: bool = False
+    thousands: str | None = None
+    sheet: str | None = None
 
     def or_pass(self, flag: str) -> str:
         return f", or pass {flag}" if self.has_flags else ""
@@ -34,97 +42,127 @@ class CsvOptions(NamedTuple):
 class CsvFile:
     """Its cells are the text columns c0, c1 and so on, whose headings are `names`."""
 
-    def __init__(self, connection: DuckDBPyConnection, path: Path, options: CsvOptions) -> None:
-        self._connection, self._path, self._options = connection, path, options
-        self._shape = self._layout(self._head())
-        self.separator = self._shape[0]
-        (header,) = self._read("FROM {} LIMIT 1", *self._shape, header=False)
-        self.names = [name or "" for name in header]
-
-    def copy_into(self, table: str, *, is_first: bool) -> None:
-        start = f"CREATE TABLE {table} AS" if is_first else f"INSERT INTO {table}"
-        self._read(start + " FROM {}", *self._shape)
-
-    def _head(self) -> list[str]:
-        whole = {"sep": "\x1f", "quote": "", "escape": "", "strict_mode": False, "header": False}
-        n_skipped = self._options.skip or 0
-        query = f"FROM {{}} LIMIT {n_skipped + 3 * _MAX_TITLE_LINES}"
-        lines = self._run(
-            query, "read_csv", auto_detect=False, columns={"line": "VARCHAR"}, **whole
-        )
-        # Quoted text holds no separators that count.
-        head = [re.sub('"[^"]*"', "text", line or "") for (line,) in lines]
-        if not any(line.strip() for line in head[n_skipped:]):
-            raise ValueError(f"{self._path} is empty; check the export")
-        return head
-
-    def _layout(self, head: list[str]) -> tuple[str, int, int]:
-        """The separator, the lines above the header, and the number of columns."""
-        given, lines = self._options, [line for line in head if line.strip()]
-        likely = given.separator or max(_SEPARATORS, key="".join(head).count)
-        likely_width = statistics.median_high(line.count(likely) for line in lines) + 1
-        require_few_columns(self._path, likely_width)  # the sniffer takes seconds over thousands
+    def __init__(self, path: Path, options: CsvOptions, copy: Path) -> None:
+        self._path, self._options, self._copy = path, options, copy
         try:
-            separator, skip, width = self._sniff()
-        except duckdb.InvalidInputException:
-            self._raise_at_a_ragged_line(head, likely, likely_width)
-            raise
-        if given.skip is None:
-            # A spreadsheet pads its title and its empty rows to the table's width.
-            title = f"[^{separator}]*" if width > 2 else ""
-            padded = re.compile(f"{title}[{separator} ]*")
-            while width > 1 and skip + 1 < len(head) and padded.fullmatch(head[skip]):
-                skip += 1
-        skipped_rows = given.skip is None and (
-            skip > _MAX_TITLE_LINES
-            or any(
-                line.count(separator) >= width / 2
-                for line in head[:skip]
-                if line.strip(separator + " ").count(separator)
-            )
+            with self._opened() as text, copy.open("w", encoding="utf-8", newline="") as plain:
+                plain.writelines(self._from_the_header(text))
+        except UnicodeError as error:
+            raise self._not_text() from error
+        except (gzip.BadGzipFile, EOFError, csv.Error, zlib.error) as error:
+            raise self._refusal(f"{error}; export it again") from error
+
+    def copy_into(self, connection: DuckDBPyConnection, table: str, beside: list[str]) -> None:
+        """`beside` is SQL for more columns."""
+        query = (
+            f"INSERT INTO {table} SELECT {', '.join(['*', *beside])} FROM read_csv(?, sep = ?, "
+            "columns = ?, escape = ?, quote = '\"', comment = '', header = true, "
+            "strict_mode = true, auto_detect = false, hive_partitioning = false, "
+            f"max_line_size = {_MAX_LINE_BYTES})"
         )
-        if skipped_rows or (width == 1 and likely_width > 1):
-            self._raise_at_a_ragged_line(head, likely, likely_width)
-            raise ValueError(
-                f"{self._path} has lines of different widths, so its header is unclear; remove "
-                f"the lines above the header{given.or_pass('--skip N and --separator')}"
+        columns = {f"c{position}": "VARCHAR" for position in range(len(self.names))}
+        faults = []
+        for escape in '"\\':  # Spark writes a quote inside a cell as \"
+            try:
+                connection.execute(query, [for_duckdb(self._copy), self.separator, columns, escape])
+                return self._copy.unlink()
+            except duckdb.InvalidInputException as error:
+                faults.append(self._fault(str(error)))
+        raise self._refusal(max(faults, key=lambda fault: fault[0])[1])
+
+    def _opened(self) -> TextIO:
+        if is_workbook(self._path):
+            return sheet_as_text(self._path, self._options.sheet, self._options.decimal)
+        opener = gzip.open if is_gzip(self._path) else open
+        return opener(self._path, "rt", encoding=self._options.encoding)
+
+    def _from_the_header(self, text: TextIO) -> Iterator[str]:
+        lines = iter(lambda: text.readline(_MAX_LINE_BYTES), "")
+        self._n_above = n_skipped = self._options.skip or 0
+        head = list(itertools.islice(lines, n_skipped, n_skipped + _HEAD_LINES))
+        if any("\0" in line for line in head):
+            raise self._not_text()
+        if any(len(line) >= _MAX_LINE_BYTES for line in head):
+            raise self._refusal(_TOO_LONG)
+        head = [line.removeprefix("\ufeff") for line in head]
+        self._find_the_header(head)
+        yield _SPACES_ALONE.sub("\n", "".join(head[self._n_above - n_skipped :]))
+        while some := text.read(2**20) + text.readline(_MAX_LINE_BYTES):
+            yield _SPACES_ALONE.sub("\n", "\n" + some)[1:]
+
+    def _find_the_header(self, head: list[str]) -> None:
+        if not "".join(head).strip():
+            raise ValueError(f"{self._path} is empty; check the export")
+        # Python's reader limits a cell's length, and only the layout is wanted here.
+        head = [
+            re.sub(r"[^,;\t|\"]{10000,}", "text", line) if len(line) > 10**5 else line
+            for line in head
+        ]
+        given = "," if is_workbook(self._path) else self._options.separator
+        shapes = {own: _usual_shape(head, own) for own in given or "\t;|,"}
+        self.separator = max(shapes, key=lambda own: shapes[own][0])
+        if (width := shapes[self.separator][1]) == 1:
+            self.separator = given or ","
+        rows, n_lines = csv.reader(head, delimiter=self.separator), 0
+        for row in rows:
+            n_filled = sum(bool(cell.strip()) for cell in row)
+            is_title = len(row) < min(width, width / 2 + 1) or (n_filled == 1 and width > 2)
+            if n_filled and (self._options.skip is not None or not is_title):
+                break
+            n_lines = rows.line_num
+        if n_lines > _MAX_TITLE_LINES or n_lines == len(head):
+            flags = self._options.or_pass("--skip N and --separator")
+            raise self._refusal(f"its header is unclear; remove the lines above it{flags}")
+        require_few_columns(self._path, len(row))
+        self.names, self._n_above = row, self._n_above + n_lines
+
+    def _fault(self, message: str) -> tuple[int, str]:
+        """Its line, and its cause and remedy. DuckDB quotes the line, which may hold any words."""
+        number = int(found[1]) if (found := re.search(r"CSV Error on Line: (\d+)", message)) else 0
+        line = f"line {number + self._n_above}" if number else "a line"
+        if counts := re.search(r"^Expected Number of Columns: (\d+) Found: (\d+)", message, re.M):
+            return number, (
+                f"{line} has {'more' if int(counts[2]) > int(counts[1]) else 'fewer'} cells than "
+                "the "
+                f"header's {counts[1]}; every row needs the same number, so fix or remove it"
+                + self._options.or_pass("--skip N if the header is further down")
             )
-        return separator, skip, width
-
-    def _sniff(self) -> tuple[str, int, int]:
-        given = {"sep": self._options.separator, "skip": self._options.skip}
-        options = {name: value for name, value in given.items() if value is not None}
-        query = "SELECT Delimiter, SkipRows, len(Columns) FROM {}"
-        (found,) = self._run(
-            query, "sniff_csv", header=True, all_varchar=True, **options, **_DIALECT
+        if re.search("^Maximum line size", message, re.M):
+            return number, _TOO_LONG
+        return (
+            number,
+            f"{line} has a quote that is not closed; close it, and double any quote inside a cell",
         )
-        return tuple(found)
 
-    def _raise_at_a_ragged_line(self, head: list[str], separator: str, width: int) -> None:
-        """One such line defeats the sniffer. Told what to expect, DuckDB says which it is."""
-        skip = self._options.skip
-        if skip is None:
-            skip = next(at for at, line in enumerate(head) if line.count(separator) >= width // 2)
-        self._read("SELECT count(*) FROM {}", separator, skip, head[skip].count(separator) + 1)
+    def _not_text(self) -> ValueError:
+        with (gzip.open if is_gzip(self._path) else open)(self._path, "rb") as file:
+            start = file.read(1_000)
+        is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
+            b"\n\0" in start and start.count(0) > len(start) / 3
+        )
+        if 0 in start and not is_wide:
+            return self._refusal(
+                "it is a binary file; save it as CSV, or as Parquet named .parquet"
+            )
+        likely = (
+            "utf-16"
+            if is_wide
+            else "cp1252, which Excel writes on Windows in Western Europe and the Americas"
+        )
+        flag = self._options.or_pass(f"its --encoding, such as {likely}")
+        return self._refusal(f"it is not {self._options.encoding} text; save it as CSV UTF-8{flag}")
 
-    def _read(
-        self, query: str, separator: str, skip: int, width: int, *, header: bool = True
-    ) -> list[Any]:
-        columns = {f"c{position}": "VARCHAR" for position in range(width)}
-        layout = {"sep": separator, "skip": skip, "columns": columns, "header": header}
-        return self._run(query, "read_csv", auto_detect=False, **layout, **_DIALECT)
+    def _refusal(self, reason: str) -> ValueError:
+        return ValueError(f"{self._path} cannot be read: {reason}")
 
-    def _run(self, query: str, function: str, **options: Any) -> list[Any]:
-        """Runs the query with a call of the function on this file in place of its braces."""
-        options |= {
-            "encoding": self._options.encoding,
-            "compression": "gzip" if is_gzip(self._path) else "none",
-            "max_line_size": _MAX_LINE_BYTES,
-            "hive_partitioning": False,
-        }
-        call = f"{function}(?, {', '.join(f'{name} = ?' for name in options)})"
-        values = [for_duckdb(self._path), *options.values()]
-        return self._connection.execute(query.format(call), values).fetchall()
+
+def _usual_shape(head: list[str], separator: str) -> tuple[int, int]:
+    """How many rows have the commonest width above 1, and that width."""
+    widths = Counter(
+        len(row) for row in csv.reader(head, delimiter=separator) if "".join(row).strip()
+    )
+    n_rows, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 1))
+    return (n_rows, width) if 2 * n_rows >= widths[1] else (0, 1)
 
 
 def require_few_columns(path: Path, n_columns: int) -> None:
@@ -132,34 +170,3 @@ def require_few_columns(path: Path, n_columns: int) -> None:
         raise ValueError(
             f"{path} has {n_columns:,} columns, past the limit of {MAX_COLUMNS:,}; export fewer"
         )
-
-
-def explained(error: duckdb.Error, options: CsvOptions) -> str:
-    """The cause and the remedy, without DuckDB's advice on options of its own."""
-    text = str(error)
-    line = f"line {found[1]}" if (found := re.search(r"on Line: (\d+)", text)) else "a line"
-    if "unicode" in text or "encoded" in text:
-        flag = options.or_pass("--encoding latin-1 or utf-16")
-        return f"{line} is not {options.encoding} text; save the file as CSV UTF-8{flag}"
-    if "Maximum line size" in text:
-        return (
-            f"a line is past the limit of {_MAX_LINE_BYTES:,} bytes; shorten it, or close its quote"
-        )
-    if cells := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", text):
-        return (
-            f"{line} has {'more' if int(cells[2]) > int(cells[1]) else 'fewer'} cells than the "
-            f"header's {cells[1]}, or holds only spaces; every row needs the same number, so fix "
-            f"or remove it{options.or_pass('--skip N if the header is further down')}"
-        )
-    if "unterminated quote" in text:
-        return (
-            f"{line} has a quote that is not closed; close it, and double any quote inside a cell"
-        )
-    if "sniffing" in text or "state machine" in text:
-        return (
-            "its layout is unclear; remove any quotes above the header, and give every row the "
-            "same number of cells and the same line ending"
-            + options.or_pass("--separator, --skip or --encoding")
-        )
-    reason = " ".join(text.partition("Possible")[0].partition("LINE 1")[0].split())[:300]
-    return f"{reason}; it must be a whole Parquet file, or CSV with a header"

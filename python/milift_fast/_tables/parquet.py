@@ -1,9 +1,7 @@
 """Opens Parquet parts as one table, and finds the part that is to blame for a failure."""
 
-import glob
-import itertools
+import re
 from pathlib import Path
-from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -11,19 +9,47 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from . import cells
 from .paths import for_duckdb
 
+_TICKS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+
 
 def one_part(connection: DuckDBPyConnection, path: Path) -> DuckDBPyRelation:
     return connection.read_parquet(for_duckdb(path), hive_partitioning=False)
 
 
-def all_parts(connection: DuckDBPyConnection, source: Path, files: list[Path]) -> DuckDBPyRelation:
-    # Folders such as arm=treated hold a column, but those above the source do not.
-    fixed = itertools.takewhile(lambda part: not glob.has_magic(part), source.absolute().parts)
-    options: dict[str, Any] = {
-        "hive_partitioning": not source.is_file() and "=" not in "".join(fixed),
-        "union_by_name": True,
-    }
-    return connection.read_parquet([for_duckdb(path) for path in files], **options)
+def all_parts(files: list[Path], n_columns: int, partitions: list[list[str | None]]) -> str:
+    """SQL for the columns c0, c1 and so on, which end with those that folders hold."""
+    paths = duckdb.ConstantExpression([for_duckdb(path) for path in files])
+    names = ", ".join(f"c{at}" for at in range(n_columns))
+    added = (
+        f", ({duckdb.ConstantExpression(values)}::{_type_of(values)}[])[file_index::BIGINT + 1] "
+        f"AS c{at}"
+        for at, values in enumerate(partitions, n_columns)
+    )
+    parts = f"read_parquet({paths}, union_by_name = true, hive_partitioning = false)"
+    return f"SELECT {names}{''.join(added)} FROM {parts} AS parts({names})"
+
+
+def _type_of(values: list[str | None]) -> str:
+    for name, pattern in (("BIGINT", r"0|-?[1-9]\d{0,17}"), ("DATE", r"\d{4}-[01]\d-[0-3]\d")):
+        if all(re.fullmatch(pattern, own) for own in values if own is not None):
+            return name
+    return "VARCHAR"
+
+
+def microseconds_per_tick(files: list[Path]) -> dict[int, float]:
+    """By position, of Arrow's durations. DuckDB reads them as bare counts of their unit."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    found = []
+    for path in files:
+        kinds = enumerate(pq.read_schema(path).types)
+        found.append({at: _TICKS[kind.unit] for at, kind in kinds if pa.types.is_duration(kind)})
+        if found[-1] != found[0]:
+            raise ValueError(
+                f"{path} holds durations in other units than {files[0]}; export the parts alike"
+            )
+    return found[0]
 
 
 def require_alike_types(connection: DuckDBPyConnection, files: list[Path]) -> None:

@@ -31,7 +31,7 @@ class Workspace:
     def __init__(self, memory: int | None = None) -> None:
         """`memory` is in bytes. `None` leaves the limit to DuckDB."""
         self._memory, self._spill = memory, tempfile.TemporaryDirectory(prefix="milift-")
-        self._n_columns = 1
+        self._n_columns, self.folder = 1, Path(self._spill.name)
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "allocator_flush_threshold": "8MB",
@@ -93,7 +93,7 @@ class Workspace:
         import pyarrow.parquet as pq
 
         # A file, since DuckDB would fill its whole limit with a table before it spilled.
-        tables, path = map(pa.table, batches), Path(self._spill.name) / f"{uuid.uuid4()}.parquet"
+        tables, path = map(pa.table, batches), self.folder / f"{uuid.uuid4()}.parquet"
         if (first := next(tables, None)) is None:
             return False
         plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}

@@ -12,15 +12,20 @@ from .paths import is_gzip, is_parquet
 from .table import FileTable
 
 _FORMULA = r"^[\t\r]|^\s*[-+=@]\s*\S"
-_NUMBER = r"\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?\s*"
+# A number or a phone number can call no function, and read no other cell.
+_HARMLESS = r"\s*([-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?|\+[\d(][\d ()./-]*\d)\s*"
 
 
-def write_rows(table: FileTable, added: Mapping[str, str], path: Path, which: str = "") -> None:
+def write_rows(
+    table: FileTable, added: Mapping[str, str], path: Path, where: str = "true", order: str = ""
+) -> int:
     """Writes the table beside the workspace's table `added`, which has as many rows.
 
-    `added` gives the new headings and their columns. `which` is SQL that picks and orders rows.
+    `added` gives the new headings and their columns. `where` and `order` are SQL.
+    Returns how many cells gained an apostrophe.
     """
-    source, new = f"cells POSITIONAL JOIN added {which}", list(added.values())
+    rows, new = f"cells POSITIONAL JOIN added WHERE {where}", list(added.values())
+    source = f"{rows} ORDER BY {order}" if order else rows
     old, headings = [f"c{at}" for at in range(len(table.headings))], [*table.headings, *added]
 
     def write(partial: Path) -> None:
@@ -38,6 +43,22 @@ def write_rows(table: FileTable, added: Mapping[str, str], path: Path, which: st
                 with table.reading(table.source):
                     raise
             raise OSError(f"{path} was not written ({str(error).splitlines()[0]})") from error
+    return 0 if is_parquet(path) else _n_formulas(table, new, rows, headings)
+
+
+def _n_formulas(table: FileTable, new: list[str], rows: str, headings: list[str]) -> int:
+    texts = [f"c{at}" for at, kind in enumerate(table.types) if not cells.native_kind(kind)]
+    texts += [cell for cell in new if _is_text(table, cell)]
+    in_header = f"SELECT count_if({_runs('name')}) FROM unnest(?) AS header(name)"
+    count = table.connection.execute(in_header, [headings]).fetchall()[0][0]
+    if texts:
+        each = ", ".join(f"count_if({_runs(f'{cell}::VARCHAR')})" for cell in texts)
+        count += sum(filter(None, table.fetch(f"SELECT {each} FROM {rows}")[0]))
+    return int(count)
+
+
+def _is_text(table: FileTable, new: str) -> bool:
+    return table.connection.table("added").project(new).types[0].id == "varchar"
 
 
 def text_list(labels: Sequence[Any]) -> str:
@@ -68,13 +89,10 @@ def _write_text(
     columns = [
         f"{cell}::VARCHAR" if cells.native_kind(kind) else _as_text(f"{cell}::VARCHAR")
         for cell, kind in zip(old, table.types, strict=True)
+    ] + [
+        _as_text(cell) if _is_text(table, cell) else f"replace({cell}::VARCHAR, '.', '{mark}')"
+        for cell in new
     ]
-    for cell, kind in zip(
-        new, table.connection.table("added").project(", ".join(new)).types, strict=True
-    ):
-        columns.append(
-            _as_text(cell) if kind.id == "varchar" else f"replace({cell}::VARCHAR, '.', '{mark}')"
-        )
     # The header is written as a row, since SQL would rename blank or repeated headings.
     header = ", ".join(_as_text(f"nullif(${at + 1}, '')") for at in range(len(headings)))
     table.connection.execute(f"CREATE OR REPLACE TABLE header AS SELECT {header}", headings)
@@ -93,8 +111,11 @@ def _write_text(
 
 def _as_text(cell: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    runs = f"regexp_matches({cell}, '{_FORMULA}') AND NOT regexp_full_match({cell}, '{_NUMBER}')"
-    return f"CASE WHEN {runs} THEN '''' || {cell} ELSE {cell} END"
+    return f"CASE WHEN {_runs(cell)} THEN '''' || {cell} ELSE {cell} END"
+
+
+def _runs(cell: str) -> str:
+    return f"regexp_matches({cell}, '{_FORMULA}') AND NOT regexp_full_match({cell}, '{_HARMLESS}')"
 
 
 def _quoted(identifier: str) -> str:

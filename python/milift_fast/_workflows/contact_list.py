@@ -60,7 +60,7 @@ def write_list(
     notes: Notes,
 ) -> None:
     """Writes the rows that `policy.allocate` would, with the limit spent over the whole file."""
-    workspace, chosen = table.workspace, "WHERE action > 0"
+    workspace = table.workspace
     with table.reading(table.source), tempfile.TemporaryFile() as spool:
         batches, actions = notes.by_majority(_scored(table, scorer, money)), None
         if money.limit.total is not None:
@@ -71,8 +71,8 @@ def write_list(
         workspace.make_room_for(len(table.headings), sorting=True)
     named = {"action": f"{text_list(scorer.arms)}[action]"}
     headings = {to.prefix + name: named.get(name, name) for name in new_columns}
-    write_rows(table, headings, to.out, f"{chosen} ORDER BY expected_profit DESC, tiebreak")
-    totals = f"SELECT count(*), fsum(cost), fsum(expected_profit) FROM added {chosen}"
+    write(table, headings, to.out, notes, "action > 0", "expected_profit DESC, tiebreak")
+    totals = "SELECT count(*), fsum(cost), fsum(expected_profit) FROM added WHERE action > 0"
     n_rows, spend, profit = table.fetch(totals)[0]
     notes.say(f"Wrote {n_rows:,} of {table.n_rows:,} rows to {to.out}, best first.")
     if not n_rows:
@@ -92,6 +92,14 @@ def write_list(
         f"Spend: {spent} in total.\nForecast profit: {earned} in total, {each} per contact. This "
         "is the model's forecast, not a measurement."
     )
+
+
+def write(table: FileTable, added: Mapping[str, str], out: Path, notes: Notes, *which: str) -> None:
+    if n_cells := write_rows(table, added, out, *which):
+        notes.note(
+            f"put a ' before cells that a spreadsheet would run as formulas ({n_cells:,}); a "
+            ".parquet output keeps them as they were"
+        )
 
 
 def _scored(table: FileTable, scorer: Scorer, money: MoneyColumns) -> Iterator[_Scored]:

@@ -21,7 +21,12 @@ from .observed import cross_fitted_effects
 from .options import Design, Features, Prices, Reading, UsageError
 
 _MOST_TWINS = 0.05
-_FOUND_AGAIN = "dominant_rows", "baseline", "leaked_money"  # with the options that are given now
+_FOUND_AGAIN = (
+    "dominant_rows",
+    "baseline",
+    "leaked_money",
+    "missing_outcomes",
+)  # with the options that are given now
 
 
 def evaluate(
@@ -99,6 +104,7 @@ def _inherited(design: Design, model: Model, table: FileTable, notes: Notes) -> 
     if model.labels and not design.treated:
         inherited["treated"] = list(map(str, model.arms))
         inherited["control"] = design.control or str(model.labels[0])
+    inherited["drop_missing"] = design.drop_missing or known.get("drop_missing", False)
     if known.get("cap") and not design.cap and inherited["outcome"] == known["outcome"]:
         inherited["cap"] = known["cap"]
     if (before := known.get("baseline")) and before in table and not design.observational:

@@ -21,6 +21,7 @@ from .._report import capped
 from .._tables import FileTable, columns
 from .arms import is_labelled, of_each_arm, read_arms
 from .groups import GroupColumn, Split
+from .missing import with_outcomes
 from .money import MoneyColumns, read_money
 from .notes import Notes
 from .options import Design, Prices, UsageError
@@ -156,7 +157,8 @@ def read_experiment(
             )
     if outcome == treatment:
         raise ValueError(f"--outcome and --treatment are both {outcome!r}; name two columns")
-    arm, sizes, labels = read_arms(table, treatment, given, notes, of_model)
+    found = read_arms(table, treatment, given, notes, of_model)
+    arm, sizes, labels = with_outcomes(table, outcome, found, given.drop_missing, notes)
     roles, needed, arms = {" arm": arm}, f"{arm} >= 0", labels[1:] if labels else (1,)
     if given.weight:
         roles[" weight"] = columns.checked(table, given.weight, "weights", needed)

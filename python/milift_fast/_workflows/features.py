@@ -35,7 +35,8 @@ def candidate_features(
     for name in (name for name in names if kinds[name] == "text"):
         if stray := columns.stray_word(table, name):
             notes.warn(
-                f"{name!r} is read as text, because of a few cells such as {stray[:60]!r}. If it "
+                f"{name!r} is read as text, because of a few cells such as {stray[1][:60]!r} in "
+                f"data row {stray[0]:,}. If it "
                 "holds amounts or dates, leave those cells empty"
             )
     return kinds

@@ -6,11 +6,17 @@ from pathlib import Path
 import pandas as pd
 
 from .._data import MOST_ARMS, per_arm, uplift_names
-from .._encoding import Table
 from .._inputs import Array
-from .._tables import FileTable, columns, write_rows
+from .._tables import FileTable, columns
 from .arms import is_labelled, score_columns
-from .contact_list import Scorer, frames_with_progress, open_customers, require_new, write_list
+from .contact_list import (
+    Scorer,
+    frames_with_progress,
+    open_customers,
+    require_new,
+    write,
+    write_list,
+)
 from .features import features_for
 from .files import open_model
 from .judged import labels_of, note_other_money
@@ -18,6 +24,7 @@ from .money import read_money
 from .notes import Notes
 from .options import Prices, Reading, TableOut, UsageError
 from .provenance import Recogniser
+from .watched import Watched
 
 
 def predict(model_path: Path, file: Path, to: TableOut, reading: Reading, notes: Notes) -> None:
@@ -28,23 +35,27 @@ def predict(model_path: Path, file: Path, to: TableOut, reading: Reading, notes:
     )
     require_new(table, to, names)
     features, stored = features_for(model.encoder, table), [f"arm{at}" for at in range(len(names))]
+    watched = Watched(model, table.n_rows)
     recogniser = Recogniser(model.provenance) if model.provenance else None
 
     def scored() -> Iterator[dict[str, Array]]:
         for frame in frames_with_progress(table, features):
             if recogniser:
                 recogniser.add(frame)
-            uplift = model.uplift(Table(frame)).reshape(len(frame), -1)
+            uplift = watched.uplift(frame).reshape(len(frame), -1)
             yield dict(zip(stored, uplift.T, strict=True))
 
     with table.reading(table.source):
-        table.workspace.store("added", notes.by_majority(scored()))
+        table.workspace.store("added", scored())
+    notes.found(watched.drift())
     if recogniser and recogniser.share_found == 1:
         notes.note(
             "the model was trained on these rows, so their scores would flatter it; judge it with "
             "milift evaluate --model, and not --score"
         )
-    write_rows(table, dict(zip((to.prefix + name for name in names), stored, strict=True)), to.out)
+    write(
+        table, dict(zip((to.prefix + name for name in names), stored, strict=True)), to.out, notes
+    )
     notes.say(f"Wrote {table.n_rows:,} rows to {to.out}.")
 
 
@@ -64,12 +75,15 @@ def decide(
             "avoided; give a positive --value"
         )
 
+    watched = Watched(model, table.n_rows)
+
     def score(features: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
-        uplift = model.uplift(Table(features))
+        uplift = watched.uplift(features)
         return uplift, {"uplift": uplift}
 
     scorer = Scorer(features_for(model.encoder, table), score, arms)
     write_list(table, scorer, money, new_columns, to, notes)
+    notes.found(watched.drift())
     note_other_money(model, model_path, money, table.n_rows, notes)
 
 

@@ -26,6 +26,8 @@ class Reading(_Options):
     decimal: str = "."
     encoding: str = "utf-8"
     skip: int | None = None
+    thousands: str | None = None
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Design(_Options):
     baseline: str | None = None
     cap: float | None = None
     observational: bool = False
+    drop_missing: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._reproduce import profit_table, uplift_tables
+from .._reproduce import bag_study, profit_table, uplift_tables
 from .options import UsageError
 
 
@@ -16,8 +16,16 @@ def reproduce(
     reduced: bool,
     repeats: int | None,
     out: Path | None,
+    study: bool,
 ) -> str:
-    out = out or Path(f"reproduce-{data}{'-reduced' if reduced else ''}.json")
+    out = out or Path(f"reproduce-{data}{'-study' * study}{'-reduced' if reduced else ''}.json")
+    if study and (tables or data == "kdd98"):
+        raise UsageError(
+            "--study has tables of its own, and needs a control group; drop --table, or use "
+            "other data"
+        )
+    if not study and data in ("starbucks", "social-pressure", "simulated-campaign"):
+        raise UsageError(f"the paper has no table for {data}; add --study")
     if data == "kdd98":
         if tables or reduced:
             raise UsageError("kdd98 has one table and one setting; drop --table, --reduced")
@@ -29,7 +37,9 @@ def reproduce(
             raise UsageError("--test-file and --targets are for kdd98; leave them out")
         if file and data.startswith("simulated"):
             raise UsageError(f"{data} reads no file; leave out --file")
-        text = uplift_tables(
-            data, file, sorted(set(tables or (2, 3, 4))), reduced, repeats or 5, out
-        )
+        if study:
+            text = bag_study(data, file, reduced, repeats or 10, out)
+        else:
+            numbers = sorted(set(tables or (2, 3, 4)))
+            text = uplift_tables(data, file, numbers, reduced, repeats or 5, out)
     return f"{text}\n\nEvery fit's figures are in {out}."

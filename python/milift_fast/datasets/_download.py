@@ -71,10 +71,10 @@ def local_file(key: str, path: Location | None, cache: Location | None) -> Path:
             return Path(
                 pooch.retrieve(address, remote.checksum, remote.name, folder, downloader=download)
             )
-        except ValueError:
-            failures.append(f"{address} sent a file with the wrong checksum")
-        except OSError as error:
-            failures.append(f"{address}: {error}")
+        except (OSError, ValueError) as error:
+            is_altered = "does not match the known hash" in str(error)
+            cause = " sent a file with the wrong checksum" if is_altered else f": {error}"
+            failures.append(address + cause)
     raise OSError(
         f"could not download {remote.name} ({'; '.join(failures)}); "
         "get it another way and pass its path"

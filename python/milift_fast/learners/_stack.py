@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -85,7 +86,7 @@ class Stack(Learner):
 
     def _uplift(self, parts: _Parts, inputs: Inputs) -> list[Floats]:
         members, blends = parts
-        means = sum(_predictions(each, inputs) for each in members) / np.float64(len(members))
+        means = reduce(np.add, (_predictions(each, inputs) for each in members)) / len(members)
         return [blend.effect(own) for blend, own in zip(blends, means, strict=True)]
 
     def __str__(self) -> str:

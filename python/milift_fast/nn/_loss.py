@@ -11,23 +11,28 @@ from . import _loss_inputs
 from ._batch import NO_FEATURES, Batch
 from ._loss_backends import LOGITS_WARNING, Call, bag_loss, inverse_noise
 
+# Of the loss over its noise. A bag's pull grows with its size, so larger bags get less.
+_AUTO_WEIGHT, _AUTO_BAG_SIZE = 0.02, 64
+
 
 class BagMILLoss(torch.nn.Module):
     """The bag loss of Zhao et al. (2022), to add to the loss of any two-headed model.
 
     A batch is ordered by predicted uplift and cut into bags. The loss is the squared gap between
     each bag's observed and predicted effect, summed over bags. Train on
-    `base_loss + 1e-3 * bag_loss(...)`; that weight is for batches of 1,024. The loss assumes
-    calibrated predictions, which class weights and focal losses spoil.
+    `base_loss + BagMILLoss(reduction="auto")(...)`. It steadies a network that overfits, and does
+    little for one that is stopped in time. It assumes calibrated predictions, which
+    class weights and focal losses spoil.
 
     A batch with one arm and no `propensity` gives 0, and a non-finite prediction gives NaN. A bad
     outcome, treatment, weight or propensity raises on the CPU, and gives NaN on other devices.
 
     Args:
         bag_size: Rows per bag. A short last bag is kept.
-        reduction: `"sum"` over bags, `"mean"`, which divides that by the number of rows; or
-            `"scaled"`, which divides it by what noise alone would give, so that a weight means
-            the same at any batch size, treated share and outcome scale. Start from 0.05.
+        reduction: `"auto"` is already weighted, for a mean log loss of 0/1 outcomes or a mean
+            squared error of amounts; its rule may improve between releases. The others are the
+            paper's `"sum"` over bags; `"mean"`, which divides that by the number of rows; and
+            `"scaled"`, which divides it by what noise alone would give.
         bagging: `"sorted"` by uplift, or `"random"`, with a new permutation for every call.
         from_logits: Apply the sigmoid to the predictions first.
         generator: The source of random bags; torch's default generator if omitted.
@@ -47,14 +52,14 @@ class BagMILLoss(torch.nn.Module):
         self,
         bag_size: int = 64,
         *,
-        reduction: Literal["sum", "mean", "scaled"] = "sum",
+        reduction: Literal["sum", "mean", "scaled", "auto"] = "sum",
         bagging: Literal["sorted", "random"] = "sorted",
         from_logits: bool = False,
         generator: torch.Generator | None = None,
         outcome_variance: float | None = None,
     ) -> None:
         super().__init__()
-        _inputs.require_choice("reduction", reduction, ("sum", "mean", "scaled"))
+        _inputs.require_choice("reduction", reduction, ("sum", "mean", "scaled", "auto"))
         if outcome_variance is not None and (
             reduction != "scaled" or not _inputs.non_negative("outcome_variance", outcome_variance)
         ):
@@ -116,9 +121,14 @@ class BagMILLoss(torch.nn.Module):
 
     def _of_two_arms(self, treated: Tensor, control: Tensor, batch: Batch) -> Tensor:
         n_rows = treated.shape[0]
-        scale = 1 / n_rows if self.reduction == "mean" else 1.0
+        scale, bag_size = (
+            1 / n_rows if self.reduction == "mean" else 1.0,
+            min(self.bag_size, n_rows),
+        )
+        if is_auto := self.reduction == "auto":
+            scale = _AUTO_WEIGHT * min(_AUTO_BAG_SIZE / self.bag_size, 1.0)
         order = self._random_order(treated) if self.bagging == "random" else None
-        call = Call(batch, min(self.bag_size, n_rows), scale, self.from_logits, order)
+        call = Call(batch, bag_size, scale, self.from_logits, order, is_auto)
         loss = bag_loss(treated, control, call, self._warn_once)
         if self.reduction == "scaled":
             return loss * inverse_noise(batch, treated.dtype, self.outcome_variance)
@@ -141,4 +151,4 @@ class BagMILLoss(torch.nn.Module):
             return torch.randperm(treated.shape[0], device=treated.device)
         device = self.generator.device
         order = torch.randperm(treated.shape[0], generator=self.generator, device=device)
-        return order.to(treated.device, non_blocking=not treated.is_cpu)
+        return order.to(treated.device, non_blocking=treated.is_cuda)  # MPS would read it too late

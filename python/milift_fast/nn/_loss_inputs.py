@@ -43,7 +43,10 @@ def predictions(p_treated: Tensor, p_control: Tensor) -> tuple[Tensor, Tensor]:
 def column(name: str, values: Any, treated: Tensor) -> Tensor:
     """An (n,) tensor of a dtype that the core reads, beside the predictions `treated`."""
     if not isinstance(values, Tensor):
-        values = torch.tensor(_inputs.column(name, values), device=treated.device)
+        array = _inputs.column(name, values)
+        # Some devices have no float64, and only the CPU sums in it.
+        dtype = treated.dtype if array.dtype.kind == "f" and not treated.is_cpu else None
+        values = torch.tensor(array, dtype=dtype, device=treated.device)
     tensor: Tensor = values.detach() if values.requires_grad else values
     if tensor.ndim != 1:
         tensor = _flattened(name, tensor)

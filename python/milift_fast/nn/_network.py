@@ -124,6 +124,8 @@ class Network(nn.Module):
         return prediction.sigmoid() if self.outcome == "binary" else prediction
 
     def _row_losses(self, prediction: Tensor, y: Tensor) -> Tensor:
+        # In half precision, the square of an amount past 256 is infinite.
+        prediction = prediction.to(torch.promote_types(prediction.dtype, torch.float32))
         y = y.to(prediction.dtype).view_as(prediction)
         if self.outcome == "binary":
             return functional.binary_cross_entropy_with_logits(prediction, y, reduction="none")

@@ -13,6 +13,8 @@ pub struct Options<'a, T> {
     pub bag_size: usize,
     /// Multiplies the loss and its gradient.
     pub scale: f64,
+    /// Whether to divide them by [`Batch::noise`] too.
+    pub per_noise: bool,
     /// A permutation of the rows, to cut into bags in place of the order by uplift.
     pub order: Option<&'a [i64]>,
     /// Both arms' logits, when the batch holds their sigmoids. The gradient is then by logit.
@@ -64,8 +66,14 @@ pub fn bag_loss<T: Float>(batch: &Batch<T>, options: &Options<T>) -> Result<Loss
         Some(order) => Bags::in_order(order, |row| row as usize, options.bag_size)?,
         None => batch.bags_by_uplift(options.bag_size, &mut loss.grad_treated)?,
     };
-    let residuals = sum_residuals(batch, &bags, options, &mut loss.grad_treated)?;
-    loss.value = options.scale * residuals.iter().map(|sum| sum * sum).sum::<f64>();
+    let by_logit = options.logits.is_some();
+    let scale = match options.per_noise.then(|| batch.noise(by_logit)) {
+        Some(noise) if noise > 0.0 => options.scale / noise,
+        Some(_) => 0.0,
+        None => options.scale,
+    };
+    let residuals = sum_residuals(batch, &bags, scale, by_logit, &mut loss.grad_treated)?;
+    loss.value = scale * residuals.iter().map(|sum| sum * sum).sum::<f64>();
     let residuals: Vec<T> = residuals.into_iter().map(T::from_f64).collect();
     let tasks =
         parallel::chunks_mut(&mut loss.grad_treated).zip(loss.grad_control.chunks_mut(CHUNK));
@@ -83,10 +91,11 @@ pub fn bag_loss<T: Float>(batch: &Batch<T>, options: &Options<T>) -> Result<Loss
 fn sum_residuals<T: Float>(
     batch: &Batch<T>,
     bags: &Bags,
-    options: &Options<T>,
+    scale: f64,
+    by_logit: bool,
     slopes: &mut [T],
 ) -> Result<Vec<f64>> {
-    let (scale, by_logit) = (-2.0 * options.scale, options.logits.is_some());
+    let scale = -2.0 * scale;
     let share = parallel::share_of_two(batch.len());
     let tasks = parallel::pieces(0..batch.len(), share).zip(slopes.chunks_mut(share));
     parallel::summed(parallel::map(batch.len(), tasks, |(rows, slopes)| {

@@ -46,11 +46,12 @@ pub fn bag_sums<'py>(
     ))
 }
 
-/// Bag size, scale, whether to be `Batch::strict`, an order, and both arms' logits.
+/// Bag size, scale, whether it is per noise, whether to be `Batch::strict`, an order, and both arms' logits.
 #[derive(FromPyObject)]
 pub struct LossOptions<'py>(
     usize,
     f64,
+    bool,
     bool,
     Option<PyReadonlyArray1<'py, i64>>,
     Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)>,
@@ -74,7 +75,7 @@ fn typed_bag_loss<'py, T: Float + Element>(
     py: Python<'py>,
     [treated, control]: [Scores<T>; 2],
     rows: Rows,
-    &LossOptions(bag_size, scale, strict, ref order, ref logits): &LossOptions<'py>,
+    &LossOptions(bag_size, scale, per_noise, strict, ref order, ref logits): &LossOptions<'py>,
 ) -> PyResult<LossOutput<'py>> {
     let logits: Option<[PyReadonlyArray1<T>; 2]> = match logits {
         Some((treated, control)) => Some([control.extract()?, treated.extract()?]),
@@ -83,6 +84,7 @@ fn typed_bag_loss<'py, T: Float + Element>(
     let options = Options {
         bag_size,
         scale,
+        per_noise,
         order: order.as_ref().map(|order| order.as_slice()).transpose()?,
         logits: match &logits {
             Some([control, treated]) => Some([control.as_slice()?, treated.as_slice()?]),

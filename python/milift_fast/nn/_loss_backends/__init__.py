@@ -16,6 +16,10 @@ __all__ = ["LOGITS_WARNING", "Call", "bag_loss", "inverse_noise", "is_transforme
 def bag_loss(treated: Tensor, control: Tensor, call: Call, warn: Callable[[], None]) -> Tensor:
     """`warn` is called if the predictions look like logits."""
     loss: Tensor
+    is_in_core = treated.is_cpu and not torch.compiler.is_compiling()
+    if call.is_auto and not is_in_core:
+        factor = operators.auto_factor(call, treated.dtype)
+        return bag_loss(treated, control, Call(*call[:5]), warn) * factor
     if torch.compiler.is_compiling():
         run = rust.compiled_bag_loss if treated.is_cpu else operators.bag_loss
         return run(treated, control, call)

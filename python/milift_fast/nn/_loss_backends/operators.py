@@ -20,6 +20,7 @@ class Call(NamedTuple):
     scale: float
     from_logits: bool
     order: Tensor | None = None  # replaces the order by uplift
+    is_auto: bool = False  # whether `auto_factor` multiplies the scale
 
     def columns(self) -> tuple[Tensor | None, ...]:
         """Outcome, treatment, weight and propensity, for kernels that take tensors only."""
@@ -30,7 +31,7 @@ class Call(NamedTuple):
 
 
 def bag_loss(treated: Tensor, control: Tensor, call: Call) -> Tensor:
-    batch, bag_size, scale, from_logits, order = call
+    batch, bag_size, scale, from_logits, order, is_auto = call
     dtype = torch.float64 if treated.is_cpu else treated.dtype
     valid = _valid_rows(treated, control, batch).all()
     # Multiplying, unlike selecting, carries the NaN into every gradient.
@@ -46,7 +47,18 @@ def bag_loss(treated: Tensor, control: Tensor, call: Call) -> Tensor:
     own_arm = torch.where(is_treated, treated, control).to(dtype)
     residuals = _row_factors(batch, dtype) * (batch.y.to(dtype) - own_arm)
     padded = torch.nn.functional.pad(residuals.gather(0, order), (0, -order.shape[0] % bag_size))
-    return (scale * padded.view(-1, bag_size).sum(1).square().sum()).to(treated.dtype)
+    loss = scale * padded.view(-1, bag_size).sum(1).square().sum()
+    return (loss * auto_factor(call, dtype) if is_auto else loss).to(treated.dtype)
+
+
+def auto_factor(call: Call, dtype: torch.dtype) -> Tensor:
+    """One over the loss of noise, in the unit of a mean log loss, or of a mean squared error."""
+    y = call.batch.y
+    n_responders = (y != 0).sum()
+    rate = (n_responders.to(dtype) + 1) / (y.shape[0] + 2)
+    # A batch of nothing but zeros could as well be revenue.
+    is_binary = ((y == 0) | (y == 1)).all() & (n_responders >= (0 if call.from_logits else 1))
+    return inverse_noise(call.batch, dtype, torch.where(is_binary, rate * (1 - rate), 0.5))
 
 
 @torch.no_grad()

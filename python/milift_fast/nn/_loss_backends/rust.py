@@ -29,12 +29,12 @@ is_transformed = getattr(torch._C, "_are_functorch_transforms_active", lambda: T
 
 def run_kernel(treated: Tensor, control: Tensor, call: Call) -> tuple[Array, Array, Array, bool]:
     """The loss, both gradients, and whether the predictions look like logits."""
-    (batch, bag_size, scale, from_logits, order), logits = call, None
+    (batch, bag_size, scale, from_logits, order, is_auto), logits = call, None
     if from_logits:
         logits = as_array(treated), as_array(control)
         # Torch's own sigmoid, of contiguous values, so that every path rounds and orders alike.
         treated, control = (torch.from_numpy(arm).sigmoid() for arm in logits)
-    options = (bag_size, scale, False, None if order is None else as_array(order), logits)
+    options = (bag_size, scale, is_auto, False, None if order is None else as_array(order), logits)
     value, grad_treated, grad_control, looks_like_logits = _core.bag_loss(
         as_array(treated), as_array(control), batch.rows(), options
     )

@@ -17,7 +17,7 @@ _COMPILING = {"enable_fp_fusion": False}  # as in the Rust core
 def run_kernels(treated: Tensor, control: Tensor, call: Call) -> tuple[Tensor, Tensor]:
     """The loss in float64, and both arms' gradients, shaped (2, n)."""
     # Triton would narrow a Python float to float32.
-    data, (_, bag_size, _, from_logits, order) = call.columns(), call
+    data, (_, bag_size, _, from_logits, order, _) = call.columns(), call
     columns = [None if part is None else part.contiguous() for part in (treated, control, *data)]
     n_rows, device = len(treated), treated.device
 

@@ -98,6 +98,19 @@ impl<'a, T: Float> Batch<'a, T> {
         })
     }
 
+    /// The loss that noise alone would give, in the unit of a mean base loss: the log loss of 0/1
+    /// outcomes, or else the squared error. `auto_factor` in Python must agree.
+    pub(crate) fn noise(&self, by_logit: bool) -> f64 {
+        let Census {
+            rows, q, binary, ..
+        } = self.census;
+        let squares = |arm: usize| self.arm_factor[arm].powi(2) * (q[2 * arm] + q[2 * arm + 1]);
+        let responders = rows[1] + rows[3];
+        let rate = (responders + 1) as f64 / (self.len() + 2) as f64;
+        let is_binary = binary && (by_logit || responders > 0);
+        (squares(CONTROL) + squares(TREATED)) * if is_binary { rate * (1.0 - rate) } else { 0.5 }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.tags.len()
     }

@@ -1,0 +1,171 @@
+"""Compares each feature with what a model saw. A change must be both clear and large."""
+
+import math
+import unicodedata
+from collections.abc import Iterator
+from statistics import NormalDist
+
+import numpy as np
+
+from .._encoding import Column, Encoder, LabelCoding, Labels, NumberCoding, Table
+from .._inputs import Array
+from .experiment import sampled_rows
+from .finding import Finding
+
+DRIFT_ROWS = 10_000
+
+_ERRORS = 5.0
+_ROWS_IF_UNKNOWN = 300  # format 1 does not say how many a model saw
+_LEAST_SHIFT, _LEAST_BLANKS, _LEAST_NEW = 0.2, 0.1, 0.1  # in shares of the rows
+_UNITS = {
+    7: ("weeks", "days"),
+    12: ("years", "months"),
+    30.4: ("months", "days"),
+    60: ("hours or minutes", "minutes or seconds"),
+    100: ("dollars or shares", "cents or percent"),
+    365: ("years", "days"),
+    1_000: ("thousands or seconds", "ones or milliseconds"),
+    3_600: ("hours", "seconds"),
+    86_400: ("days", "seconds"),
+}
+
+
+def drift_findings(encoder: Encoder, table: Table) -> Iterator[Finding]:
+    at = sampled_rows(table.n_rows, DRIFT_ROWS)
+    for coding, column in zip(encoder.codings, encoder.columns(table, at), strict=True):
+        if column.n_rows and (change := _change(coding, column)):
+            message = f"{coding.name!r} is unlike what the model saw: {change}"
+            yield Finding("drift", coding.name, message, is_serious=True)
+
+
+def _change(coding: NumberCoding | LabelCoding, column: Column) -> str | None:
+    n_seen, blank = coding.n_rows or _ROWS_IF_UNKNOWN, 1 - float(column.is_filled().mean())
+    was_blank = coding.blank if coding.n_rows or not coding.flags_missing else min(blank, 0.5)
+    if _differ(was_blank, n_seen, blank, column.n_rows, _LEAST_BLANKS):
+        then = f"{was_blank:.0%}" if coding.n_rows or not coding.flags_missing else None
+        cause = (
+            "a failed join or a renamed source"
+            if blank > was_blank
+            else "gaps filled with 0 or a code"
+        )
+        if then or blank > 0.85:
+            return (
+                f"{blank:.0%} of it is missing{f', against {then}' * bool(then)}. Look for {cause}"
+            )
+    if blank == 1:
+        return None
+    if isinstance(coding, LabelCoding):
+        return _of_labels(
+            coding, column if isinstance(column, Labels) else Labels.of(column.values), n_seen
+        )
+    if coding.scores == [0.0]:
+        return None  # the model makes no use of it
+    if isinstance(column, Labels) or column.kind != coding.kind:
+        return f"it no longer holds {coding.kind}. Read both tables the same way"
+    return _of_numbers(
+        coding, np.sort(column.values_present()).astype(float), n_seen * (1 - was_blank)
+    )
+
+
+def _differ(before: float, n_before: float, now: float, n_now: float, least: float) -> bool:
+    """Of two shares, on the scale where their noise does not depend on them."""
+    gap = 2 * abs(math.asin(min(before, 1) ** 0.5) - math.asin(min(now, 1) ** 0.5))
+    return abs(before - now) > least and gap > (_ERRORS + 1) * math.sqrt(1 / n_before + 1 / n_now)
+
+
+def _of_numbers(coding: NumberCoding, values: Array, n_seen: float) -> str | None:
+    knots, ranks = (
+        np.array(coding.knots),
+        np.array([NormalDist().cdf(own) for own in coding.scores]),
+    )
+    tests = [(knots, ranks, values, n_seen)]
+    # Among many zeros, the other values could all change unnoticed.
+    if knots[0] == 0 and 0.3 < (zeros := 2 * ranks[0]) < 0.995:
+        is_kept = (knots > 0) & (ranks < 0.9979)
+        others = (ranks[is_kept] - zeros) / (1 - zeros)
+        tests.append((knots[is_kept], others, values[values != 0], n_seen * (1 - zeros)))
+    tests = [own for own in tests if len(own[0]) and len(own[2])]
+    if not any(_is_shifted(*own) for own in tests):
+        return None
+    knots, ranks, values, _ = tests[-1]
+    shares = [0.25, 0.5, 0.75]
+    before, now = np.interp(shares, ranks, knots), np.quantile(values, shares, method="lower")
+    if coding.kind == "dates":
+        days = (now[1] - before[1]) / 86_400
+        return (
+            f"its dates are about {abs(days):,.0f} days {'later' if days > 0 else 'earlier'}. Fit "
+            "again, or give the days since each date instead"
+        )
+    typical = f"a typical value is {now[1]:,.6g}, against {before[1]:,.6g}"
+    return f"{typical}. {_cause(np.abs(now).sum() / (np.abs(before).sum() or math.inf), values)}"
+
+
+def _is_shifted(knots: Array, ranks: Array, values: Array, n_seen: float) -> bool:
+    slack = 1e-7 * np.abs(knots)  # float32 and float64 round apart
+    found = values.searchsorted(knots - slack) + values.searchsorted(knots + slack, "right")
+    noise = _ERRORS / 2 * math.sqrt(1 / len(values) + 1 / n_seen)
+    return bool(np.abs(found / (2 * len(values)) - ranks).max() > max(_LEAST_SHIFT, noise))
+
+
+def _cause(ratio: float, values: Array) -> str:
+    if values[0] == values[-1]:
+        return "It is the same in every row; look for a default that took its place"
+    for factor, (larger, smaller) in _UNITS.items() if 0 < ratio < math.inf else ():
+        if abs(abs(math.log(ratio)) - math.log(factor)) < 0.2:
+            old, new = (larger, smaller) if ratio > 1 else (smaller, larger)
+            return f"Its unit may have changed, as from {old} to {new}; convert it back"
+    return "Check its unit and its definition; if these are other customers, fit again"
+
+
+def _of_labels(coding: LabelCoding, column: Labels, n_seen: float) -> str | None:
+    counts = dict(
+        zip(
+            column.labels,
+            np.bincount(column.values_present(), minlength=len(column.labels)).tolist(),
+            strict=True,
+        )
+    )
+    known, n_rows = {_plain(label): label for label in coding.categories}, column.n_rows
+    new = sorted(counts.keys() - set(coding.categories), key=lambda label: (-counts[label], label))
+    for label in new[:100]:
+        twin = known.get(_plain(label))
+        if twin is not None and counts[label] > max(
+            counts.get(twin, 0) / 5, n_rows / 1_000, 2 * (n_rows > 50)
+        ):
+            is_padding = label.lstrip("0") == twin.lstrip("0")
+            cause = (
+                "Leading zeros were lost or added, as spreadsheets do"
+                if is_padding
+                else "Its spelling changed"
+            )
+            return (
+                f"it holds {label[:60]!r} where the model knows {twin[:60]!r}. {cause}; restore it"
+            )
+    # The commonest labels of a sample are commoner there than in the next one.
+    rare = (
+        1
+        - coding.coverage
+        - coding.blank
+        + 2 * math.sqrt(len(known) * (1 - coding.coverage - coding.blank + 1e-9) / n_seen)
+    )
+    share = sum(counts[label] for label in new) / n_rows
+    if share > rare and _differ(max(rare, 0), n_seen, share, n_rows, _LEAST_NEW):
+        return (
+            f"{share:.0%} of it is values that the model does not know, such as {new[0][:60]!r}. "
+            "If "
+            "labels were renamed, restore them; otherwise fit again"
+        )
+    for label, before in zip(coding.categories, coding.shares, strict=False):
+        now = counts.get(label, 0) / n_rows
+        if _differ(before, n_seen, now, n_rows, _LEAST_SHIFT if now else 0.02):
+            return (
+                f"{label[:60]!r} is {now:.0%} of it, against {before:.0%}. Check whether labels "
+                "were "
+                "renamed or merged; if these are other customers, fit again"
+            )
+    return None
+
+
+def _plain(label: str) -> str:
+    letters = unicodedata.normalize("NFKD", label.removesuffix(".0")).casefold()
+    return "".join(own for own in letters if own.isalnum() or own in "+<>=").lstrip("0")
