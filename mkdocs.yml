@@ -16,9 +16,11 @@ nav:
       - effects.md
       - checks.md
       - estimator.md
+      - learners.md
       - serving.md
       - metrics.md
       - decisions.md
+      - offers.md
       - mailing.md
       - loss.md
       - scale.md
@@ -57,7 +59,7 @@ plugins:
             filters: ["!^_"]
             inherited_members:
               [fit, objective, predict, predict_proba, expected_profit, score, to_dict,
-               to_frame, verdict, verdicts]
+               permutation_importance, to_frame, verdict, verdicts]
             merge_init_into_class: true
             show_bases: false
             show_root_heading: true

@@ -71,3 +71,17 @@ def test_mistakes_get_plain_errors(frame):
         mf.spark.evaluate(frame.limit(0), "y", SCORE, "t")
     with pytest.raises(TypeError, match="pass a Spark DataFrame"):
         mf.spark.stream(TABLE, "y", SCORE, "t")
+
+
+def test_times_are_read_as_the_session_shows_them(frame):
+    times = pd.DataFrame({"at": pd.Timestamp("2024") + pd.to_timedelta(np.arange(600) % 24, "h")})
+    model = mf.UpliftEstimator("tm", 0, max_steps=5).fit(times, DATA.y[:600], DATA.treatment[:600])
+    session, before = frame.sparkSession, frame.sparkSession.conf.get("spark.sql.session.timeZone")
+    session.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        with pytest.warns(mf.DataWarning, match="local time in Asia/Tokyo"):
+            scored = mf.spark.with_uplift(session.createDataFrame(times), model).toPandas()
+    finally:
+        session.conf.set("spark.sql.session.timeZone", before)
+    assert list(scored) == ["at", "uplift"]
+    np.testing.assert_allclose(scored["uplift"], model.predict(scored), atol=1e-6)

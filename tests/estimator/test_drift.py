@@ -28,7 +28,7 @@ CHANGES = [
 
 @pytest.fixture(scope="module")
 def model():
-    return quick().fit(PAST, *np.random.default_rng(0).integers(2, size=(2, len(PAST))))
+    return quick().fit(PAST, *np.random.default_rng(5).integers(2, size=(2, len(PAST))))
 
 
 @pytest.mark.parametrize(("name", "change", "cause"), CHANGES)

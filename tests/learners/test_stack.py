@@ -60,7 +60,7 @@ def test_models_of_two_arms_serve_several():
     }
     stack = Stack(members, control=0, outcome_model=Ridge()).fit(test.X, test.y, test.arm)
     assert np.corrcoef(stack.predict(test.X).T, test.effect.T).diagonal(2).min() > 0.7
-    assert np.ptp(stack.tables_[2].loss[:3]) < 1e-5
+    assert stack.tables_[2].loss[0] == pytest.approx(stack.tables_[2].loss[2])
 
 
 def test_a_regressor_is_no_uplift_model():

@@ -172,9 +172,7 @@ def test_bad_options(options):
         nn.CFR(3, **options)
 
 
-@pytest.mark.parametrize(
-    "kind", [mf.nn.TM, mf.nn.DDR, mf.nn.SDR, mf.nn.TARNet, mf.nn.CFR, mf.nn.GANITE]
-)
+@pytest.mark.parametrize("kind", [nn.TM, nn.DDR, nn.SDR, nn.TARNet, nn.CFR, nn.GANITE])
 def test_amounts_stay_finite_in_half_precision(kind):
     network, treatment = kind(3, d_hidden=(4, 2), outcome="real"), torch.arange(8.0) % 2
     with torch.autocast("cpu", torch.float16):

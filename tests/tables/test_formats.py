@@ -145,7 +145,7 @@ def test_arrow_batches_and_dictionaries():
         model.predict(table.select([1, 0]).to_batches()[0]), model.predict(table)
     )
     arms = pa.chunked_array([pa.array(own).dictionary_encode() for own in ([1, 0], [None, 1])])
-    with pytest.raises(ValueError, match="treatment is .*missing.* at row 2"):
+    with pytest.raises(ValueError, match=r"treatment is .*missing.* at row 2"):
         mf.auuc([1, 0, 0, 1], [1, 2, 3, 4], arms)
 
 

@@ -211,6 +211,9 @@ class Encoder:
         pairs = zip(self.codings, self.columns(table, rows), strict=True)
         return [coding.cells(column) for coding, column in pairs]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Encoder, (self.codings, self.has_names)  # without the core's copy
+
     def to_data(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
 

@@ -24,6 +24,7 @@ _BATCH_CELLS = 2**19
 _MIN_BATCH_ROWS, _MAX_BATCH_ROWS = 2**11, 2**18
 _BYTES_PER_THREAD = 48_000_000
 _SORTING_FACTOR = 3
+_WIDE = 100
 _BYTES_PER_COLUMN = 1_000_000  # for each thread, which holds a block or two of every column
 
 
@@ -48,6 +49,8 @@ class Workspace:
     def make_room_for(self, n_columns: int, *, sorting: bool = False) -> None:
         """Sets the limit. DuckDB fails below some least amount, which then takes its place."""
         self._n_columns = n_columns
+        if n_columns > _WIDE:  # that search takes time in the square of the columns
+            self.connection.execute("SET GLOBAL disabled_optimizers = 'common_subexpressions'")
         if self._memory is not None:
             n_threads = min(max(self._memory // _BYTES_PER_THREAD, 2), os.cpu_count() or 1)
             least = n_threads * (_BYTES_PER_THREAD + n_columns * _BYTES_PER_COLUMN)
