@@ -114,6 +114,7 @@ def test_one_treated_arm_may_be_picked(folder, milift):
             "--cost is missing for arm \"Women's offer",
         ),
         (f"fit {TEST} --value 1 --cost gift=1 --out n", "'gift=1', which names no treated arm"),
+        (f"fit {TEST} --value 1 --cost 1 --cost 2 --out n", "is both 1 and 2; name the arms"),
         (f"fit {TEST} --propensity x0 --out n", "--propensity LABEL=COL"),
         (f"evaluate {TEST} --score x0", "no column 'x0_=big'"),
         ("evaluate test.csv --model m --treated =big", "the model is for '=big', \"Women's"),

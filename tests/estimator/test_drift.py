@@ -20,7 +20,10 @@ CHANGES = [
     ("refunds", lambda own: own / 100, "cents or percent to dollars"),
     ("months", lambda own: 30 * own, "months to days"),
     ("spend", lambda own: own.where(own.index % 10 == 0), "90% of it is missing"),
-    ("rating", lambda own: own.where(own.index % 7 == 0), "of it is missing"),
+    ("tier", lambda own: own.where(own.index % 7 == 0), "of it is missing"),
+    ("rating", lambda own: own * np.nan, "100% of it is missing"),
+    ("member", lambda own: 0 * own, "a default that took its place"),
+    ("member", lambda own: 1 - own, "codes that were swapped"),
     ("joined", lambda own: own + pd.Timedelta(days=730), "days later"),
     ("spend", lambda own: "$" + own.astype(str), "no longer holds numbers"),
 ]

@@ -7,7 +7,7 @@ import pytest
 import sklearn
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, PoissonRegressor, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -161,3 +161,29 @@ def test_a_search_without_routing_fails_with_the_remedy(model):
 def test_errors_name_the_model_and_its_role(model, y, message):
     with pytest.raises(TypeError, match=message):
         model.fit(X, y, ARM)
+
+
+def test_a_pipeline_s_columns_are_matched_by_name():
+    table = pd.DataFrame(X).add_prefix("x")
+    model = TLearner(CURVED).fit(table, Y, ARM)
+    np.testing.assert_array_equal(
+        model.predict(table.iloc[:, ::-1].assign(id="a")), model.predict(table)
+    )
+
+
+def test_a_model_of_counts_does_not_learn_effects():
+    counts = np.random.default_rng(0).poisson(3 - ARM)
+    uplift = XLearner(PoissonRegressor()).fit(X, counts, ARM).predict(X)
+    assert uplift.mean() == pytest.approx(-1, abs=0.25)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_control_in_which_nobody_responds():
+    uplift = TLearner(LogisticRegressionCV(Cs=2)).fit(X, (Y > 1) * ARM, ARM).predict(X)
+    assert uplift[ARM == 1].mean() == pytest.approx((Y > 1)[ARM == 1].mean(), abs=0.01)
+
+
+@pytest.mark.parametrize("kind", KINDS[2:])
+def test_poor_overlap_is_a_finding(kind):
+    model = kind(Ridge(), propensity_model=LOGISTIC).fit(X, Y, X[:, 0] + X[:, 1] > 0)
+    assert "overlap" in [finding.kind for finding in model.findings_]

@@ -2,8 +2,9 @@ import pickle
 
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Lasso, Ridge
 
+import milift_fast as mf
 from milift_fast.learners import DRLearner, Stack, TLearner
 from tests.estimator.tables import untidy
 from tests.reference.designs import LinearLearner, confounded
@@ -66,3 +67,10 @@ def test_models_of_two_arms_serve_several():
 def test_a_regressor_is_no_uplift_model():
     with pytest.raises(TypeError, match=r"learner 'Ridge' .* such as XLearner"):
         Stack([Ridge()]).fit(*confounded(np.random.default_rng(0), 200, 1))
+
+
+def test_a_constant_member_gets_no_weight():
+    data = mf.datasets.simulate_campaign(4_001)
+    stack = Stack([TLearner(Lasso(1e6))], n_folds=3).fit(data.X, data.y, data.treatment)
+    assert stack.weights_["TLearner"] == 0
+    assert stack.predict(data.X).mean() == pytest.approx(data.effect.mean(), abs=0.025)

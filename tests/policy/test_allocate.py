@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -135,3 +136,19 @@ def test_errors_name_the_arm(change, message):
     given = {"contact": TEST.arm, "y_true": TEST.y, "treatment": names, "control": "none"} | MONEY
     with pytest.raises((ValueError, TypeError), match=message):
         profit(**given | change)
+
+
+def test_notes_are_about_the_arms_that_a_figure_rests_on():
+    design, ones = {"control": 0, **MONEY}, np.ones(3_000, int)
+    assert not compare(1 + (TEST.X[:, 0] > 0), ones, TEST.y, TEST.arm, **design).notes
+    for n_rows in (12, 2):
+        arm = np.where(np.arange(3_000) < n_rows, 2, TEST.arm % 2)
+        with pytest.raises(ValueError, match="arm 2 has 2 rows") if n_rows == 2 else nullcontext():
+            assert (
+                "the 2 rows that" in profit(1 + (TEST.X[:, 0] > 0), TEST.y, arm, **design).notes[0]
+            )
+
+
+def test_a_data_frame_s_columns_are_matched_to_the_arms():
+    uplift = pd.DataFrame(TEST.effect, columns=["uplift_a", "uplift_b"]).iloc[:, ::-1]
+    assert (allocate(uplift, arms=["a", "b"], **MONEY) == allocate(TEST.effect, **MONEY)).all()

@@ -76,7 +76,7 @@ def test_ties_and_tiny_budgets():
         ({"cost": [1, None]}, r"cost is missing \(null\) at row 1"),
         ({"cost": None}, "cost is missing"),
         ({"cost": "0.15"}, "cost must hold real numbers"),
-        ({"cost": [1]}, "cost has 1 rows where 2 are needed"),
+        ({"cost": [1, 2, 3]}, "cost has 3 rows where 2 are needed"),
         ({"value": np.inf}, "value is inf"),
         ({"effect": [np.nan, 1]}, r"effect is missing \(NaN\) at row 0"),
         ({"effect": pd.Series([1, 2]), "cost": pd.Series([1, 2], [1, 0])}, "index of cost differs"),

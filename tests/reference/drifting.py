@@ -16,14 +16,21 @@ def customers(random, n_rows):
                 ["Gold", "Silver", "gold", None], n_rows, p=[0.3, 0.6, 0.001, 0.099]
             ),
             "town": random.choice(
-                [f"town {at}" for at in range(400)], n_rows, p=towns / towns.sum()
+                [f"{name} {at}" for name in ("town", "TOWN") for at in range(200)],
+                n_rows,
+                p=towns / towns.sum(),
             ),
             "spend": random.lognormal(4, 1, n_rows).round(2),
-            "refunds": (random.random(n_rows) < 0.1) * random.lognormal(3, 1, n_rows),
+            "refunds": (random.random(n_rows) < 0.1)
+            * random.lognormal(3, 1, n_rows)
+            * random.choice([1, -1], n_rows, p=[0.98, 0.02]),
             "months": random.integers(1, 13, n_rows),
             "rating": np.where(
                 random.random(n_rows) < 0.3, np.nan, random.integers(5, size=n_rows) / 10
             ),
+            "member": 1 * (random.random(n_rows) < 0.35),
+            "ratio": np.where(random.random(n_rows) < 0.4, np.inf, random.random(n_rows)),
+            "rare": np.where(random.random(n_rows) < 0.9, np.nan, random.random(n_rows)),
             "flag": random.random(n_rows) < 0.02,
             "joined": pd.Timestamp("2020")
             + pd.to_timedelta(random.integers(999, size=n_rows), "D"),

@@ -26,6 +26,7 @@ def read(path, **options):
     )
 
 
+@pytest.mark.filterwarnings("ignore:a quoted cell")
 @given(
     st.lists(
         st.tuples(st.text("ab é€,;|\t\"'\n", max_size=6), st.integers(-(10**9), 10**9)),
@@ -156,3 +157,37 @@ def test_outputs_keep_their_mode_and_stay_out_of_their_input(tmp_path):
     assert path.stat().st_mode == mode
     patterns = "**/*.csv", "*.csv", "../*/*.csv", "*/*.csv", "**/*.parquet"
     assert [would_hold(tmp_path / own, tmp_path / "out.csv") for own in patterns] == [1, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("id;note;age", '{};"Müller, Hans\nHauptstr. 1, Berlin";20'),
+        ('"id", "note", "age"', '{}, "1 Main St, Apt 2, Boston, MA", 20'),
+        ("id,note (a|b),age", "{},a|b,20"),
+        ("id,note,age", '{},"<\\"k\\":1,\\"j\\":2,\\"l\\":3>",20'),
+        ("id,note,age", '{},"C:\\",20'),
+        ("id,note,age", '{},"' + "a," * 70_000 + '",20'),
+        ("Customers,,,\nExported:,2024-03-01,,\n\nid,note,city,age", "{},a,b,20"),
+    ],
+    ids=range(7),
+)
+def test_cells_that_look_like_another_layout(tmp_path, header, row):
+    (tmp_path / "a.csv").write_text("\n".join([header, *map(row.format, range(9))]), "utf-8")
+    found = read(tmp_path / "a.csv")
+    assert (found["id"].tolist(), set(found["age"])) == (list(range(9)), {20})
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "n_rows"),
+    [
+        ("Ann,inf,", "Sum,44,12.5", 42),
+        ("Ann,K1A 0B1,", "Total Gym,1,300", 42),
+        (",years,EUR", "All,780,60.0", 40),
+        ("Ann,1,1.5", "Ergebnis,781,\nAverage,19,1.5\nSource: a survey,,", 41),
+    ],
+)
+def test_only_units_and_sums_are_left_out(tmp_path, first, last, n_rows):
+    rows = "".join(f"name {at},{at},1.5\n" for at in range(40))
+    (tmp_path / "a.csv").write_text(f"name,age,spend\n{first}\n{rows}{last}\n")
+    assert FileTable(tmp_path / "a.csv").n_rows == n_rows

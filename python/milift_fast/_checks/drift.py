@@ -1,8 +1,10 @@
 """Compares each feature with what a model saw. A change must be both clear and large."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import accumulate
 from statistics import NormalDist
 
 import numpy as np
@@ -14,7 +16,7 @@ from .finding import Finding
 
 DRIFT_ROWS = 10_000
 
-_ERRORS = 5.0
+_ERRORS, _FEW_VALUES = 5.0, 30
 _ROWS_IF_UNKNOWN = 300  # format 1 does not say how many a model saw
 _LEAST_SHIFT, _LEAST_BLANKS, _LEAST_NEW = 0.2, 0.1, 0.1  # in shares of the rows
 _UNITS = {
@@ -40,18 +42,14 @@ def drift_findings(encoder: Encoder, table: Table) -> Iterator[Finding]:
 
 def _change(coding: NumberCoding | LabelCoding, column: Column) -> str | None:
     n_seen, blank = coding.n_rows or _ROWS_IF_UNKNOWN, 1 - float(column.is_filled().mean())
-    was_blank = coding.blank if coding.n_rows or not coding.flags_missing else min(blank, 0.5)
-    if _differ(was_blank, n_seen, blank, column.n_rows, _LEAST_BLANKS):
-        then = f"{was_blank:.0%}" if coding.n_rows or not coding.flags_missing else None
-        cause = (
-            "a failed join or a renamed source"
-            if blank > was_blank
-            else "gaps filled with 0 or a code"
-        )
-        if then or blank > 0.85:
-            return (
-                f"{blank:.0%} of it is missing{f', against {then}' * bool(then)}. Look for {cause}"
-            )
+    is_known, was_blank = bool(coding.n_rows or not coding.flags_missing), coding.blank
+    if not is_known:  # the most that it can have been
+        was_blank = 1 - coding.coverage if isinstance(coding, LabelCoding) else 1 - (blank == 1) / 4
+    is_possible = is_known or blank > was_blank
+    if is_possible and _differ(was_blank, n_seen, blank, column.n_rows, _LEAST_BLANKS):
+        then = f", against {was_blank:.0%}" * is_known
+        cause = "a failed join" if blank > was_blank else "gaps that were filled with 0 or a code"
+        return f"{blank:.0%} of it is missing{then}. Look for {cause}"
     if blank == 1:
         return None
     if isinstance(coding, LabelCoding):
@@ -62,9 +60,8 @@ def _change(coding: NumberCoding | LabelCoding, column: Column) -> str | None:
         return None  # the model makes no use of it
     if isinstance(column, Labels) or column.kind != coding.kind:
         return f"it no longer holds {coding.kind}. Read both tables the same way"
-    return _of_numbers(
-        coding, np.sort(column.values_present()).astype(float), n_seen * (1 - was_blank)
-    )
+    values = np.sort(column.values[np.isfinite(column.values)]).astype(float)
+    return _of_numbers(coding, values, max(n_seen * (1 - coding.blank), 1)) if len(values) else None
 
 
 def _differ(before: float, n_before: float, now: float, n_now: float, least: float) -> bool:
@@ -74,37 +71,62 @@ def _differ(before: float, n_before: float, now: float, n_now: float, least: flo
 
 
 def _of_numbers(coding: NumberCoding, values: Array, n_seen: float) -> str | None:
-    knots, ranks = (
-        np.array(coding.knots),
-        np.array([NormalDist().cdf(own) for own in coding.scores]),
-    )
-    tests = [(knots, ranks, values, n_seen)]
+    knots = np.array(coding.knots)
+    ranks = np.array([NormalDist().cdf(own) for own in coding.scores])  # of the middle of a tie
+    is_shifted = _is_shifted(_shares_below(knots, values).mean(0) - ranks, len(values), n_seen)
+    if len(knots) <= _FEW_VALUES:  # so that all are knots, and their shares follow
+        tops = np.array([*accumulate(ranks, lambda below, rank: 2 * rank - below, initial=0.0)])
+        below, up_to = _shares_below(knots, values)
+        shares, now = np.diff(tops).clip(0, 1), up_to - below
+        at = int(np.abs(now - shares).argmax())
+        has_died = now.max() == 1 and _differ(shares[at], n_seen, now[at], len(values), 0.02)
+        is_shifted |= has_died or _is_shifted(up_to - tops[1:], len(values), n_seen)
+        if (
+            is_shifted
+            and now.sum() > 0.99
+            and (has_died or len(knots) == 2)
+            and coding.kind == "numbers"
+        ):
+            return (
+                f"it is {knots[at]:g} in {now[at]:.0%} of rows, against {shares[at]:.0%}. Look "
+                "for a "
+                "default that took its place, or codes that were swapped"
+            )
     # Among many zeros, the other values could all change unnoticed.
-    if knots[0] == 0 and 0.3 < (zeros := 2 * ranks[0]) < 0.995:
-        is_kept = (knots > 0) & (ranks < 0.9979)
-        others = (ranks[is_kept] - zeros) / (1 - zeros)
-        tests.append((knots[is_kept], others, values[values != 0], n_seen * (1 - zeros)))
-    tests = [own for own in tests if len(own[0]) and len(own[2])]
-    if not any(_is_shifted(*own) for own in tests):
+    zero = int(knots.searchsorted(0))
+    if zero < len(knots) and knots[zero] == 0 and (values > 0).any():
+        top = 2 * ranks[zero] - (ranks[zero - 1] if zero else 0)
+        if 0.3 < top < 0.995 and (is_kept := (knots > 0) & (ranks < 0.9979)).any():
+            own = knots[is_kept], (ranks[is_kept] - top) / (1 - top), values[values > 0]
+            if _is_shifted(
+                _shares_below(own[0], own[2]).mean(0) - own[1], len(own[2]), n_seen * (1 - top)
+            ):
+                (knots, ranks, values), is_shifted = own, True
+    if not is_shifted:
         return None
-    knots, ranks, values, _ = tests[-1]
-    shares = [0.25, 0.5, 0.75]
-    before, now = np.interp(shares, ranks, knots), np.quantile(values, shares, method="lower")
+    quartiles = [0.25, 0.5, 0.75]
+    before, now = np.interp(quartiles, ranks, knots), np.quantile(values, quartiles, method="lower")
     if coding.kind == "dates":
         days = (now[1] - before[1]) / 86_400
         return (
             f"its dates are about {abs(days):,.0f} days {'later' if days > 0 else 'earlier'}. Fit "
             "again, or give the days since each date instead"
         )
-    typical = f"a typical value is {now[1]:,.6g}, against {before[1]:,.6g}"
-    return f"{typical}. {_cause(np.abs(now).sum() / (np.abs(before).sum() or math.inf), values)}"
+    middle = f"its middle half runs from {now[0]:,.6g} to {now[2]:,.6g}, against "
+    middle += f"{before[0]:,.6g} to {before[2]:,.6g}"
+    return f"{middle}. {_cause(np.abs(now).sum() / (np.abs(before).sum() or math.inf), values)}"
 
 
-def _is_shifted(knots: Array, ranks: Array, values: Array, n_seen: float) -> bool:
+def _shares_below(knots: Array, values: Array) -> Array:
+    """Without the values that tie with each knot, and with them."""
     slack = 1e-7 * np.abs(knots)  # float32 and float64 round apart
-    found = values.searchsorted(knots - slack) + values.searchsorted(knots + slack, "right")
-    noise = _ERRORS / 2 * math.sqrt(1 / len(values) + 1 / n_seen)
-    return bool(np.abs(found / (2 * len(values)) - ranks).max() > max(_LEAST_SHIFT, noise))
+    ends = values.searchsorted(knots - slack), values.searchsorted(knots + slack, "right")
+    return np.array(ends) / len(values)
+
+
+def _is_shifted(gaps: Array, n_now: int, n_seen: float) -> bool:
+    noise = _ERRORS / 2 * math.sqrt(1 / n_now + 1 / n_seen)
+    return bool(np.abs(gaps).max() > max(_LEAST_SHIFT, noise))
 
 
 def _cause(ratio: float, values: Array) -> str:
@@ -127,11 +149,16 @@ def _of_labels(coding: LabelCoding, column: Labels, n_seen: float) -> str | None
     )
     known, n_rows = {_plain(label): label for label in coding.categories}, column.n_rows
     new = sorted(counts.keys() - set(coding.categories), key=lambda label: (-counts[label], label))
+    shares = dict(zip(coding.categories, coding.shares, strict=False))
     for label in new[:100]:
-        twin = known.get(_plain(label))
-        if twin is not None and counts[label] > max(
-            counts.get(twin, 0) / 5, n_rows / 1_000, 2 * (n_rows > 50)
-        ):
+        if (twin := known.get(_plain(label))) is None:
+            continue
+        now = counts.get(twin, 0) / n_rows
+        before = shares.get(twin, now)
+        has_moved = 0 < before - now < 3 * counts[label] / n_rows and _differ(
+            before, n_seen, now, n_rows, 0
+        )
+        if has_moved or (not now and counts[label] >= 12):
             is_padding = label.lstrip("0") == twin.lstrip("0")
             cause = (
                 "Leading zeros were lost or added, as spreadsheets do"
@@ -168,4 +195,4 @@ def _of_labels(coding: LabelCoding, column: Labels, n_seen: float) -> str | None
 
 def _plain(label: str) -> str:
     letters = unicodedata.normalize("NFKD", label.removesuffix(".0")).casefold()
-    return "".join(own for own in letters if own.isalnum() or own in "+<>=").lstrip("0")
+    return re.sub(r"[\s\u0300-\u036f]|(?<!\d)[-_.](?!\d)", "", letters).lstrip("0")

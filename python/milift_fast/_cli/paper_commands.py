@@ -52,7 +52,7 @@ def demo(hillstrom: Path | None, seed: int, paper: bool) -> None:
 @click.option(
     "--reduced",
     is_flag=True,
-    help="Narrow layers, 200,000 rows and 1,000 steps: minutes, not days.",
+    help="Fewer rows and steps, and for the tables narrow layers: minutes, not days.",
 )
 @click.option(
     "--repeats",

@@ -1,6 +1,6 @@
 """Fits scikit-learn models on some folds, and predicts the others."""
 
-from .inputs import Inputs
+from .inputs import Inputs, holds_a_pipeline
 from .judging import estimated_chances, judged_rows, unrouted
 from .models import (
     Seed,

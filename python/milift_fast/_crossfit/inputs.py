@@ -13,7 +13,6 @@ from sklearn.utils import _safe_indexing
 from .._data import Rows
 from .._encoding import Encoder, Table
 from .._inputs import Array
-from .models import unwrapped
 
 
 class Inputs:
@@ -30,7 +29,7 @@ class Inputs:
 
     def for_model(self, model: Any, at: Array | None = None, arm: Array | None = None) -> Any:
         """Of these rows, or all. `arm` is a matrix of flags, which become columns too."""
-        if isinstance(unwrapped(model), Pipeline):
+        if holds_a_pipeline(model):
             x = self.raw if at is None else _safe_indexing(self.raw, at)
             return x if arm is None else _with_flags(x, arm)
         x = self._encoded if model is None else self.numbers
@@ -39,28 +38,27 @@ class Inputs:
 
     def shuffled(self, position: int, order: Array) -> Any:
         """The table with one of the encoder's columns in another order."""
-        at = self.table.names.index(self.encoder.names_in(self.table)[position])
         if isinstance(self.raw, np.ndarray):
             copy = self.raw.copy()
-            copy[:, at] = copy[order, at]
+            copy[:, position] = copy[order, position]
             return copy
         frame = nw.from_native(self.raw, eager_only=True)
-        return frame.with_columns(frame[:, at][order]).to_native()
+        return frame.with_columns(frame[:, position][order]).to_native()
 
     @cached_property
     def raw(self) -> Any:
+        """With the columns that were learnt from, in their order."""
+        given = self._X
         if self.table.is_records:
             import pandas as pd
 
-            return pd.DataFrame([self._X] if isinstance(self._X, dict) else self._X)
-        if (arrow := sys.modules.get("pyarrow")) and isinstance(self._X, arrow.RecordBatch):
-            return arrow.table(self._X)
-        is_frame = isinstance(nw.from_native(self._X, pass_through=True), nw.DataFrame)
-        return (
-            self._X
-            if is_frame
-            else np.asarray(self._X, object if isinstance(self._X, list) else None)
-        )
+            given = pd.DataFrame([given] if isinstance(given, dict) else given)
+        elif (arrow := sys.modules.get("pyarrow")) and isinstance(given, arrow.RecordBatch):
+            given = arrow.table(given)
+        if not isinstance(frame := nw.from_native(given, pass_through=True), nw.DataFrame):
+            return np.asarray(given, object if isinstance(given, list) else None)
+        places = list(map(self.table.names.index, self.encoder.names_in(self.table)))
+        return frame[:, places].to_native()
 
     @cached_property
     def numbers(self) -> Array:
@@ -69,6 +67,12 @@ class Inputs:
     @cached_property
     def _encoded(self) -> Array:
         return self.encoder.encode(self.table)
+
+
+def holds_a_pipeline(model: Any) -> bool:
+    """Also inside a search, a calibration or another wrapper."""
+    parts = model.get_params().values() if hasattr(model, "get_params") else ()
+    return any(isinstance(own, Pipeline) for own in (model, *parts))
 
 
 def _with_flags(x: Any, flags: Array) -> Any:

@@ -40,7 +40,11 @@ def fitted(model: Any, x: Array, y: Array, weight: Floats, seed: int) -> Any:
 
 def unwrapped(model: Any) -> Any:
     """What a search over parameters fits, or else the model itself."""
-    return unwrapped(model.estimator) if hasattr(model, "refit") else model
+    return (
+        unwrapped(model.estimator)
+        if hasattr(model, "refit") and hasattr(model, "estimator")
+        else model
+    )
 
 
 def _weight_argument(model: Any) -> str:
@@ -51,7 +55,8 @@ def _weight_argument(model: Any) -> str:
     arguments = inspect.getfullargspec(inspect.unwrap(model.fit))
     if not arguments.varkw and "sample_weight" not in arguments.args + arguments.kwonlyargs:
         raise TypeError(
-            f"{type(model).__name__} takes no sample_weight; use a model that does, or no weights"
+            f"{type(model).__name__} takes no sample_weight; use a model that does. Weights come "
+            "from sample_weight, from given propensities, and in RLearner always"
         )
     return "sample_weight"
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.dummy import DummyClassifier
 
 from .._inputs import Array
 from .._results import Floats
@@ -52,6 +53,8 @@ class Role(NamedTuple):
             y.astype(int if self.n_classes else float),
             f"{self.name} {type(self.model).__name__}",
         )
+        if self.model is not None and self.n_classes and not np.ptp(y):  # as when no control buys
+            return FittedRole(self, DummyClassifier().fit(x, y), who, fold)
         if self.model is None:
             return FittedRole(
                 self,

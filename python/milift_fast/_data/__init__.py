@@ -4,6 +4,7 @@ from .arms import (
     MOST_ARMS,
     by_arm,
     distinct_labels,
+    in_arm_order,
     labelled_rows,
     listed,
     per_arm,

@@ -102,6 +102,16 @@ def by_arm(name: str, values: Any, n_rows: int, n_treated: int) -> Array:  # (n,
     return _values.finite(name, _inputs.column(name, array.ravel()).reshape(array.shape))
 
 
+def in_arm_order(values: Any, arms: Sequence[Any]) -> Any:
+    """A data frame whose columns name the arms, as `gift` or `uplift_gift`, is matched by name."""
+    names = list(getattr(values, "columns", ()))
+    for prefix in {"", *(str(name).rpartition(str(arms[0]))[0] for name in names)} if names else ():
+        named = {str(name).removeprefix(prefix): name for name in names if isinstance(name, str)}
+        if len(names) == len(arms) and set(named) == set(map(str, arms)):
+            return values[[named[str(arm)] for arm in arms]]
+    return values
+
+
 def per_arm(columns: Array) -> Array:
     """A matrix with a column for each treated arm, as users get it: a vector if there is one."""
     return columns[:, 0] if columns.shape[1] == 1 else columns
@@ -117,7 +127,7 @@ def listed(labels: Sequence[Any]) -> str:
 
 
 def _chances(propensity: Any, n_rows: int, arms: Sequence[Any]) -> Array:
-    given = _inputs.to_numpy("propensity", propensity)
+    given = _inputs.to_numpy("propensity", in_arm_order(propensity, arms))
     if given.shape == (len(arms),):
         given = np.broadcast_to(given, (n_rows, len(arms)))
     chances = by_arm("propensity", given, n_rows, len(arms))

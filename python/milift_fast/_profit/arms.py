@@ -13,6 +13,8 @@ from .._results import Estimate, Floats
 from .results import Amount, Profit
 from .tally import ARM_COLUMNS, Money, Tally, profit_of
 
+_LEAST_RELIANCE = 0.1
+
 
 def shares_of(actions: Array, n_treated: int) -> Floats:  # (n, treated arms)
     return np.asarray(actions[:, None] == np.arange(1, n_treated + 1), float)
@@ -41,6 +43,8 @@ class ListTally:
 
     tally: Tally
     n_contacts: float
+    reliance: Floats  # how much of the list rests on each arm's rows
+    names: list[str]  # of the arms
 
     @classmethod
     def of(cls, shares: Floats, rows: Rows, money: Money) -> "ListTally":
@@ -59,10 +63,13 @@ class ListTally:
         )
         amounts = Money(money.value * factor, (money.cost * shares).sum(1))
         tally = Tally.of(counted, amounts, 2 * arm + shares.any(1), 2 * rows.n_arms)
-        return cls(tally, float((rows.weights() * shares.sum(1)).sum()))
+        reliance = np.einsum("i,ij->j", rows.weights(), np.abs(np.c_[shares.sum(1), shares]))
+        names = [repr(label) for label in rows.labels or range(rows.n_arms)]
+        return cls(tally, float((rows.weights() * shares.sum(1)).sum()), reliance, names)
 
     def __add__(self, other: "ListTally") -> "ListTally":
-        return ListTally(self.tally + other.tally, self.n_contacts + other.n_contacts)
+        sums = self.n_contacts + other.n_contacts, self.reliance + other.reliance
+        return ListTally(self.tally + other.tally, *sums, self.names)
 
     def profit(self, level: float, *, is_difference: bool = False) -> Profit:
         _inputs.require_share("level", level)
@@ -78,7 +85,7 @@ class ListTally:
             if tally.groups
             else None
         )
-        notes = tally.notes(is_on == 1, errors)
+        notes = self._notes(arm, is_on == 1, errors)
 
         def measured(value: float, factors: Floats) -> Estimate:
             if errors:
@@ -101,6 +108,17 @@ class ListTally:
                 **vars(measured(value / share, factors / share)), unit="per contact"
             )
         return replace(whole, n_contacts=self.n_contacts, per_contact=per_contact)
+
+    def _notes(self, arm: Array, is_on: Array, errors: GroupErrors | None) -> tuple[str, ...]:
+        """Where two lists contact the same rows, the control cancels, and needs no responders."""
+        if not self.reliance.any():
+            return ()
+        matters = self.reliance > _LEAST_RELIANCE * self.reliance[1:].sum()
+        notes = [*self.tally.thin("treated", is_on, 1)]
+        notes += self.tally.thin("control", is_on, 0) if matters[0] else ()
+        for own in np.flatnonzero(matters[1:]) + 1:
+            notes += self.tally.thin(self.names[own], is_on & (arm == own), 1, 1 / 3)
+        return (*notes, *(errors.notes() if errors else ()))
 
     def _by_group(self, factors: Floats) -> Floats:  # (groups, arms + 1)
         """The control's part, the treated arms' (fewest groups first), and the cost's."""

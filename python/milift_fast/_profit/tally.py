@@ -1,7 +1,7 @@
 """Sums from which a list's profit and its variance follow. They add up over batches of rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -181,22 +181,23 @@ class Tally:
             per_contact = Amount(**vars(measured(ratio, influence / share)), unit="per contact")
         return replace(whole, n_contacts=float(contact @ self.sums[:, 2]), per_contact=per_contact)
 
-    def notes(self, counted: Array, errors: GroupErrors | None = None) -> tuple[str, ...]:
+    def notes(self, counted: Array) -> tuple[str, ...]:
         """Says if the cells that a profit rests on hold too few responders."""
         if not self.sums[counted, 2].any():
             return ()
-        notes, needed = [], MIN_AMOUNTS if self.n_amounts.any() else MIN_RESPONDERS
         arms = {"treated": 1, "control": 0} if self.sums[:, 0].any() else {"mailed": 1}
-        for name, arm in arms.items():
-            weight, squares = self.responders[counted, arm].sum(0)
-            count = weight**2 / squares if squares else 0
-            if round(count) < needed:
-                notes.append(
-                    f"the {name} rows that this rests on hold too few responders ({count:.0f}) for "
-                    f"intervals and p-values to be trusted; they need about {needed}"
-                )
-        errors = errors or self.group_errors
-        return (*notes, *(errors.notes() if errors else ()))
+        notes = (note for name, arm in arms.items() for note in self.thin(name, counted, arm))
+        return (*notes, *(self.group_errors.notes() if self.group_errors else ()))
+
+    def thin(self, name: str, counted: Array, arm: int, share: float = 1) -> Iterator[str]:
+        """`share` is of the usual least number."""
+        needed = round(share * (MIN_AMOUNTS if self.n_amounts.any() else MIN_RESPONDERS))
+        weight, squares = self.responders[counted, arm].sum(0)
+        if round(count := weight**2 / squares if squares else 0) < needed:
+            yield (
+                f"the {name} rows that this rests on hold too few responders ({count:.0f}) for "
+                f"intervals and p-values to be trusted; they need about {needed}"
+            )
 
 
 def _columns(rows: Rows, money: Money) -> Floats:  # (6, n)

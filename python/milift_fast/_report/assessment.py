@@ -59,6 +59,13 @@ class Terms(NamedTuple):
     def action_names(self) -> list[str]:
         return ["no contact", *(map(str, self.labels[1:]) if self.labels else ["contact"])]
 
+    @property
+    def spoken_names(self) -> list[str]:
+        """A bare number would read as an amount."""
+        return [
+            f"arm {name}" if name.replace(".", "").isdigit() else name for name in self.action_names
+        ]
+
     def priced_as(self, part: Part) -> "Terms":
         if not self.limit:
             return self

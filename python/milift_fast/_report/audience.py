@@ -95,7 +95,11 @@ def _segments_of(column: Column) -> tuple[Array, list[Any]]:
 
     if isinstance(column, Labels):
         counts = np.bincount(column.values_present(), minlength=len(column.labels))
-        common = set(np.argsort(-counts, kind="stable")[:_MOST_SEGMENTS].tolist())
+        common = set(
+            np.argsort(-counts, kind="stable")[
+                : _MOST_SEGMENTS + (len(counts) == _MOST_SEGMENTS + 1)
+            ].tolist()
+        )
         labels = [own if at in common else "(other)" for at, own in enumerate(column.labels)]
         values = np.array([*labels, None], object)[column.codes]
     elif column.kind == "dates":

@@ -19,6 +19,9 @@ def headline(result: Assessment, name: str) -> str:
         return "The list is empty: no contact is predicted to pay for itself within the limits."
     arm = _best_arm(earnings, terms)
     whole = f"sending {arm} to everyone" if terms.labels else "contacting everyone"
+    rival = earnings.everyone
+    if _is_past_the_limit(earnings, terms):
+        rival, whole = earnings.random, "a random list of equal cost"
     is_unlimited = terms.limit and terms.limit.total is None
     everyone_wins = result._verdict_on(earnings.over_everyone) == "worse"
     if everyone_wins and is_unlimited and result._verdict_on(earnings.everyone) == "better":
@@ -35,14 +38,14 @@ def headline(result: Assessment, name: str) -> str:
     }[answer]
     return (
         f"{opening}: {per_thousand(earnings.chosen, terms)}, against "
-        f"{_amount(earnings.everyone, terms)} for {whole}."
+        f"{_amount(rival, terms)} for {whole}."
     )
 
 
 def offers_to(shares: list[float], terms: Terms) -> str:
     if not terms.labels:
         return _these(shares[0])
-    given = sorted(zip(shares, terms.action_names[1:], strict=True), reverse=True)
+    given = sorted(zip(shares, terms.spoken_names[1:], strict=True), reverse=True)
     each = [f"{printable(arm)} to {_these(share)}" for share, arm in given if share]
     return listed(each, "and") if len(each) <= 3 else f"{len(each)} offers to {_these(sum(shares))}"
 
@@ -62,7 +65,7 @@ def terms_of(outcome: str, lower_is_better: bool, terms: Terms) -> str:
         text = f"{amount:,.10g}"
         return in_currency(text + "0" * (text[-2:-1] == "."), terms.currency)
 
-    names = map(printable, terms.action_names[1:]) if terms.labels else ["a contact"]
+    names = map(printable, terms.spoken_names[1:]) if terms.labels else ["a contact"]
     costs = [f"{name} costs {price(cost)}" for name, cost in zip(names, terms.costs, strict=True)]
     control = f" ({printable(str(terms.labels[0]))})" if terms.labels else ""
     worth = f"one unit of {outcome!r}{' avoided' * lower_is_better} is worth {price(terms.value)}"
@@ -85,6 +88,8 @@ def profit_verdict(result: Assessment, name: str) -> str:
         "a random list of equal cost": earnings.over_random,
     }
     answers = {rival: result._verdict_on(lead) for rival, lead in leads.items()}
+    if _is_past_the_limit(earnings, result._terms):
+        del answers[list(leads)[1]]
     parts = []
     if earnings.chosen.high < 0:
         parts.append("The list loses money.")
@@ -115,7 +120,7 @@ def profit_table(earnings: Earnings, terms: Terms) -> list[list[str]]:
 def single_arms(earnings: Earnings, terms: Terms) -> dict[str, Profit]:
     if terms.n_treated == 1:
         return {"everyone": earnings.everyone}
-    names = (f"{printable(name)} for all" for name in terms.action_names[1:])
+    names = (f"{printable(name)} for all" for name in terms.spoken_names[1:])
     return dict(zip(names, earnings.single_arms, strict=True))
 
 
@@ -132,7 +137,7 @@ def likeness(audience: Audience) -> str:
 
 def directions(result: Assessment, segments: Segments) -> str:
     sentences, column = [], printable(segments.column)
-    for arm, contrast in zip(result._terms.action_names[1:], segments.contrasts, strict=True):
+    for arm, contrast in zip(result._terms.spoken_names[1:], segments.contrasts, strict=True):
         what = printable(arm) if result._terms.labels else "Contact"
         answer = result._verdict_on(contrast.difference) if contrast else "unclear"
         if contrast and answer in ("better", "worse"):
@@ -144,7 +149,7 @@ def directions(result: Assessment, segments: Segments) -> str:
 
 
 def segment_table(result: Assessment, segments: Segments) -> list[list[str]]:
-    arms = result._terms.action_names[1:] if result.by_arm else ["effect"]
+    arms = result._terms.spoken_names[1:] if result.by_arm else ["effect"]
     cells = [[printable(segments.column), "share", *["on list"] * bool(segments.listed), *arms]]
     for label, size in segments.sizes.items():
         on_list = [_percent(segments.listed[label])] if segments.listed else []
@@ -156,13 +161,22 @@ def segment_table(result: Assessment, segments: Segments) -> list[list[str]]:
     return cells
 
 
+def _is_past_the_limit(earnings: Earnings, terms: Terms) -> bool:
+    """Whether its best arm for everyone would be."""
+    (budget, most), n_customers = terms.limit or (None, None), earnings.chosen.n_customers
+    if budget is None:
+        return most is not None and most < n_customers
+    cost = terms.costs[earnings.single_arms.index(earnings.everyone)]
+    return cost is None or budget < cost * n_customers
+
+
 def _label(label: Any) -> str:
     return "missing" if label is None else printable(str(label))
 
 
 def _best_arm(earnings: Earnings, terms: Terms) -> str:
     values = [own.value for own in earnings.single_arms]
-    return printable(terms.action_names[1 + values.index(max(values))])
+    return printable(terms.spoken_names[1 + values.index(max(values))])
 
 
 def _amount(profit: Profit, terms: Terms) -> str:

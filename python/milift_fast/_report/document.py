@@ -26,7 +26,7 @@ from .._checks import (
     money_findings,
     sampled_rows,
 )
-from .._data import Rows, by_arm, is_estimated, labelled_rows
+from .._data import Rows, by_arm, in_arm_order, is_estimated, labelled_rows
 from .._encoding import Numbers, Table
 from .._files import write_atomically
 from .._inputs import Array, WeightKind
@@ -269,7 +269,7 @@ def _findings(table: Table | None, part: Part, context: Context) -> list[Finding
 
 def _scores(argument: str, values: Any, rows: Rows) -> Array:
     if rows.n_arms > 2:
-        return by_arm(argument, values, rows.n_rows, rows.n_arms - 1)
+        return by_arm(argument, in_arm_order(values, rows.arms), rows.n_rows, rows.n_arms - 1)
     scores = _inputs.score_column(argument, values)
     _values.require_rows(argument, scores, rows.n_rows)
     _values.require(argument, scores, np.isfinite(scores), "give every row a finite score")

@@ -147,11 +147,12 @@ def cautions(result: Assessment) -> list[str]:
         for figure in ranking.evaluations.values()
         for note in figure.notes
     ]
+    rival = "the best single offer" if result.by_arm else "everyone"
     for name, money in result.earnings.items():
         whose = f"the list of {name!r}" if result.differences else "the list"
         figures = {
             f"the profit of {whose}": money.chosen,
-            f"{whose} less everyone": money.over_everyone,
+            f"{whose} less {rival}": money.over_everyone,
         }
         found += [
             f"for {title}, {note}"

@@ -1,25 +1,24 @@
 """A text table or a sheet, copied as UTF-8 from its header on, for DuckDB to read strictly."""
 
 import codecs
-import csv
 import gzip
 import itertools
 import re
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from .layout import layout_of
 from .paths import for_duckdb, is_gzip, is_workbook
 from .workbook import sheet_as_text
 
 MAX_COLUMNS = 2_000
 _MAX_LINE_BYTES = 2_000_000
-_HEAD_LINES, _MAX_TITLE_LINES = 60, 10
+_HEAD_LINES = 60
 _SPACES_ALONE = re.compile("\n +(?=\n|$)")
 _TOO_LONG = f"a line is past the limit of {_MAX_LINE_BYTES:,} bytes; shorten it, or close its quote"
 
@@ -42,30 +41,37 @@ class CsvOptions(NamedTuple):
 class CsvFile:
     """Its cells are the text columns c0, c1 and so on, whose headings are `names`."""
 
-    def __init__(self, path: Path, options: CsvOptions, copy: Path) -> None:
-        self._path, self._options, self._copy = path, options, copy
+    def __init__(
+        self, connection: DuckDBPyConnection, path: Path, options: CsvOptions, copy: Path
+    ) -> None:
+        self._connection, self._path, self._options, self._copy = connection, path, options, copy
         try:
             with self._opened() as text, copy.open("w", encoding="utf-8", newline="") as plain:
                 plain.writelines(self._from_the_header(text))
         except UnicodeError as error:
             raise self._not_text() from error
-        except (gzip.BadGzipFile, EOFError, csv.Error, zlib.error) as error:
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise self._refusal(f"{error}; export it again") from error
+        self.names = [name or "" for name in self._read("FROM {} LIMIT 1", header=False)[0]]
 
-    def copy_into(self, connection: DuckDBPyConnection, table: str, beside: list[str]) -> None:
+    def copy_into(self, table: str, beside: list[str]) -> None:
         """`beside` is SQL for more columns."""
-        query = (
-            f"INSERT INTO {table} SELECT {', '.join(['*', *beside])} FROM read_csv(?, sep = ?, "
-            "columns = ?, escape = ?, quote = '\"', comment = '', header = true, "
+        added = ", ".join(["*", *beside]).replace("{", "{{").replace("}", "}}")
+        self._read(f"INSERT INTO {table} SELECT {added} FROM {{}}", header=True)
+        self._copy.unlink()
+
+    def _read(self, query: str, *, header: bool) -> list[Any]:
+        """Runs the query with this file in place of its braces."""
+        call = (
+            "read_csv(?, sep = ?, columns = ?, header = ?, escape = ?, quote = '\"', comment = '', "
             "strict_mode = true, auto_detect = false, hive_partitioning = false, "
             f"max_line_size = {_MAX_LINE_BYTES})"
         )
-        columns = {f"c{position}": "VARCHAR" for position in range(len(self.names))}
-        faults = []
+        columns = {f"c{position}": "VARCHAR" for position in range(self._width)}
+        values, faults = [for_duckdb(self._copy), self.separator, columns, header], []
         for escape in '"\\':  # Spark writes a quote inside a cell as \"
             try:
-                connection.execute(query, [for_duckdb(self._copy), self.separator, columns, escape])
-                return self._copy.unlink()
+                return self._connection.execute(query.format(call), [*values, escape]).fetchall()
             except duckdb.InvalidInputException as error:
                 faults.append(self._fault(str(error)))
         raise self._refusal(max(faults, key=lambda fault: fault[0])[1])
@@ -74,47 +80,39 @@ class CsvFile:
         if is_workbook(self._path):
             return sheet_as_text(self._path, self._options.sheet, self._options.decimal)
         opener = gzip.open if is_gzip(self._path) else open
-        return opener(self._path, "rt", encoding=self._options.encoding)
+        encoding = self._options.encoding
+        if encoding == "utf-16" and not self._start().startswith(codecs.BOM_UTF16_BE):
+            encoding = "utf-16-le"  # which needs no mark
+        return opener(self._path, "rt", encoding=encoding)
+
+    def _start(self) -> bytes:
+        with (gzip.open if is_gzip(self._path) else open)(self._path, "rb") as file:
+            return file.read(1_000)
 
     def _from_the_header(self, text: TextIO) -> Iterator[str]:
         lines = iter(lambda: text.readline(_MAX_LINE_BYTES), "")
         self._n_above = n_skipped = self._options.skip or 0
         head = list(itertools.islice(lines, n_skipped, n_skipped + _HEAD_LINES))
-        if any("\0" in line for line in head):
+        if "".join(head).count("\0") > _HEAD_LINES / 10:
             raise self._not_text()
         if any(len(line) >= _MAX_LINE_BYTES for line in head):
             raise self._refusal(_TOO_LONG)
         head = [line.removeprefix("\ufeff") for line in head]
-        self._find_the_header(head)
+        self._find_the_header("".join(head))
         yield _SPACES_ALONE.sub("\n", "".join(head[self._n_above - n_skipped :]))
         while some := text.read(2**20) + text.readline(_MAX_LINE_BYTES):
             yield _SPACES_ALONE.sub("\n", "\n" + some)[1:]
 
-    def _find_the_header(self, head: list[str]) -> None:
-        if not "".join(head).strip():
+    def _find_the_header(self, head: str) -> None:
+        if not head.strip():
             raise ValueError(f"{self._path} is empty; check the export")
-        # Python's reader limits a cell's length, and only the layout is wanted here.
-        head = [
-            re.sub(r"[^,;\t|\"]{10000,}", "text", line) if len(line) > 10**5 else line
-            for line in head
-        ]
         given = "," if is_workbook(self._path) else self._options.separator
-        shapes = {own: _usual_shape(head, own) for own in given or "\t;|,"}
-        self.separator = max(shapes, key=lambda own: shapes[own][0])
-        if (width := shapes[self.separator][1]) == 1:
-            self.separator = given or ","
-        rows, n_lines = csv.reader(head, delimiter=self.separator), 0
-        for row in rows:
-            n_filled = sum(bool(cell.strip()) for cell in row)
-            is_title = len(row) < min(width, width / 2 + 1) or (n_filled == 1 and width > 2)
-            if n_filled and (self._options.skip is not None or not is_title):
-                break
-            n_lines = rows.line_num
-        if n_lines > _MAX_TITLE_LINES or n_lines == len(head):
+        if not (layout := layout_of(head, given, self._options.skip is None)):
             flags = self._options.or_pass("--skip N and --separator")
             raise self._refusal(f"its header is unclear; remove the lines above it{flags}")
-        require_few_columns(self._path, len(row))
-        self.names, self._n_above = row, self._n_above + n_lines
+        require_few_columns(self._path, layout.width)
+        self.separator, self._width = layout.separator, layout.width
+        self._n_above += layout.n_title_lines
 
     def _fault(self, message: str) -> tuple[int, str]:
         """Its line, and its cause and remedy. DuckDB quotes the line, which may hold any words."""
@@ -135,8 +133,7 @@ class CsvFile:
         )
 
     def _not_text(self) -> ValueError:
-        with (gzip.open if is_gzip(self._path) else open)(self._path, "rb") as file:
-            start = file.read(1_000)
+        start = self._start()
         is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
             b"\n\0" in start and start.count(0) > len(start) / 3
         )
@@ -154,15 +151,6 @@ class CsvFile:
 
     def _refusal(self, reason: str) -> ValueError:
         return ValueError(f"{self._path} cannot be read: {reason}")
-
-
-def _usual_shape(head: list[str], separator: str) -> tuple[int, int]:
-    """How many rows have the commonest width above 1, and that width."""
-    widths = Counter(
-        len(row) for row in csv.reader(head, delimiter=separator) if "".join(row).strip()
-    )
-    n_rows, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 1))
-    return (n_rows, width) if 2 * n_rows >= widths[1] else (0, 1)
 
 
 def require_few_columns(path: Path, n_columns: int) -> None:

@@ -30,7 +30,10 @@ def all_parts(files: list[Path], n_columns: int, partitions: list[list[str | Non
 
 
 def _type_of(values: list[str | None]) -> str:
-    for name, pattern in (("BIGINT", r"0|-?[1-9]\d{0,17}"), ("DATE", r"\d{4}-[01]\d-[0-3]\d")):
+    for name, pattern in (
+        ("BIGINT", r"0|-?[1-9]\d{0,17}"),
+        ("DATE", r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"),
+    ):
         if all(re.fullmatch(pattern, own) for own in values if own is not None):
             return name
     return "VARCHAR"

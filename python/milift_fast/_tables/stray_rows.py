@@ -8,12 +8,13 @@ from duckdb import DuckDBPyConnection
 
 from . import cells
 
-_FOOT_ROWS, _HEAD_ROWS, _LEAST_ROWS = 3, 30, 5
+_FOOT_ROWS, _HEAD_ROWS, _LEAST_ROWS, _MOST_COLUMNS = 6, 30, 5, 30
 _TOTAL = re.compile(
-    r"(grand |sub-?|overall )?(totals?|totale|totaal|sum|summe|gesamt\w*|average|mean)( g\w+)?:?",
-    re.I,
+    r"((grand |sub-?)?(totals?|totale|totaal)|sum|summe|gesamt|all|average|mean):?", re.I
 )
-_NUMBER = re.compile(r"\W*\d[\d\W]*([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+(]?[$€£]?[\d.,' ]*\d([eE][-+]?\d+)?[%)]?|[-+]?inf(inity)?", re.I)
+_DATE = re.compile(r"\d{4}-\d\d-")
+_UNIT = re.compile(r"[(\[].*[)\]]|[$€£%]")
 
 
 def stray_rows(
@@ -22,56 +23,78 @@ def stray_rows(
     """The id and a description of each, among the rows from id `first` on."""
     rows = f"SELECT rowid, * FROM {table} WHERE rowid >= {first}"
     ((last,),) = connection.execute(f"SELECT max(rowid) FROM {table}").fetchall()
-    head = connection.execute(f"{rows} LIMIT {_HEAD_ROWS}").fetchall()
-    if len(head) <= _LEAST_ROWS:
+
+    def fetched(which: str) -> dict[int, list[str]]:
+        found = connection.execute(f"{rows} {which}").fetchall()
+        return {number: [(cell or "").strip() for cell in row[:width]] for number, *row in found}
+
+    if len(head := fetched(f"LIMIT {_HEAD_ROWS}")) <= _LEAST_ROWS:
         return
-    if _holds_units(*(row[1 : width + 1] for row in head[:-1])):
-        yield head[0][0], f"units ({_shown(head[0][1:])})"
-    foot = connection.execute(f"{rows} AND rowid > {last - _HEAD_ROWS}").fetchall()[-_FOOT_ROWS:]
-    for number, *row in foot:
-        texts, above = (
-            [(cell or "").strip() for cell in row[:width]],
-            f"FROM ({rows}) WHERE rowid < {number}",
-        )
-        at = next(at for at, text in enumerate([*texts, "none"]) if text)
-        if at < width and _TOTAL.fullmatch(texts[at]):
-            is_total = not connection.execute(
-                f"{above} AND c{at} = ? LIMIT 1", [row[at]]
-            ).fetchall()
-        else:
-            is_total = (
-                number == last
-                and not texts[0]
-                and _is_a_sum(connection, rows, number, texts, marks)
-            )
-        if is_total:
-            yield number, f"totals ({_shown(row)})"
+    if _holds_units(*head.values()):
+        yield min(head), f"units ({_shown(head[min(head)])})"
+    foot = fetched(f"AND rowid > {last - _HEAD_ROWS}")
+    for number in list(foot)[_LEAST_ROWS:][-_FOOT_ROWS:]:
+        above = [own for at, own in (head | foot).items() if at < number]
+        if _sums_up(foot[number], above, connection, f"({rows})", number, marks):
+            # Means, counts and notes follow a total.
+            yield from ((at, f"totals ({_shown(own)})") for at, own in foot.items() if at >= number)
+            return
 
 
-def _holds_units(first: tuple[Any, ...], *others: tuple[Any, ...]) -> bool:
-    """It has no number, and a word where the others have numbers."""
-    numeric = [
-        (own or "").strip()
-        for own, *below in zip(first, *others, strict=True)
-        if sum(bool(_NUMBER.fullmatch(cell or "")) for cell in below) > 0.9 * len(below)
-    ]
-    words = [text for text in numeric if text.lower() not in cells.MISSING]
-    return len(numeric) > 1 and bool(words) and not any(map(_NUMBER.fullmatch, numeric))
+def _holds_units(first: list[str], *others: list[str]) -> bool:
+    """It has no number, and words where the others have numbers."""
+    over_numbers = []
+    for own, *below in zip(first, *others, strict=True):
+        present = [cell for cell in below if cell.lower() not in cells.MISSING]
+        if len(present) > 2 and all(
+            _NUMBER.fullmatch(cell) or _DATE.match(cell) for cell in present
+        ):
+            over_numbers.append(own)
+    words = [text for text in over_numbers if text.lower() not in cells.MISSING]
+    is_plain = len(words) > 1 or any(map(_UNIT.fullmatch, words)) or words == [*filter(None, first)]
+    return (
+        bool(words)
+        and is_plain
+        and not any(_NUMBER.fullmatch(cell) or _DATE.match(cell) for cell in first)
+    )
 
 
-def _is_a_sum(
-    connection: DuckDBPyConnection, rows: str, number: int, texts: list[str], marks: cells.Marks
+def _sums_up(
+    row: list[str],
+    some_above: list[list[str]],
+    connection: DuckDBPyConnection,
+    rows: str,
+    number: int,
+    marks: cells.Marks,
 ) -> bool:
-    values = [
-        cells.number(f"c{at}", marks) for at, text in enumerate(texts) if _NUMBER.fullmatch(text)
-    ]
-    for value in values[:_HEAD_ROWS]:
+    """A label alone proves nothing, and neither does one small count that happens to add up."""
+    is_labelled = any(map(_TOTAL.fullmatch, row))
+
+    def stands_out(at: int) -> bool:  # which spares most files the query
+        return _size(row[at]) > 1.5 * max(_size(own[at]) for own in some_above)
+
+    figures = (at for at, text in enumerate(row) if _NUMBER.fullmatch(text))
+    n_sums = 0
+    for at in [at for at in figures if is_labelled or stands_out(at)][:_MOST_COLUMNS]:
+        value = cells.number(f"c{at}", marks)
         own, others = (f"({value}) FILTER (rowid {sign} {number})" for sign in "=<")
-        is_sum = f"abs(sum{others} / sum{own} - 1) < 1e-4 AND sum{own} > 2 * max{others}"
-        query = f"SELECT {is_sum} FROM ({rows})"
-        if connection.execute(query).fetchall()[0][0]:
-            return True
-    return False
+        query = f"SELECT sum{own}, sum{others}, max{others}, avg{others} FROM {rows}"
+        figure, total, highest, mean = connection.execute(query).fetchall()[0]
+        if not figure or not highest:
+            continue
+        # Subtotals above it double the sum.
+        is_sum = min(abs(total / figure - times) for times in (1, 1 + is_labelled)) < 1e-4
+        is_mean = abs(mean / figure - 1) < 1e-4 and figure != highest
+        if is_sum and figure > 1.2 * highest:
+            n_sums += 1 + (is_labelled or figure > 10 * highest)
+        n_sums += 2 * (is_labelled and is_mean)
+    return n_sums > 1
+
+
+def _size(text: str) -> float:
+    """Roughly, whichever the marks."""
+    whole = re.sub(r"[.,](\d{1,2}|\d{4,})$|[eE].*", "", text) if _NUMBER.fullmatch(text) else ""
+    return float(re.sub(r"\D", "", whole)[:30] or 0)
 
 
 def _shown(row: Any) -> str:

@@ -118,6 +118,8 @@ class FileTable:
         else:
             header = textwrap.shorten(", ".join(repr(known[:60]) for known in self.names), 300)
             advice = f"its header reads as {header}. Check the name and the file"
+            if not is_parquet(self.files[0]):
+                advice += self.options.or_pass("--skip N if the header is further down")
         self._require_a_header()
         raise ValueError(f"{self.source} has no column {name!r}; {advice}")
 
@@ -165,16 +167,17 @@ class FileTable:
     def _load_text(self) -> None:
         added, first = dict[str, list[str | None]](), 0
         for at, path in enumerate(self.files):
-            file = CsvFile(path, self.options, self.workspace.folder / "plain.csv")
-            self._take_header(path, file.names)
-            self.separator = file.separator
             with self.reading(path):
+                copy = self.workspace.folder / "plain.csv"
+                file = CsvFile(self.connection, path, self.options, copy)
+                self._take_header(path, file.names)
+                self.separator = file.separator
                 if not at:
                     added = self._partitions()
                     columns = (f"c{at} VARCHAR" for at in range(len(self.headings) + len(added)))
                     self.connection.execute(f"CREATE TABLE cells ({', '.join(columns)})")
                 beside = [str(duckdb.ConstantExpression(values[at])) for values in added.values()]
-                file.copy_into(self.connection, "cells", beside)
+                file.copy_into("cells", beside)
                 first = self._tidy(first)
         self.headings = [*self.headings, *added]
 

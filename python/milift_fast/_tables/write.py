@@ -13,7 +13,7 @@ from .table import FileTable
 
 _FORMULA = r"^[\t\r]|^\s*[-+=@]\s*\S"
 # A number or a phone number can call no function, and read no other cell.
-_HARMLESS = r"\s*([-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?|\+[\d(][\d ()./-]*\d)\s*"
+_HARMLESS = r"\s*([-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?|\+[\d(][\d\pZ()./-]*\d)\s*"
 
 
 def write_rows(
@@ -52,8 +52,9 @@ def _n_formulas(table: FileTable, new: list[str], rows: str, headings: list[str]
     in_header = f"SELECT count_if({_runs('name')}) FROM unnest(?) AS header(name)"
     count = table.connection.execute(in_header, [headings]).fetchall()[0][0]
     if texts:
-        each = ", ".join(f"count_if({_runs(f'{cell}::VARCHAR')})" for cell in texts)
-        count += sum(filter(None, table.fetch(f"SELECT {each} FROM {rows}")[0]))
+        in_a_row = ", ".join(f"{cell}::VARCHAR" for cell in texts)
+        each = f"SELECT unnest([{in_a_row}]) AS cell FROM {rows}"
+        count += table.fetch(f"SELECT count(*) FROM ({each}) WHERE {_runs('cell')}")[0][0]
     return int(count)
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._data import MOST_ARMS, listed, treated_arms, uplift_names
+from .._data import MOST_ARMS, listed, treated_arms
 from .._tables import FileTable, columns
 from .notes import Notes
 from .options import Design
@@ -62,9 +62,15 @@ def of_each_arm(
 ) -> list[str]:
     """From `LABEL=X`. A bare value is for every arm that has none of its own."""
     numbers = {_meaning(str(label)): number for number, label in enumerate(arms)}
+    numbers |= {"yes": 0, "y": 0} if list(arms) == [1] else {}
     found, for_all = dict[int, str](), None
     for text in values:
         if not is_labelled(text, table):
+            if len(arms) > 1 and for_all not in (None, text):
+                raise ValueError(
+                    f"{flag} is both {for_all} and {text}; name the arms, "
+                    f'as {flag} "{arms[0]}={for_all}"'
+                )
             for_all = text
             continue
         marks = (at for at, letter in enumerate(text) if letter == "=")
@@ -95,13 +101,20 @@ def score_columns(
     for name in (text for text in values if text not in labelled):
         if len(arms) == 1:
             found[table.find(name)] = [table.find(name)]
-        elif absent := [own for own in uplift_names(name, arms) if own not in table]:
+            continue
+        start = f"{name}_".casefold()
+        spelt = {
+            _meaning(own[len(start) :]): own
+            for own in table.names
+            if own.casefold().startswith(start)
+        }
+        if absent := [arm for arm in arms if _meaning(str(arm)) not in spelt]:
             raise ValueError(
                 f"each of {len(arms)} treated arms needs a score, and {table.source} has no column "
-                f"{absent[0]!r}; give --score LABEL=COL for each, or pick one arm with --treated"
+                f"{f'{name}_{absent[0]}'!r}; give --score LABEL=COL for each, or pick one arm with "
+                "--treated"
             )
-        else:
-            found[name] = list(map(table.find, uplift_names(name, arms)))
+        found[name] = [spelt[_meaning(str(arm))] for arm in arms]
     return found
 
 

@@ -77,7 +77,8 @@ def write_list(
     notes.say(f"Wrote {n_rows:,} of {table.n_rows:,} rows to {to.out}, best first.")
     if not n_rows:
         (any_pays,) = table.fetch("SELECT bool_or(pays) FROM added")[0]
-        reason = "none that pays fits the limit" if any_pays else "no contact is predicted to pay"
+        offer = "no row's best offer for its cost" if scorer.arms[1:] else "none that pays"
+        reason = f"{offer} fits the limit" if any_pays else "no contact is predicted to pay"
         return notes.say(f"The list is empty: {reason}.")
     if len(scorer.arms) > 1:
         sizes = dict(table.fetch("SELECT action, count(*) FROM added GROUP BY ALL"))

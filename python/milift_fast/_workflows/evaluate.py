@@ -101,7 +101,8 @@ def _inherited(design: Design, model: Model, table: FileTable, notes: Notes) -> 
     names = ["outcome", *(("treatment", "treated", "control") if not design.treatment else ())]
     inherited = {name: getattr(design, name) or known.get(name) for name in names}
     inherited["treated"] = _each(inherited.get("treated", design.treated))
-    if model.labels and not design.treated:
+    is_other_column = design.treatment not in (None, known.get("treatment", design.treatment))
+    if model.labels and not design.treated and not (is_other_column and design.control):
         inherited["treated"] = list(map(str, model.arms))
         inherited["control"] = design.control or str(model.labels[0])
     inherited["drop_missing"] = design.drop_missing or known.get("drop_missing", False)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from .._inference import LEVEL
 from .._inputs import Array
 from .._profit import of_actions, profit_of_actions
 from .._report import CHECKED, Earnings, Lists, Observed, Part, RuleReport, Terms
+from .._tables import FileTable
 from ..effects import cross_fitted
 from ..policy import PolicyTree
 from . import memory
@@ -74,6 +76,12 @@ def rule(
     ((_, rows, money),) = lists.judged()
     figures = Earnings.of(lists, by_rule), Earnings.of(lists, by_model)
     lead = profit_of_actions(by_rule, rows, money, LEVEL, less=by_model)
+    if terms.limit.total and sum(figures[0].shares) < sum(figures[1].shares) / 2:
+        notes.note(
+            "a rule takes whole segments, and the one found within the limit is not always the "
+            "best; run this with no limit too, and pick among its leaves"
+        )
+    _warn_of_padding(experiment.table, tree.to_dict()["tree"], notes)
     for note in lead.notes:
         notes.warn(f"for the rule less the model's list, {note}")
     scope = (
@@ -88,6 +96,20 @@ def rule(
     if page:
         write_atomically(page, report.page().encode())
     return report
+
+
+def _warn_of_padding(table: FileTable, node: dict[str, Any], notes: Notes) -> None:
+    if condition := node.get("condition"):
+        cell = f"{table.cell(condition['column'])}::VARCHAR"
+        if condition["kind"] == "text" and table.fetch(
+            f"FROM cells WHERE {cell} <> trim({cell}) LIMIT 1"
+        ):
+            notes.warn(
+                f"{condition['column']!r} has spaces around its labels; trim it before the rule's "
+                "SQL"
+            )
+        for side in ("yes", "no"):
+            _warn_of_padding(table, node[side], notes)
 
 
 def _whole(experiment: Experiment, features: dict[str, str]) -> tuple[Part, Table]:

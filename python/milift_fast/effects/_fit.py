@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .. import _inputs, _values
 from .._checks import Context, Finding, Names, dominance_findings, quick_findings, refuse_restated
 from .._crossfit import Nuisances, Predictions, drawn_seed, known_chances, overlap_findings
-from .._data import Rows, by_arm, is_estimated, labelled_rows
+from .._data import Rows, by_arm, in_arm_order, is_estimated, labelled_rows
 from .._encoding import Table, table_and_rows
 from .._inputs import Array
 from ._effects import Effects
@@ -125,7 +125,7 @@ def from_predictions(
     rows = labelled_rows(y, treatment, control, sample_weight, propensity, **options)
     rows.require_both_arms(_MIN_ROWS_PER_ARM)
     rows.require_two_groups()
-    treated = by_arm("p_treated", p_treated, rows.n_rows, rows.n_arms - 1)
+    treated = by_arm("p_treated", in_arm_order(p_treated, rows.arms), rows.n_rows, rows.n_arms - 1)
     outcomes = np.column_stack([_values.numbers("p_control", p_control, rows.n_rows), treated])
     predictions = Predictions(known_chances(rows), outcomes)
     found = list(dominance_findings([predictions.adjusted(rows)], Names.of(y, treatment)))

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from .. import _inputs
-from .._crossfit import Inputs, blamed, require_finite
+from .._crossfit import Inputs, blamed, holds_a_pipeline, require_finite
 from .._data import Rows
 from .._inputs import Array
 from .._results import Floats
@@ -49,8 +49,14 @@ def require_uplift_model(name: str, model: Any) -> None:
     if not is_model or not (_is_econml(model) or {"treatment", "t"} & set(_arguments(model))):
         raise TypeError(
             f"learner {name!r} is {model!r}; pass an object with fit(X, y, treatment) and predict. "
-            "Wrap a regressor or a classifier in a learner, such as XLearner(model)"
+            "Wrap a regressor or a classifier in a learner, such as XLearner(model). A pipeline "
+            "or a search goes inside the learner too"
         )
+
+
+def ignored_design(model: Any, rows: Rows) -> list[str]:
+    given = {"sample_weight": rows.weight is not None, "propensity": rows.chances_vary}
+    return [name for name, is_given in given.items() if is_given and name not in _arguments(model)]
 
 
 def _is_econml(model: Any) -> bool:
@@ -62,7 +68,12 @@ def _arguments(model: Any) -> Any:
 
 
 def _x(model: Any, inputs: Inputs, at: Array | None) -> Any:
-    x = inputs.numbers if _is_econml(model) else inputs.raw
+    takes_matrices = _is_econml(model) or type(model).__module__.startswith(("sklift", "causalml"))
+    x = (
+        inputs.numbers
+        if takes_matrices and (_is_econml(model) or not holds_a_pipeline(model))
+        else inputs.raw
+    )
     return x if at is None else _safe_indexing(x, at)
 
 

@@ -47,5 +47,6 @@ def _require_the_arm(model: Any, inputs: Inputs, flags: Floats) -> None:
         if len({repr(row.tolist()) for row in seen}) == 1:
             raise ValueError(
                 "model drops the arms' flags, the columns 'arm 0', 'arm 1' and so on, so every "
-                "uplift would be 0; give its ColumnTransformer remainder='passthrough'"
+                "uplift would be 0; give its ColumnTransformer a step ('passthrough', ['arm 0', "
+                "'arm 1', ...])"
             )

@@ -15,7 +15,7 @@ from .._results import Floats
 from ._dr_learner import DRLearner
 from ._learner import Learner
 from ._linear import LinearLearner
-from ._members import Member, require_uplift_model
+from ._members import Member, ignored_design, require_uplift_model
 from ._r_learner import RLearner
 from ._s_learner import SLearner
 from ._training import Training
@@ -66,6 +66,12 @@ class Stack(Learner):
     def _learn(self, training: Training) -> _Parts:
         _inputs.require_choice("loss", self.loss, ("auto", "dr", "r"))
         named, rows, fold = _named(self.learners), training.rows, training.fold
+        for name, model in named.items():
+            if ignored := " or ".join(ignored_design(model, rows)):
+                _inputs.warn(
+                    f"learner {name!r} takes no {ignored}, so it is judged with them but fitted "
+                    "without"
+                )
         targets = _targets(training, training.outcomes(self.outcome_model), self.loss)
         members, held_out = [], np.empty((rows.n_arms - 1, rows.n_rows, len(named)))
         for number in range(fold.max() + 1):

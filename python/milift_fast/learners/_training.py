@@ -1,5 +1,6 @@
 """A learner's training rows, and the arguments that say which model plays which role."""
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from .._inputs import Array
 from .._results import Floats
 
 _MOST_ROWS_FOR_FIVE_FOLDS = 50_000
+_ONE_SIDED = re.compile("binary|logistic|logloss|entropy|poisson|gamma|tweedie", re.I)
 
 
 class Training(Nuisances):
@@ -68,11 +70,22 @@ class Training(Nuisances):
 
 
 def effect_role(learner: Any) -> Role:
-    """A classifier given as `model` cannot learn effects, so the default trees do."""
+    """A `model` of chances or counts cannot learn effects, so the default trees do."""
     if learner.effect_model is not None:
         return Role.of_effects(learner.effect_model)
-    is_usable = learner.model is not None and not is_classifier(learner.model)
+    is_usable = learner.model is not None and _predicts_any_amount(learner.model)
     return Role.of_effects(learner.model if is_usable else None)
+
+
+def _predicts_any_amount(model: Any) -> bool:
+    parameters = model.get_params() if hasattr(model, "get_params") else {}
+    aims = [
+        str(own)
+        for name, own in parameters.items()
+        if re.search("(^|__)(objective|loss|loss_function)$", name)
+    ]
+    described = " ".join([*aims, *(type(own).__name__ for own in (model, *parameters.values()))])
+    return not is_classifier(model) and not _ONE_SIDED.search(described)
 
 
 def expected(

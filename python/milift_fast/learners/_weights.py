@@ -12,7 +12,7 @@ from .._results import Floats, Result, aligned, interval_title
 
 CONSTANT = "constant"
 
-_N_DRAWS = 300
+_N_DRAWS, _ROUNDING = 300, 1e-7
 _LEVEL_ERRORS, _SPREAD_ERRORS = 2.0, 2.5  # the weights are fitted, so their gain is flattered
 _LEAST_SCALE = 1e-3  # which keeps the order of the rows
 
@@ -43,7 +43,10 @@ class Blend(NamedTuple):
     def of(cls, predictions: Floats, fold: Array, target: Target) -> "Blend":
         shares, (average, error) = target.weight / target.weight.sum(), target.mean(target.scores)
         spreads, scores = within_folds(predictions, fold, shares), target.scores - average
-        weights = _averaged_weights(spreads, scores, shares)
+        weights = np.zeros(spreads.shape[1])
+        # A constant's rounding would get a huge weight.
+        if (varies := spreads.std(0) > _ROUNDING * scores.std()).any():
+            weights[varies] = _averaged_weights(spreads[:, varies], scores, shares)
         scale = _kept(*target.mean(spreads @ weights * scores), _SPREAD_ERRORS)
         constant = _kept(abs(average), error, _LEVEL_ERRORS)
         return cls(
@@ -65,8 +68,6 @@ def within_folds(predictions: Floats, fold: Array, shares: Floats) -> Floats:
 def _averaged_weights(spreads: Floats, scores: Floats, shares: Floats) -> Floats:
     """Non-negative least squares, averaged over the noise of the rows, so that ties are shared."""
     gram, fit = (spreads.T * shares) @ spreads, (shares * scores) @ spreads
-    if not gram.any():
-        return np.zeros(len(fit))
     root = np.linalg.cholesky(gram + 1e-9 * gram.trace() * np.eye(len(fit)))
 
     def solved(fit: Floats) -> Any:

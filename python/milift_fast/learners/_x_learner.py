@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._crossfit import FittedRole, Inputs, Role, Seed
+from .._crossfit import FittedRole, Inputs, Role, Seed, overlap_findings
 from .._results import Floats
 from ._learner import Learner
 from ._training import Training, effect_role, expected
@@ -52,7 +52,13 @@ class XLearner(Learner):
         def chance(arm: int) -> FittedRole | float:
             weight = rows.weights() * training.is_in_pair(arm)
             if training.is_observed:
-                return training.fit(Role.of_arms(self.propensity_model, 2), rows.arm > 0, weight)
+                own = training.fit(Role.of_arms(self.propensity_model, 2), rows.arm > 0, weight)
+                at, pair = rows.pair(arm)
+                chances = own.predict(training.inputs.for_model(self.propensity_model))[at]
+                table = training.inputs.table
+                table = table if isinstance(at, slice) else table.take(at)
+                training.findings += overlap_findings(table, pair, chances)
+                return own
             return float(np.average(rows.arm > 0, weights=weight))
 
         return [(imputed(0, arm), imputed(arm, 0), chance(arm)) for arm in training.treated_arms]

@@ -70,7 +70,7 @@ def allocate(
     [2, 1, 0]
     """
     _inputs.require_same_index({"uplift": uplift, "value": value} | by_row(cost))
-    effects, limit = uplift_matrix(uplift), Limit.of(budget, max_contacts)
+    effects, limit = uplift_matrix(uplift, arms), Limit.of(budget, max_contacts)
     money = Money.of(value, cost, len(effects), labels_of(arms, effects, cost))
     return np.array(limit.allocate([Offers.of(effects, money)], len(effects)), np.intp)
 

@@ -53,7 +53,9 @@ class Condition(NamedTuple):
             return f"{name} is {'missing' if holds else 'known'}"
         if self.kind == "text":
             labels = " or ".join(map(repr, self.value))
-            text = f"is {labels}" if holds else f"is not {labels}"
+            text = (
+                f"is {labels}" if holds else f"is {'none of' if self.value[1:] else 'not'} {labels}"
+            )
         elif self.kind == "flags":
             text = f"= {int(not holds)}"
         elif self.kind == "dates":

@@ -51,7 +51,7 @@ def gain_curve(
         each = (note for arm in effects.arms for note in effects.arm(arm)._sample.notes)
         scores, arms, notes = effects.scores, effects.arms, tuple(dict.fromkeys(each))
         sample_weight, groups = effects._rows.weight, effects._rows.groups
-    n_rows, n_treated = (predicted := uplift_matrix(uplift)).shape
+    n_rows, n_treated = (predicted := uplift_matrix(uplift, arms)).shape
     money = Money.of(value, cost, n_rows, arms := labels_of(arms, predicted, cost))
     if not money.cost.any():
         raise ValueError("cost is 0 in every row, so there is no budget to vary; give each a cost")

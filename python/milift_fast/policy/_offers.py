@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import _inputs
-from .._data import MOST_ARMS, by_arm
+from .._data import MOST_ARMS, by_arm, in_arm_order
 from .._results import Floats
 
 
-def uplift_matrix(uplift: Any) -> Floats:
-    given = _inputs.to_numpy("uplift", uplift)
+def uplift_matrix(uplift: Any, arms: Sequence[Any] | None) -> Floats:
+    given = _inputs.to_numpy("uplift", uplift if arms is None else in_arm_order(uplift, arms))
     n_treated = given.shape[1] if given.ndim == 2 else 1
     if given.ndim not in (1, 2) or not 0 < n_treated <= MOST_ARMS:
         raise ValueError(

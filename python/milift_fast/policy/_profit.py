@@ -169,7 +169,8 @@ def _experiment(beside: dict[str, Any], value: Any, cost: Any, *columns: Any) ->
     _values.weights(rows.weight, rows.n_rows)
     money = Money.of(value, cost, rows.n_rows, rows.arms)
     rows.require_both_arms(
-        1, "profit needs both arms. If everyone was contacted, use mailing_profit"
+        1 + (rows.n_arms > 2),
+        "profit needs both arms. If everyone was contacted, use mailing_profit",
     )
     rows.require_two_groups()
     return rows, money

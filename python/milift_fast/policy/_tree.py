@@ -139,15 +139,19 @@ class PolicyTree(Result):
         )
 
     def _columns(self) -> dict[str, Any]:
-        def leaves(node: Node, path: list[str]) -> Iterator[tuple[Any, ...]]:
+        def leaves(node: Node, path: dict[Any, str]) -> Iterator[tuple[Any, ...]]:
             if "action" in node:
                 name = self.action_names_[node["action"]]
-                yield " and ".join(path) or "everyone", node["action"], name, node["share"]
+                yield " and ".join(path.values()) or "everyone", node["action"], name, node["share"]
                 return
+            condition = Condition(**node["condition"])
             for holds, side in ((True, "yes"), (False, "no")):
-                yield from leaves(node[side], [*path, Condition(**node["condition"]).words(holds)])
+                # A second cut on the same side of a column implies the first.
+                is_cut = condition.kind != "text" and condition.if_missing is None
+                key = (condition.column, holds) if is_cut else id(node)
+                yield from leaves(node[side], path | {key: condition.words(holds)})
 
-        columns = zip(*leaves(self._fitted, []), strict=True)
+        columns = zip(*leaves(self._fitted, {}), strict=True)
         return dict(zip(("rule", "action", "name", "share"), columns, strict=True))
 
     def _cells(self) -> list[list[str]]:
