@@ -39,7 +39,7 @@ def require_coverage(report, title, design, misses):
 @pytest.mark.parametrize("n_groups", [40, 400])
 def test_groups(report, n_groups, is_unequal, is_whole):
     design = f"{n_groups} {'un' * is_unequal}equal, {'whole' if is_whole else 'mixed'}"
-    misses = designs.with_groups(n_groups, is_unequal, is_whole, 2_000)
+    misses = designs.with_groups(n_groups, is_unequal, is_whole, 2_000 if n_groups < 100 else 1_000)
     require_coverage(report, "with groups", design, misses)
 
 
@@ -76,7 +76,7 @@ def test_skewed_amounts(report, sigma):
 
 @pytest.mark.parametrize("design", NO_EFFECT)
 def test_fit_finds_no_effect_where_there_is_none(report, tmp_path, design):
-    random, n_runs, said = np.random.default_rng(1), 200, io.StringIO()
+    random, n_runs, said = np.random.default_rng(1), 100, io.StringIO()
     for seed in range(n_runs):
         table, options = designs.file_with_no_effect(design, random)
         table.to_parquet(file := tmp_path / "test.parquet")

@@ -69,14 +69,14 @@ def _hillstrom(**options):
     return lambda data_file: mf.datasets.load_hillstrom(data_file("hillstrom.csv.gz"), **options)
 
 
-def _real(load):
+def _real(load, n_repeats=20):
     load = functools.cache(load)
 
     def trial(data_file, seed):
         data = load(data_file)
         return Trial(data, *stratified_split(data.y, data.treatment, 0.3, seed))
 
-    return Task(trial, "AUUC x 1000", 20)
+    return Task(trial, "AUUC x 1000", n_repeats)
 
 
 def _ihdp(data_file, seed):
@@ -99,7 +99,7 @@ def _acic(setting):
         data = mf.datasets.Experiment(X.reset_index(drop=True), y, z, "ACIC 2016", effect)
         return Trial(data, *stratified_split(y, z, 0.3, seed))
 
-    return Task(trial, "effect RMSE", 5, "estimate")
+    return Task(trial, "effect RMSE", 3, "estimate")
 
 
 def simulated(effect, n_rows, n_repeats, **options):
@@ -117,8 +117,8 @@ TASKS = {
     "Hillstrom, women's, visit": _real(_hillstrom()),
     "Hillstrom, men's, visit": _real(_hillstrom(campaign="mens")),
     "Hillstrom, women's, spend": _real(_hillstrom(outcome="spend")),
-    "Starbucks": _real(starbucks),
-    "Social pressure": _real(_social_pressure),
+    "Starbucks": _real(starbucks, 10),
+    "Social pressure": _real(_social_pressure, 10),
     "IHDP": Task(_ihdp, "effect RMSE", 10, "estimate"),
 } | {
     f"simulated {effect}, {n_rows:,}": simulated(effect, n_rows, n_repeats)

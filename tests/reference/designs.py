@@ -43,8 +43,9 @@ def every_figure(y, good, poor, treatment, **options):
 
 
 def scored_figures(y, good, treatment, **options):
-    means = (np.full(len(y), y[treatment == arm].mean()) for arm in (1, 0))
-    effects = mf.effects.from_predictions(y, treatment, *means, **options)
+    lines = (np.polyfit(good[treatment == arm], y[treatment == arm], 1) for arm in (1, 0))
+    expected = (np.polyval(line, good) for line in lines)
+    effects = mf.effects.from_predictions(y, treatment, *expected, **options)
     return {"effects.ate": ends(effects.ate()), "rate": ends(effects.rate(good, "qini"))}
 
 
