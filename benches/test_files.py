@@ -52,11 +52,10 @@ def test_the_cost_of_drift(race, tmp_path):
         return (tmp_path / "b.parquet").stat().st_size
 
     def unwatched():
-        plain = {"uplift": lambda _, rows: served.predict(rows), "drift": lambda _: ()}
+        plain = {"scoring": lambda *_: contextlib.nullcontext(), "drift": lambda _: ()}
         with mock.patch.multiple(Watched, **plain):
             return predict()
 
-    served = mf.load(tmp_path / "m")
     ours, theirs = race("milift predict, 1M rows", predict, "without drift", unwatched, goal=0.91)
     assert ours == theirs
 

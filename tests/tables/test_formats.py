@@ -183,6 +183,7 @@ def test_cells_that_look_like_another_layout(tmp_path, header, row):
     [
         ("Ann,inf,", "Sum,44,12.5", 42),
         ("Ann,K1A 0B1,", "Total Gym,1,300", 42),
+        (",-,-", "Bob,1,2", 41),
         (",years,EUR", "All,780,60.0", 40),
         ("Ann,1,1.5", "Ergebnis,781,\nAverage,19,1.5\nSource: a survey,,", 41),
     ],

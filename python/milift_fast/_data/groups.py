@@ -37,11 +37,11 @@ def numbered(ids: Array) -> Array:
     """Numbers under `MOST_GROUPS` in the order of the ids, unless there are too many for that."""
     if not len(ids):
         return ids
-    if (highest := int(ids.max())) - (lowest := int(ids.min())) < MOST_GROUPS:
-        return ids if lowest >= 0 and highest < MOST_GROUPS else ids - lowest
     sample = np.sort(ids[:: len(ids) // (4 * MOST_GROUPS) + 1])
     if np.count_nonzero(sample[1:] != sample[:-1]) >= MOST_GROUPS:
         return ids
+    if (highest := int(ids.max())) - (lowest := int(ids.min())) < MOST_GROUPS:
+        return ids if lowest >= 0 and highest < MOST_GROUPS else ids - lowest
     import pandas as pd
 
     return np.asarray(pd.factorize(ids, sort=True)[0], np.int64)
@@ -49,7 +49,10 @@ def numbered(ids: Array) -> Array:
 
 def n_buckets(groups: Array, most: int = MOST_GROUPS) -> int:
     """How many of the core's buckets these numbers need."""
-    return min(int(groups.view(np.uint64).max(initial=0)) + 1, most)
+    numbers = groups.view(np.uint64)
+    if numbers[:1_000].max(initial=0) >= most:  # which spares a pass over all
+        return most
+    return min(int(numbers.max(initial=0)) + 1, most)
 
 
 def require_two_groups(

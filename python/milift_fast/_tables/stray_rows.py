@@ -43,6 +43,8 @@ def stray_rows(
 
 def _holds_units(first: list[str], *others: list[str]) -> bool:
     """It has no number, and words where the others have numbers."""
+    if set("".join(first)) == {"-"}:  # no column has a unit
+        return True
     over_numbers = []
     for own, *below in zip(first, *others, strict=True):
         present = [cell for cell in below if cell.lower() not in cells.MISSING]

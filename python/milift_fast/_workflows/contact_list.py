@@ -62,7 +62,7 @@ def write_list(
     """Writes the rows that `policy.allocate` would, with the limit spent over the whole file."""
     workspace = table.workspace
     with table.reading(table.source), tempfile.TemporaryFile() as spool:
-        batches, actions = notes.by_majority(_scored(table, scorer, money)), None
+        batches, actions = _scored(table, scorer, money), None
         if money.limit.total is not None:
             read = spooled(batches, spool)
             offers = (offers for offers, _ in read())

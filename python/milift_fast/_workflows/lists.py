@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from .._data import MOST_ARMS, per_arm, uplift_names
+from .._encoding import Table
 from .._inputs import Array
 from .._tables import FileTable, columns
 from .arms import is_labelled, score_columns
@@ -35,14 +36,15 @@ def predict(model_path: Path, file: Path, to: TableOut, reading: Reading, notes:
     )
     require_new(table, to, names)
     features, stored = features_for(model.encoder, table), [f"arm{at}" for at in range(len(names))]
-    watched = Watched(model, table.n_rows)
+    watched = Watched(model.encoder, table.n_rows)
     recogniser = Recogniser(model.provenance) if model.provenance else None
 
     def scored() -> Iterator[dict[str, Array]]:
         for frame in frames_with_progress(table, features):
             if recogniser:
                 recogniser.add(frame)
-            uplift = watched.uplift(frame).reshape(len(frame), -1)
+            with watched.scoring(frame):
+                uplift = model.uplift(Table(frame)).reshape(len(frame), -1)
             yield dict(zip(stored, uplift.T, strict=True))
 
     with table.reading(table.source):
@@ -75,10 +77,11 @@ def decide(
             "avoided; give a positive --value"
         )
 
-    watched = Watched(model, table.n_rows)
+    watched = Watched(model.encoder, table.n_rows)
 
     def score(features: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
-        uplift = watched.uplift(features)
+        with watched.scoring(features):
+            uplift = model.uplift(Table(features))
         return uplift, {"uplift": uplift}
 
     scorer = Scorer(features_for(model.encoder, table), score, arms)

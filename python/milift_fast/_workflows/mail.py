@@ -1,5 +1,6 @@
 """`milift mail`."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._checks import Target, feature_findings
-from .._encoding import Table
+from .._encoding import Encoder, Table
 from .._inputs import Array
 from .._tables import columns
 from ..cost import DirectDecision
@@ -17,6 +18,7 @@ from .files import open_table
 from .money import read_money
 from .notes import Notes
 from .options import Features, Prices, Reading, TableOut
+from .watched import Watched
 
 
 def mail(
@@ -52,8 +54,13 @@ def mail(
     decider.fit(X[list(kinds)], responded, amounts, results.get("weight"))
     notes.say(f"Fitted on {len(X):,} rows and {len(kinds)} features of {train.name}.")
 
+    with warnings.catch_warnings(action="ignore"):  # which the fit has given
+        watched = Watched(Encoder.learn(Table(X[list(kinds)])), table.n_rows)
+
     def score(frame: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
-        chance, gift = decider.predict_proba(frame)[:, 1], decider.predict_amount(frame)
+        with watched.scoring(frame):
+            chance, gift = decider.predict_proba(frame)[:, 1], decider.predict_amount(frame)
         return chance * gift, {"chance": chance, "expected_amount": gift}
 
     write_list(table, Scorer(features, score), money, new_columns, to, notes)
+    notes.found(watched.drift())

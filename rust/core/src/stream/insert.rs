@@ -12,6 +12,8 @@ use crate::{Float, Rows, parallel};
 
 /// Bounds the list of rows that wait for a page.
 const MAX_PIECE: usize = 1 << 20;
+/// Nearly enough to settle the width, and they are admitted by one thread.
+const FIRST_KEYS: usize = 1 << 18;
 /// How early a row's sums start to load.
 const ROWS_AHEAD: usize = 12;
 
@@ -25,7 +27,7 @@ pub fn insert<T: Float>(
 ) -> u64 {
     // A new stream settles its bins' width first, rather than count rows at a needless one.
     if layout != bins.layout || bins.directory.pages() == 0 {
-        let keys = scores.iter().take(MAX_PIECE).map(|&score| key_of(score));
+        let keys = scores.iter().take(FIRST_KEYS).map(|&score| key_of(score));
         *bins = Bins::combining(layout, &[bins], keys);
     }
     let pieces = parallel::pieces(0..scores.len(), MAX_PIECE);

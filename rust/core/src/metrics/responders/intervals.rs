@@ -156,7 +156,13 @@ fn squares(ends: &mut [u32], squared_ties: u128, influence: &GainInfluence, mean
     let half_step = influence.of_non_responder(0.5) - influence.of_non_responder(0.0);
     let surplus = squared_ties as f64 * half_step * half_step;
     // What is left of equal scores is only rounding.
-    sums.map(|sum| if sum - surplus > 1e-11 * sum { sum - surplus } else { 0.0 })
+    sums.map(|sum| {
+        if sum - surplus > 1e-11 * sum {
+            sum - surplus
+        } else {
+            0.0
+        }
+    })
 }
 
 fn cluster_sums(
