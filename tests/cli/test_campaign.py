@@ -69,7 +69,7 @@ def test_fit_says_what_it_left_out_and_ends_with_the_verdict(fitted):
 
 def test_the_report_is_offline_and_keeps_names_as_text():
     page = Path("r.html").read_text()
-    assert re.search(r"<body>\s*<h1>The model picks customers better", page)
+    assert re.search(r"<body>\s*<h1>Send =1\+1 to these \d+%: ", page)
     assert "<script" not in page
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
     pictures = [base64.b64decode(own.removeprefix("data:image/svg+xml;base64,")) for own in sources]
@@ -251,7 +251,7 @@ def test_mail(milift):
         ),
         (f"fit past.csv {ARMS} --control none2 --out x", "--control is 'none2', but"),
         (f"fit past.csv {ARMS} --outcome bougth --out x", "did you mean 'bought'"),
-        (f"fit past.csv {ARMS} --outcome country --out x", "no finite number in data row 1"),
+        (f"fit past.csv {ARMS} --outcome country --out x", "is missing in 12,000 rows"),
         (f"fit past.csv {ARMS} --treatment age --out x", "too many to be arms"),
         (f"fit past.csv {ARMS} --features arm --out x", "cannot be a feature"),
         (f"fit past.csv {ARMS} --propensity age --out x", "strictly between 0 and 1"),

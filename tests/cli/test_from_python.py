@@ -90,7 +90,7 @@ def test_the_other_verdicts():
 def test_a_notebook_gets_the_page_in_a_frame():
     shown = mf.report(DATA.y, {'"><script>': DATA.effect}, DATA.treatment)._repr_html_()
     assert shown.count("<") == 2
-    assert "<h2>What targeting gains</h2>" in html.unescape(shown)
+    assert "<h2>The ranking in detail</h2>" in html.unescape(shown)
     assert "<script>" not in html.unescape(shown)
 
 

@@ -68,10 +68,10 @@ def test_the_streamed_profit_curve_is_close_to_the_exact_one(table):
 
     y, t, good = (table[name].to_numpy() for name in ("y", "t", "good"))
     parts = [
-        Part(Rows(y[rows], t[rows]), {"good": good[rows]}, 10, 0.5)
+        Part(Rows(y[rows], t[rows]), {"good": good[rows]}, 10, [0.5])
         for rows in np.split(np.arange(len(y)), 4)
     ]
-    found = profit_curve(Lists(parts, "good", False), len(y))
+    found = profit_curve(Lists(parts, "good", False, 1), len(y))
     wanted = mf.policy.profit_curve(good, y, t, value=10, cost=0.5)
     for end in ("low", "high"):
         np.testing.assert_allclose(getattr(found, end), getattr(wanted, end), atol=0.004)
@@ -142,4 +142,4 @@ def test_a_column_that_is_empty_in_one_stretch_is_no_cause_for_a_warning(milift,
         for part in range(n_parts):
             changed(lambda rows: rows.assign(poor=np.nan))(Path(f"parts/{part}.parquet"))
         printed = milift("predict m.model parts --out scores.parquet").stderr
-        assert ("only missing values" in printed) == is_warned
+        assert ("100% of it is missing" in printed) == is_warned

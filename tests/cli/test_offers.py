@@ -93,7 +93,7 @@ def test_a_rule_is_judged_beside_the_model_and_runs_as_sql(folder, milift):
     query = f"SELECT DISTINCT {(folder / 'rule.sql').read_text()} FROM 'customers.csv'"
     assert {row[0] for row in duckdb.sql(query).fetchall()} >= set(ARMS)
     limited = json.loads(milift(f"rule {TEST} {MONEY} --max-contacts 2400 --json").stdout)
-    assert 0.02 < sum(limited["profit_per_customer"]["rule"]["shares"]) < 0.23
+    assert 0.02 < sum(limited["offers"]["rule"]["shares"]) < 0.23
 
 
 def test_one_treated_arm_may_be_picked(folder, milift):

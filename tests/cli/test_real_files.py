@@ -21,8 +21,11 @@ def test_the_readme_s_walk_through(milift, data_file):
     lines = re.findall(r"^milift (.*)", README.read_text().replace("\\\n", ""), re.M)
     printed = "".join(milift(line).stdout for line in lines)
     assert "better than random" in printed
-    assert len(pd.read_csv("list.csv")) == 5_000
-    assert "<h2>Profit</h2>" in Path("report.html").read_text()
+    (judged,) = re.findall(
+        r"<h1>Send Womens E-Mail to these (\d+)%", Path("report.html").read_text()
+    )
+    listed = (pd.read_csv("list.csv")["action"] == "Womens E-Mail").sum() / 640
+    assert listed == pytest.approx(int(judged), abs=1.5)
 
 
 def test_starbucks(milift, data_file):
@@ -53,6 +56,5 @@ def test_leaks_stop_the_fit(milift, data_file, file, options, leaks):
     assert re.findall(r"--ignore (\w+)", printed) == leaks
 
 
-def test_a_last_line_of_spaces_is_named(data_file):
-    with pytest.raises(ValueError, match=r"line 100 .* only spaces"):
-        FileTable(data_file("kdd98_raw_head.csv.gz"))
+def test_a_last_line_of_spaces_is_passed_over(data_file):
+    assert FileTable(data_file("kdd98_raw_head.csv.gz")).n_rows == 98

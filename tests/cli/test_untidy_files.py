@@ -68,3 +68,11 @@ main("decide a.csv --score score --value 1 --cost 0 --out b.csv".split())
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 143
     assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
+
+
+def test_features_and_ignore_go_together(milift, rows):
+    rows.assign(a=rows.index % 7, b=rows.index % 5).to_csv("a.csv", index=False)
+    said = milift(
+        "fit a.csv --outcome y --treatment arm --features a,score --ignore b --out m --max-steps 5"
+    )
+    assert "and 2 features" in said.stdout

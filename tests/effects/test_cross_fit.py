@@ -10,6 +10,7 @@ from sklearn.preprocessing import OneHotEncoder
 import milift_fast as mf
 from tests.estimator.tables import quick
 from tests.reference import designs
+from tests.reference.designs import LinearLearner, confounded
 
 MATRIX, Y, ARM = designs.confounded(np.random.default_rng(0), 4_000, 0.5)
 X = pd.DataFrame(MATRIX).add_prefix("x")
@@ -105,3 +106,22 @@ def test_the_plots():
     assert [label.get_text() for label in segments.get_yticklabels()] == list(table.label)
     assert len(mf.plot.overlap(effects.overlap()).patches) == 2
     assert mf.plot.balance(effects.overlap()).get_yticklabels()[0].get_text() == "x0"
+
+
+def test_later_arguments_must_match_the_first():
+    x, y, arm = confounded(np.random.default_rng(0), 400, 1)
+    effects = mf.effects.from_predictions(pd.Series(y), arm, 0 * y, 0 * y)
+    with pytest.raises(ValueError, match="index of priority differs"):
+        effects.rate(pd.Series(x[:, 0])[::-1])
+    result = mf.cross_evaluate(LinearLearner(), x, y, arm, groups=np.arange(400) // 4)
+    with pytest.raises(ValueError, match="was given groups"):
+        mf.report(y, result, arm)
+
+
+def test_a_late_baseline_and_one_huge_value_are_found():
+    y, score, before = np.random.default_rng(0).random((3, 2_000))
+    arm = np.arange(2_000) % 2
+    with pytest.warns(mf.DataWarning, match="baseline differs between the arms"):
+        mf.evaluate(y + arm, score, arm, baseline=y + arm + before)
+    report = mf.report(y, score, arm, value=np.r_[1e6, np.ones(1_999)], cost=0.1)
+    assert "dominant_rows" in [finding.kind for finding in report.findings]

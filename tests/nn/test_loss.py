@@ -315,7 +315,7 @@ def test_bad_data_raises_on_the_cpu_and_gives_nan_elsewhere(name, value):
 @pytest.mark.parametrize(
     ("position", "change", "message"),
     [
-        (0, lambda p: p.view(25, 2), r"p_treated has shape \(25, 2\)"),
+        (0, lambda p: p.view(5, 5, 2), r"p_treated has shape \(5, 5, 2\)"),
         (0, lambda p: p.long(), "floating-point"),
         (1, lambda p: p.tolist(), "p_control is a list"),
         (1, lambda p: p[1:], "p_control has 49 rows"),

@@ -163,13 +163,14 @@ def rule(
 
 
 @click.command()
-@click.argument("paths", type=TABLE, nargs=-1, metavar="[MODEL] FILE")
+@click.argument("model", type=TABLE, metavar="[MODEL]")
+@click.argument("file", type=TABLE, required=False, metavar="FILE")
 @options.column("--score", "Predicted effects from any tool, in place of MODEL.", multiple=True)
 @options.money(required=True)
 @options.table_out
 @_sorting_memory
 @options.text_format
-def decide(paths: list[Path], score: list[str], **flags: Any) -> None:
+def decide(model: Path, file: Path | None, score: list[str], **flags: Any) -> None:
     """List the rows worth contacting, best first.
 
     \b
@@ -177,15 +178,15 @@ def decide(paths: list[Path], score: list[str], **flags: Any) -> None:
       milift decide offer.model customers.csv --value 10 --cost 0.15 \\
         --budget 1500 --out list.csv
     """
-    if len(paths) != (1 if score else 2):
+    if bool(file) == bool(score):
         raise click.UsageError("give MODEL and FILE, or FILE and --score")
     from .._workflows.lists import decide, decide_by_scores
 
     given = _options(flags, Prices, TableOut, Reading)
-    if score:
-        decide_by_scores(score, paths[0], *given)
-    else:
-        decide(FILE(paths[0]), paths[1], *given)
+    if file:
+        decide(FILE(model), file, *given)
+    else:  # the one path is the table
+        decide_by_scores(score, model, *given)
 
 
 @click.command()

@@ -167,6 +167,7 @@ class Assessment:
                 for (a, b), difference in self.differences.items()
             ],
             "profit_per_customer": {name: own.to_dict() for name, own in self.earnings.items()},
+            "offers": {name: own.offers_to_dict() for name, own in self.earnings.items()},
             "arms": [
                 {"arm": arm, **{key: own.to_dict()[key] for key in ("scores", "comparisons")}}
                 for arm, own in self.by_arm.items()

@@ -106,8 +106,10 @@ class Earnings:
         return {name: own for name, own in vars(self).items() if isinstance(own, Profit)}
 
     def to_dict(self) -> dict[str, Any]:
-        each = {"shares": self.shares, "single_arms": [own.to_dict() for own in self.single_arms]}
-        return {which: profit.to_dict() for which, profit in self.figures.items()} | each
+        return {which: profit.to_dict() for which, profit in self.figures.items()}
+
+    def offers_to_dict(self) -> dict[str, Any]:
+        return {"shares": self.shares, "single_arms": [own.to_dict() for own in self.single_arms]}
 
     def widened(self, factor: float) -> "Earnings":
         """With wider intervals for all that depends on the scores."""

@@ -66,6 +66,7 @@ class RuleReport(NamedTuple):
             **self.tree.to_dict(),
             "sql": self.tree.to_sql(),
             "profit_per_customer": {name: own.to_dict() for name, own in profits.items()},  # type: ignore[attr-defined]
+            "offers": {"rule": self.rule.offers_to_dict(), "model": self.model.offers_to_dict()},
             "observational": self.observed and self.observed.to_dict(),
             "findings": [finding.to_dict() for finding in self.findings],
             "scope": self.scope,
