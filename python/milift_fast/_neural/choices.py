@@ -19,7 +19,9 @@ _TRIAL_SHARE, _MAX_TRIAL_STEPS = 0.1, 100
 _STANDARD_ERRORS_TO_WIN = 1.645
 
 
-def recipe(architecture: str, n_rows: int, n_columns: int, batch_size: int, seed: int) -> Recipe:
+def recipe(
+    architecture: str, n_rows: int, n_columns: int, batch_size: int, seed: int, n_treated: int = 1
+) -> Recipe:
     epoch = math.ceil(n_rows / batch_size)
     max_steps = max(20 * epoch, 2_000)
     if architecture != "ensemble":
@@ -42,8 +44,11 @@ def recipe(architecture: str, n_rows: int, n_columns: int, batch_size: int, seed
         sparsity=min(epoch**-0.5, 0.25),
     )
     n_ramps = max(min(math.isqrt(n_rows) // 16, _MAX_RAMPS, _RAMP_BUDGET // n_columns), _MIN_RAMPS)
+    # Several arms share the effect's tower, and a slow one is stopped before it has learnt them
+    # all.
+    options = {"n_ramps": n_ramps} | ({"effect_scale": 1.0} if n_treated > 1 else {})
     # With the unit that skips, first layers of 30 and 15 fill three vectors of the core.
-    return Recipe(architecture, (30, 32), {"n_ramps": n_ramps}, settings, seed)
+    return Recipe(architecture, (30, 32), options, settings, seed)
 
 
 def bag_size(rows: Batch, batch_size: int, n_treated: int = 1) -> int:

@@ -68,8 +68,7 @@ def fitted_model(
     else:
         source = Source(experiment, seed, ranks, labels)
         table, rows, n_rows, is_binary = source.table, source.rows, source.n_rows, source.is_binary
-    recipe = _recipe(parameters, n_rows, len(table.names), seed, ranks.size)
-    recipe = dataclasses.replace(recipe, n_treated=rows.n_arms - 1)
+    recipe = _recipe(parameters, n_rows, len(table.names), seed, ranks.size, rows.n_arms - 1)
     rows.require_two_groups()
     refuse_restated(table, rows)
     if findings is None:
@@ -143,7 +142,9 @@ def _digest_of_rows(data: Prepared) -> str:
     return digest.hexdigest()
 
 
-def _recipe(parameters: Any, n_rows: int, n_columns: int, seed: int, n_ranks: int = 1) -> Recipe:
+def _recipe(
+    parameters: Any, n_rows: int, n_columns: int, seed: int, n_ranks: int = 1, n_treated: int = 1
+) -> Recipe:
     """Checks the parameters. An automatic bag size and weight wait for the encoded rows."""
     _inputs.require_choice("architecture", parameters.architecture, ("auto", *NETWORKS))
     _inputs.require_choice("bagging", parameters.bagging, ("sorted", "random"))
@@ -156,7 +157,7 @@ def _recipe(parameters: Any, n_rows: int, n_columns: int, seed: int, n_ranks: in
     if parameters.mil_weight is None:
         raise TypeError("mil_weight is None; pass 0 for no bag loss, a weight, or 'auto'")
     batch_size = _inputs.whole_number("batch_size", parameters.batch_size)
-    recipe = choices.recipe(architecture, n_rows, n_columns, batch_size * n_ranks, seed)
+    recipe = choices.recipe(architecture, n_rows, n_columns, batch_size * n_ranks, seed, n_treated)
     changes: dict[str, Any] = {"bagging": parameters.bagging, "batch_size": batch_size}
     for name in ("max_steps", "patience", "bag_size", "learning_rate", "mil_weight"):
         is_real = name in ("learning_rate", "mil_weight")
@@ -167,7 +168,9 @@ def _recipe(parameters: Any, n_rows: int, n_columns: int, seed: int, n_ranks: in
         raise ValueError("learning_rate is 0; use a number above 0, such as 1e-3")
     options = complete_options(architecture, parameters.network_options, recipe.network_options)
     widths = recipe.d_hidden if _is_auto(parameters.d_hidden) else layer_widths(parameters.d_hidden)
-    recipe = dataclasses.replace(recipe, d_hidden=widths, network_options=options)
+    recipe = dataclasses.replace(
+        recipe, d_hidden=widths, network_options=options, n_treated=n_treated
+    )
     return recipe.with_settings(**changes)
 
 

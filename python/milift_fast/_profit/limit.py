@@ -65,13 +65,14 @@ class Limit(NamedTuple):
             priority = offers.profits(best)[row]
         else:
             row, was, becomes, price, priority = _core.paying_steps(offers.for_core())
+        numbers = start + row if start else row
         return {
-            "number": start + row,
+            "number": numbers,
             "was": was,
             "becomes": becomes,
             "price": price if offers.weight is None else price * offers.weight[row],
             "priority": priority,
-            "tiebreak": start + row if offers.tiebreak is None else offers.tiebreak[row],
+            "tiebreak": numbers if offers.tiebreak is None else offers.tiebreak[row],
         }
 
 
@@ -100,7 +101,9 @@ def _ranked_in_memory(batches: Iterable[Columns]) -> Iterator[Columns]:
     else:
         order = _core.uplift_order(-tiebreak.astype(np.float64))
         order = order[_core.uplift_order(priority[order])]
-    yield {name: column[order] for name, column in rows.items() if name != "priority"}
+    steps = {name: rows[name] for name in ("number", "was", "becomes", "price")}
+    # Reading at random is the slow part, and with one offer or one cost most columns are constant.
+    yield {name: own if (own == own[0]).all() else own[order] for name, own in steps.items()}
 
 
 def return_per_cost(returns: Floats, costs: Floats) -> Floats:
