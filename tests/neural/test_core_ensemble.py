@@ -68,7 +68,7 @@ def test_predictions(drawn):
         mean, held_out = network(rows.x), network._held_out(rows.x, rows.fold)
     found = torch.from_numpy(raw_predictor(network)(rows.x.numpy()).reshape(-1, 2))
     assert_close(found, torch.stack(mean, 1), **CLOSE)
-    assert_close(held_out_predictions(network, rows), torch.stack(held_out), **CLOSE)
+    assert_close(held_out_predictions(network, rows), torch.stack(held_out, 1), **CLOSE)
 
 
 @given(networks_and_rows())
