@@ -104,5 +104,7 @@ def _picture(
         if legend := ax.get_legend():
             legend.set_loc("lower left")
             legend.set_bbox_to_anchor((0, 1))
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(
+            svg, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None}
+        )
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
