@@ -1,7 +1,6 @@
 """Adam on shuffled mini-batches, with early stopping."""
 
 import contextlib
-import copy
 import dataclasses
 import math
 from collections.abc import Iterator
@@ -114,7 +113,8 @@ class _Watch:
         history = self.history
         if loss < min(history.validation_loss, default=math.inf):
             history.best_step = stepper.steps_done
-            self.best_weights = copy.deepcopy(stepper.averaged.state_dict())
+            weights = stepper.averaged.state_dict()
+            self.best_weights = {name: tensor.clone() for name, tensor in weights.items()}
         history.step.append(stepper.steps_done)
         history.training_loss.append(self._loss_total / self._n_losses)
         history.validation_loss.append(loss)

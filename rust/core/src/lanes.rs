@@ -17,6 +17,9 @@ impl Lanes {
 
 /// A value of this trait is proof that its instructions exist.
 pub trait Simd: Copy {
+    /// Whether its registers hold eight sums and what is added to them.
+    const IS_ROOMY: bool;
+
     fn splat(self, value: f32) -> Lanes;
 
     /// `sum + a * b`, rounded once.
@@ -72,6 +75,8 @@ pub(crate) use with_simd;
 pub struct Portable;
 
 impl Simd for Portable {
+    const IS_ROOMY: bool = false;
+
     #[inline(always)]
     fn splat(self, value: f32) -> Lanes {
         Lanes([value; LANES])
@@ -124,6 +129,8 @@ pub mod x86 {
     }
 
     impl Simd for Avx512 {
+        const IS_ROOMY: bool = true;
+
         #[inline(always)]
         fn splat(self, value: f32) -> Lanes {
             cast(unsafe { _mm512_set1_ps(value) })
@@ -165,6 +172,8 @@ pub mod x86 {
     }
 
     impl Simd for Avx2 {
+        const IS_ROOMY: bool = false;
+
         #[inline(always)]
         fn splat(self, value: f32) -> Lanes {
             cast([unsafe { _mm256_set1_ps(value) }; 2])

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Ensemble;
 use super::forward::{Activations, by_panels};
-use super::matrix::{Matrix, part, part_mut};
+use super::matrix::{Ends, Matrix, part, part_mut};
 use super::member::Member;
 use super::ramps::Places;
 use crate::lanes::{LANES, Lanes, Simd};
@@ -35,37 +35,29 @@ impl Member {
                 for (column, &weight) in tower.head.row(output).iter().enumerate() {
                     let mut sum = total.head.row(output)[column];
                     for row in 0..rows {
-                        let slope = shape.scale * slope_of(row, output);
-                        sum = simd.add_scaled(sum, slope, hidden[last].row(row)[column]);
+                        let (slope, unit) = (
+                            shape.scale * slope_of(row, output),
+                            hidden[last].row(row)[column],
+                        );
+                        sum = simd.add_scaled(sum, slope, unit);
                         let delta = &mut deltas[last].row_mut(row)[column];
                         let before = if output == 0 { Lanes::ZERO } else { *delta };
-                        *delta = simd.add_scaled(before, slope, weight);
+                        *delta = through_relu(simd, simd.add_scaled(before, slope, weight), unit);
                     }
                     total.head.row_mut(output)[column] = sum;
                 }
             }
-            through_relu(simd, &mut deltas[last], &hidden[last], rows);
             for (depth, (layer, total)) in
                 tower.layers.iter().zip(&mut total.layers).enumerate().rev()
             {
                 let [before, after] = part_mut(deltas, depth);
                 add_rows(simd, &mut total.bias, after, rows);
-                total.weights.add_outer_products(
-                    simd,
-                    &hidden[depth],
-                    after,
-                    shape.units(depth).end,
-                    rows,
-                );
-                before.vectors.fill(Lanes::ZERO);
-                before.add_product(
-                    simd,
-                    after,
-                    &layer.transposed,
-                    rows,
-                    shape.widths[depth + 1],
-                );
-                through_relu(simd, before, &hidden[depth], rows);
+                let (units, inputs) = (&hidden[depth], shape.units(depth).end);
+                total
+                    .weights
+                    .add_outer_products(simd, [units, after], [inputs, rows]);
+                let shape = [rows, shape.widths[depth + 1]];
+                before.set_product(simd, [after, &layer.transposed], shape, ThroughRelu(units));
             }
             for row in 0..rows {
                 let sums = &mut slopes.sums.row_mut(row)[tower.columns.clone()];
@@ -86,12 +78,18 @@ impl Member {
 }
 
 #[inline(always)]
-fn through_relu(simd: impl Simd, deltas: &mut Matrix, units: &Matrix, rows: usize) {
-    for (delta, &unit) in deltas.vectors[..rows * units.width]
-        .iter_mut()
-        .zip(&units.vectors)
-    {
-        *delta = simd.if_at_most(unit, Lanes::ZERO, Lanes::ZERO, *delta);
+fn through_relu(simd: impl Simd, delta: Lanes, unit: Lanes) -> Lanes {
+    simd.if_at_most(unit, Lanes::ZERO, Lanes::ZERO, delta)
+}
+
+/// Ends in the gradient of the ReLU that gave these units.
+#[derive(Clone, Copy)]
+struct ThroughRelu<'a>(&'a Matrix);
+
+impl Ends for ThroughRelu<'_> {
+    #[inline(always)]
+    fn finish(self, simd: impl Simd, sum: Lanes, at: usize) -> Lanes {
+        through_relu(simd, sum, self.0.vectors[at])
     }
 }
 

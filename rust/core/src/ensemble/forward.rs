@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Ensemble;
-use super::matrix::{Matrix, TILE, part, part_mut};
+use super::matrix::{Ends, Matrix, TILE, part, part_mut};
 use super::member::Member;
 use super::ramps::Places;
 use crate::lanes::{LANES, Lanes, Simd, with_simd};
@@ -61,11 +61,10 @@ impl Member {
         block: &mut Activations,
     ) {
         let rows = places.rows;
-        fill(&mut block.sums, rows, &self.start);
         for inputs in &ensemble.runs {
             by_panels!(
                 self.table.width,
-                interpolate(simd, &self.table, places, inputs, &mut block.sums)
+                interpolate(simd, self, places, inputs, &mut block.sums)
             );
         }
         for (at, tower) in self.towers.iter().enumerate() {
@@ -78,11 +77,13 @@ impl Member {
             }
             for (depth, layer) in tower.layers.iter().enumerate() {
                 let [before, after] = part_mut(hidden, depth);
-                fill(after, rows, &layer.bias);
-                after.add_product(simd, before, &layer.weights, rows, shape.units(depth).end);
-                for unit in &mut after.vectors[..rows * after.width] {
-                    *unit = simd.relu(*unit);
-                }
+                let shape = [rows, shape.units(depth).end];
+                after.set_product(
+                    simd,
+                    [before, &layer.weights],
+                    shape,
+                    Activated(&layer.bias),
+                );
             }
             for (output, &level) in tower.levels.iter().enumerate() {
                 let (head, skip) = (tower.head.row(output), tower.columns.start * LANES + output);
@@ -100,10 +101,19 @@ impl Member {
     }
 }
 
-#[inline(always)]
-fn fill(matrix: &mut Matrix, rows: usize, line: &Matrix) {
-    for (column, &value) in line.vectors.iter().enumerate() {
-        (0..rows).for_each(|row| matrix.vectors[row * matrix.width + column] = value);
+/// Starts from a row of biases, and ends in a ReLU.
+#[derive(Clone, Copy)]
+struct Activated<'a>(&'a Matrix);
+
+impl Ends for Activated<'_> {
+    #[inline(always)]
+    fn start<const C: usize>(self, _: &Matrix, _: usize, column: usize) -> [Lanes; C] {
+        *part(&self.0.vectors, column)
+    }
+
+    #[inline(always)]
+    fn finish(self, simd: impl Simd, sum: Lanes, _: usize) -> Lanes {
+        simd.relu(sum)
     }
 }
 
@@ -111,7 +121,7 @@ fn fill(matrix: &mut Matrix, rows: usize, line: &Matrix) {
 fn interpolate<const C: usize>(
     column: usize,
     simd: impl Simd,
-    table: &Matrix,
+    Member { table, start, .. }: &Member,
     places: &Places,
     inputs: &Range<usize>,
     sums: &mut Matrix,
@@ -122,7 +132,12 @@ fn interpolate<const C: usize>(
     let lower = &table.vectors[column..][..upper.len()];
     for row in 0..places.rows {
         let out = part_mut::<_, C>(&mut sums.vectors, row * width + column);
-        let (mut from_below, mut from_above) = (*out, [Lanes::ZERO; C]);
+        let so_far = if inputs.start == 0 {
+            part(&start.vectors, column)
+        } else {
+            &*out
+        };
+        let (mut from_below, mut from_above) = (*so_far, [Lanes::ZERO; C]);
         for (offset, fraction) in places.of(row, inputs) {
             let (below, above) = (part::<_, C>(lower, offset), part::<_, C>(upper, offset));
             for c in 0..C {

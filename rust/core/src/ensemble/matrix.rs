@@ -40,17 +40,16 @@ impl Matrix {
         bytemuck::cast_slice_mut(self.row_mut(row))
     }
 
-    /// Adds `left[..rows, ..depth] @ right[..depth]`, with `rows` rounded up to a tile.
+    /// Writes `left[..rows, ..depth] @ right[..depth]`, with `rows` rounded up to a tile.
     #[inline(always)]
-    pub fn add_product(
+    pub fn set_product(
         &mut self,
         simd: impl Simd,
-        left: &Self,
-        right: &Self,
-        rows: usize,
-        depth: usize,
+        factors: [&Self; 2],
+        [rows, depth]: [usize; 2],
+        ends: impl Ends,
     ) {
-        self.add_tiles::<false>(simd, left, right, rows, depth);
+        self.tiles::<false, _>(simd, factors, [rows, depth], ends);
     }
 
     /// Adds `left[..depth, ..rows].T @ right[..depth]`, likewise.
@@ -58,56 +57,59 @@ impl Matrix {
     pub fn add_outer_products(
         &mut self,
         simd: impl Simd,
-        left: &Self,
-        right: &Self,
-        rows: usize,
-        depth: usize,
+        factors: [&Self; 2],
+        [rows, depth]: [usize; 2],
     ) {
-        self.add_tiles::<true>(simd, left, right, rows, depth);
+        self.tiles::<true, _>(simd, factors, [rows, depth], Added);
     }
 
     #[inline(always)]
-    fn add_tiles<const TRANSPOSED: bool>(
+    fn tiles<const TRANSPOSED: bool, S: Simd>(
         &mut self,
-        simd: impl Simd,
-        left: &Self,
-        right: &Self,
-        rows: usize,
-        depth: usize,
+        simd: S,
+        factors: [&Self; 2],
+        [rows, depth]: [usize; 2],
+        ends: impl Ends,
     ) {
-        for column in (0..self.width).step_by(2) {
-            if column + 1 < self.width {
-                for row in (0..rows).step_by(TILE / 2) {
-                    self.add_tile::<{ TILE / 2 }, 2, TRANSPOSED>(
-                        simd,
-                        left,
-                        right,
-                        [row, column],
-                        depth,
+        macro_rules! fill {
+            ($column:expr, $rows:expr, $columns:expr) => {
+                for row in (0..rows).step_by($rows) {
+                    let corner = [row, $column];
+                    self.tile::<{ $rows }, $columns, TRANSPOSED>(
+                        simd, factors, corner, depth, ends,
                     );
                 }
+            };
+        }
+        if !S::IS_ROOMY {
+            for column in 0..self.width {
+                fill!(column, TILE / 2, 1);
+            }
+            return;
+        }
+        for column in (0..self.width).step_by(2) {
+            if column + 1 < self.width {
+                fill!(column, TILE / 2, 2);
             } else {
-                for row in (0..rows).step_by(TILE) {
-                    self.add_tile::<TILE, 1, TRANSPOSED>(simd, left, right, [row, column], depth);
-                }
+                fill!(column, TILE, 1);
             }
         }
     }
 
-    /// Eight sums stay in registers, which hides the latency of each product.
+    /// Eight registers hold the sums, which hides the latency of each product.
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
-    fn add_tile<const R: usize, const C: usize, const TRANSPOSED: bool>(
+    fn tile<const R: usize, const C: usize, const TRANSPOSED: bool>(
         &mut self,
         simd: impl Simd,
-        left: &Self,
-        right: &Self,
+        [left, right]: [&Self; 2],
         [row, column]: [usize; 2],
         depth: usize,
+        ends: impl Ends,
     ) {
         let (mut sums, mut lines) = ([[Lanes::ZERO; C]; R], [[].as_slice(); R]);
         for r in 0..R {
-            sums[r] = *part(&self.vectors, (row + r) * self.width + column);
+            sums[r] = ends.start(self, (row + r) * self.width + column, column);
             if !TRANSPOSED {
                 lines[r] = &left.floats(row + r)[..depth];
             }
@@ -131,8 +133,34 @@ impl Matrix {
             }
         }
         for r in 0..R {
-            *part_mut(&mut self.vectors, (row + r) * self.width + column) = sums[r];
+            let at = (row + r) * self.width + column;
+            for c in 0..C {
+                self.vectors[at + c] = ends.finish(simd, sums[r][c], at + c);
+            }
         }
+    }
+}
+
+/// What a product's sums start from, and what becomes of them while they are in registers.
+pub trait Ends: Copy {
+    #[inline(always)]
+    fn start<const C: usize>(self, _out: &Matrix, _at: usize, _column: usize) -> [Lanes; C] {
+        [Lanes::ZERO; C]
+    }
+
+    #[inline(always)]
+    fn finish(self, _simd: impl Simd, sum: Lanes, _at: usize) -> Lanes {
+        sum
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Added;
+
+impl Ends for Added {
+    #[inline(always)]
+    fn start<const C: usize>(self, out: &Matrix, at: usize, _: usize) -> [Lanes; C] {
+        *part(&out.vectors, at)
     }
 }
 

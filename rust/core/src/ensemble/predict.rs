@@ -9,7 +9,7 @@ use crate::{Result, parallel};
 
 const TASK_ROWS: usize = 16 * BLOCK;
 /// Each member takes its own rows of a task, which should still fill blocks.
-const HELD_OUT_TASK_ROWS: usize = 64 * BLOCK;
+const HELD_OUT_TASK_ROWS: usize = 32 * BLOCK;
 
 /// Predictions are logits or amounts, and end in an axis of the treated arms and then the control.
 pub struct Members {
