@@ -71,11 +71,11 @@ class FileTable:
         """`None` unless the column's whole numbers stand for durations."""
         return self._ticks.get(self._position(name))
 
-    def frames(self, columns: Mapping[Any, str]) -> Iterator["pd.DataFrame"]:
+    def frames(self, columns: Mapping[Any, str], batch_scale: int = 1) -> Iterator["pd.DataFrame"]:
         """Batches of these SQL expressions, under these names, indexed by row number."""
         start = 0
         with self.reading(self.source):
-            for frame in self.workspace.frames(_select(columns)):
+            for frame in self.workspace.frames(_select(columns), batch_scale):
                 frame.columns, frame.index = list(columns), frame.index + start
                 start += len(frame)
                 yield frame

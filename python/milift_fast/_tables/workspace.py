@@ -57,7 +57,7 @@ class Workspace:
             limit = max(self._memory, least) * (_SORTING_FACTOR if sorting else 1)
             self.connection.execute(f"SET threads = {n_threads}; SET memory_limit = '{limit}B'")
 
-    def frames(self, query: str) -> Iterator["pd.DataFrame"]:
+    def frames(self, query: str, batch_scale: int = 1) -> Iterator["pd.DataFrame"]:
         """The result in order, a batch at a time. Other queries may run in between."""
         import pyarrow as pa
 
@@ -68,7 +68,8 @@ class Workspace:
             types = dict(zip(result.columns, result.types, strict=True))
             spans = {name: "m8[us]" for name, kind in types.items() if kind.id == "interval"}
             columns = (f"epoch_us({name}) AS {name}" if name in spans else name for name in types)
-            n_rows = min(max(_BATCH_CELLS // len(types), _MIN_BATCH_ROWS), _MAX_BATCH_ROWS)
+            n_rows = batch_scale * _BATCH_CELLS // len(types)
+            n_rows = min(max(n_rows, _MIN_BATCH_ROWS), _MAX_BATCH_ROWS)
             try:
                 for batch in result.project(", ".join(columns)).to_arrow_reader(n_rows):
                     frame = batch.to_pandas(split_blocks=True)

@@ -131,6 +131,7 @@ def _decided(batches: Iterable[_Scored], actions: Array | None) -> Iterator[Mapp
 
 def frames_with_progress(table: FileTable, columns: dict[str, str]) -> Iterator[pd.DataFrame]:
     with tqdm(total=table.n_rows, unit="row", unit_scale=True, disable=None, leave=False) as bar:
-        for frame in table.frames(columns):
+        # Scoring holds little else, and each batch costs some milliseconds on one core.
+        for frame in table.frames(columns, batch_scale=2):
             yield frame
             bar.update(len(frame))
