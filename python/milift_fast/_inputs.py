@@ -213,6 +213,7 @@ def _not_numbers(name: str, array: Array, row: int) -> TypeError:
     listed = ", ".join(map(repr, labels[:6])) + (", ..." if len(labels) > 6 else "")
     return TypeError(
         f"treatment must be 1 (treated) or 0 (control), but holds {{{listed}}}, first at row "
-        f"{row}; name the control's label in control=, or keep two arms and pass "
-        "`treatment == <the treated label>`"
+        f"{row}; keep two arms and pass `treatment == <the treated label>`. The estimators, check, "
+        "report, effects.cross_fit and policy.profit take any arms, with control=<the control's "
+        "label>"
     )

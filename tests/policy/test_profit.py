@@ -201,3 +201,15 @@ def test_the_metrics_argument_order_is_noticed():
     data = mf.datasets.simulate_campaign(2_000)
     with pytest.warns(UserWarning, match="effect comes first"):
         mf.policy.profit_curve(data.y, data.effect, data.treatment, value=1, cost=0.1)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], ["none", "call", "mail"]])
+def test_both_remedies_for_three_arms_work(labels):
+    y, arm, money = np.arange(600) % 7, np.tile(labels, 200), {"value": 1, "cost": 0}
+    remedies = r"treatment == <the treated label>.*policy\.profit take any arms, with control="
+    with pytest.raises((TypeError, ValueError), match=remedies):
+        policy.profit_curve(np.ones(600), y, arm, **money)
+    kept = arm != labels[2]
+    two_arms = policy.profit(np.ones(400, bool), y[kept], arm[kept] == labels[1], **money)
+    every_arm = policy.profit(np.ones(600, int), y, arm, control=labels[0], **money)
+    assert every_arm.value == pytest.approx(two_arms.value)

@@ -31,7 +31,8 @@ pub enum Error {
 
     #[error(
         "{name} must be 1 (treated) or 0 (control), but holds {found}, first at row {row}; \
-         keep two arms and pass `{name} == <the treated label>`"
+         keep two arms and pass `{name} == <the treated label>`. The estimators, check, report, \
+         effects.cross_fit and policy.profit take any arms, with control=<the control's label>"
     )]
     BadTreatment {
         name: String,
