@@ -66,13 +66,13 @@ def test_effect_error_on_ihdp(report, data_file, architecture):
         change=paired_change(with_bags - plain),
         one_effect_for_all=f"{constant.mean():.2f}",
     )
-    assert np.isfinite(errors).all()
+    assert max(plain.mean(), with_bags.mean()) < constant.mean() / 2
 
 
 @pytest.mark.parametrize("n_rows", [5_000, 50_000])
 @pytest.mark.parametrize("effect", ["smooth", "step", "sparse", "none"])
 def test_where_the_bag_loss_helps(report, effect, n_rows):
-    measures = []
+    measures, at_random = [], []
     for seed in range(10):
         data = mf.datasets.simulate_campaign(n_rows + 20_000, effect=effect, random_state=seed)
         split = np.split(np.arange(len(data.y)), [n_rows])
@@ -80,6 +80,7 @@ def test_where_the_bag_loss_helps(report, effect, n_rows):
         measures.append(
             [list(against_truth(uplift, data.effect[n_rows:]).values()) for uplift in uplifts]
         )
+        at_random.append(data.effect[n_rows:].mean() / 2)
     (auuc, rmse), (bagged_auuc, bagged_rmse) = 1000 * np.transpose(measures, (1, 2, 0))
     report(
         "TARNet on simulated campaigns, ten each, x 1000",
@@ -90,4 +91,7 @@ def test_where_the_bag_loss_helps(report, effect, n_rows):
         effect_RMSE=f"{rmse.mean():.2f}",
         change=paired_change(bagged_rmse - rmse),
     )
-    assert np.isfinite(measures).all()
+    if effect == "none":
+        assert max(rmse.mean(), bagged_rmse.mean()) < 60
+    else:
+        assert min(auuc.mean(), bagged_auuc.mean()) > 1000 * np.mean(at_random) + 5

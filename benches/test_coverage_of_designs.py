@@ -76,7 +76,7 @@ def test_skewed_amounts(report, sigma):
 
 @pytest.mark.parametrize("design", NO_EFFECT)
 def test_fit_finds_no_effect_where_there_is_none(report, tmp_path, design):
-    random, n_runs, said = np.random.default_rng(1), 100, io.StringIO()
+    random, n_runs, said = np.random.default_rng(1), 400, io.StringIO()
     for seed in range(n_runs):
         table, options = designs.file_with_no_effect(design, random)
         table.to_parquet(file := tmp_path / "test.parquet")
