@@ -66,6 +66,7 @@ def test_effect_error_on_ihdp(report, data_file, architecture):
         change=paired_change(with_bags - plain),
         one_effect_for_all=f"{constant.mean():.2f}",
     )
+    assert np.isfinite(errors).all()
     assert max(plain.mean(), with_bags.mean()) < constant.mean() / 2
 
 
@@ -91,6 +92,7 @@ def test_where_the_bag_loss_helps(report, effect, n_rows):
         effect_RMSE=f"{rmse.mean():.2f}",
         change=paired_change(bagged_rmse - rmse),
     )
+    assert np.isfinite(measures).all()
     if effect == "none":
         assert max(rmse.mean(), bagged_rmse.mean()) < 60
     else:
