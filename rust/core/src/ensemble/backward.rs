@@ -56,8 +56,8 @@ impl Member {
                 total
                     .weights
                     .add_outer_products(simd, [units, after], [inputs, rows]);
-                let shape = [rows, shape.widths[depth + 1]];
-                before.set_product(simd, [after, &layer.transposed], shape, ThroughRelu(units));
+                let size = [rows, shape.widths[depth + 1]];
+                before.set_product(simd, [after, &layer.transposed], size, ThroughRelu(units));
             }
             for row in 0..rows {
                 let sums = &mut slopes.sums.row_mut(row)[tower.columns.clone()];

@@ -77,13 +77,8 @@ impl Member {
             }
             for (depth, layer) in tower.layers.iter().enumerate() {
                 let [before, after] = part_mut(hidden, depth);
-                let shape = [rows, shape.units(depth).end];
-                after.set_product(
-                    simd,
-                    [before, &layer.weights],
-                    shape,
-                    Activated(&layer.bias),
-                );
+                let size = [rows, shape.units(depth).end];
+                after.set_product(simd, [before, &layer.weights], size, Activated(&layer.bias));
             }
             for (output, &level) in tower.levels.iter().enumerate() {
                 let (head, skip) = (tower.head.row(output), tower.columns.start * LANES + output);
