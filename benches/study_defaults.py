@@ -17,7 +17,7 @@ from benches.tables import markdown
 from benches.uplift_peers import PEERS, as_matrix, causal_forest
 from benches.uplift_tasks import TASKS
 from conftest import DATA
-from milift_fast._neural import choices, training
+from milift_fast._network import choices, training
 from milift_fast._reproduce.tables import paired_change
 
 LEARNERS = ["network", "stack", *PEERS, "causal forest"]

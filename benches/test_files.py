@@ -16,9 +16,9 @@ import safetensors.numpy
 import milift_fast as mf
 from milift_fast import _core
 from milift_fast._cli import main
-from milift_fast._serving.storage import _FORMAT
-from milift_fast._tables import FileTable, columns
-from milift_fast._workflows.watched import Watched
+from milift_fast._io import FileTable, columns
+from milift_fast._models.storage import _FORMAT
+from milift_fast._tasks.watched import Watched
 from tests.reference.drifting import customers, false_alarms
 
 FUZZ_SECONDS = 120

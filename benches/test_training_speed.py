@@ -7,9 +7,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 import milift_fast as mf
 from benches.test_loss_speed import plain_torch_loss
 from milift_fast._data import Rows
-from milift_fast._neural.stepper import Stepper
-from milift_fast._neural.trainer import seeded
-from milift_fast._serving import Settings
+from milift_fast._models import Settings
+from milift_fast._network.stepper import Stepper
+from milift_fast._network.trainer import seeded
 from milift_fast.nn import Batch
 
 BATCH_SIZE = 1024

@@ -37,7 +37,7 @@ def message_of(work):
 
 
 def on_each_rank(rank, folder):
-    from milift_fast._neural import batches, checkpoint, shards, stepper
+    from milift_fast._network import batches, checkpoint, shards, stepper
 
     # Unequal shares, and one rank has control rows only.
     own = ((DATA.treatment == 0) & (DATA.X[:, 0] > 0)) == rank

@@ -10,7 +10,6 @@ from . import _core
 if _TYPE_CHECKING:
     from . import compat, cost, datasets, effects, learners, nn, ops, plot, policy, spark
     from ._checks import Finding, Findings, check
-    from ._estimator import UpliftEstimator
     from ._inputs import DataWarning
     from ._metrics import (
         StreamingAUUC,
@@ -23,10 +22,11 @@ if _TYPE_CHECKING:
         uplift_by_quantile,
         uplift_curve,
     )
+    from ._models import Predictor, load
     from ._report import Report, report
     from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
-    from ._serving import Predictor, load
     from .effects import CrossEvaluation, cross_evaluate
+    from .learners import UpliftEstimator
     from .nn import BagMILLoss
 
 __version__ = _core.VERSION
@@ -88,11 +88,11 @@ _HOMES = {
     **dict.fromkeys(("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"),
     **dict.fromkeys(("Finding", "Findings", "check"), "_checks"),
     **dict.fromkeys(("Report", "report"), "_report"),
-    **dict.fromkeys(("Predictor", "load"), "_serving"),
+    **dict.fromkeys(("Predictor", "load"), "_models"),
     **dict.fromkeys(("CrossEvaluation", "cross_evaluate"), "effects"),
     "BagMILLoss": "nn",
     "DataWarning": "_inputs",
-    "UpliftEstimator": "_estimator",
+    "UpliftEstimator": "learners",
 }
 # `help` and `import *` load all that is listed, so a slim install lists only what it can load.
 _NEEDED_BY = {

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import DataFrame
 
-    from ._estimator import UpliftEstimator
-    from ._serving import Predictor
+    from ._models import Predictor
+    from .learners import UpliftEstimator
 
 __all__ = ["evaluate", "stream", "with_uplift"]
 
@@ -102,7 +102,7 @@ def with_uplift(
     Timestamps are read as clocks show them in `time_zone`; by default the session's, as in
     `toPandas`. Give `"UTC"` for a model that was fitted on zoned times, or on Spark's Parquet.
     """
-    from ._serving import Predictor
+    from ._models import Predictor
 
     predictor = model if isinstance(model, Predictor) else model.to_predictor()
     names = list(predictor.feature_names)

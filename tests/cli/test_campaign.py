@@ -16,7 +16,7 @@ import pytest
 
 import milift_fast as mf
 from examples.donor_mailing import past_mailing
-from milift_fast._workflows import fit
+from milift_fast._tasks import fit
 
 ARMS = "--outcome bought --treatment arm --treated '=1+1' --control None"
 QUICK = "--mil-weight 0 --max-steps 60"

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import milift_fast as mf
-from milift_fast._workflows.experiment import Split
+from milift_fast._tasks.experiment import Split
 
 DATA = mf.datasets.simulate_campaign(8_000)
 SCORED = DATA.y, DATA.effect, DATA.treatment

@@ -10,9 +10,9 @@ import pytest
 
 import milift_fast as mf
 from milift_fast._data import Rows
+from milift_fast._io import workspace
 from milift_fast._report import Part
 from milift_fast._report.earnings import Lists, profit_curve
-from milift_fast._tables import workspace
 
 SCORES = "evaluate parts --outcome y --treatment t --score good --score poor"
 TIGHT = "--memory-limit 1MB"

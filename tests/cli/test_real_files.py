@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from milift_fast._tables import FileTable
+from milift_fast._io import FileTable
 
 README = Path(__file__).parents[2] / "README.md"
 HILLSTROM = "--treatment segment --treated 'Womens E-Mail' --control 'No E-Mail' --outcome"

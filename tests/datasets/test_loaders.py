@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from milift_fast import datasets
-from milift_fast._tables import read_table
+from milift_fast._io import read_table
 from milift_fast.datasets import _download
 
 # Invented rows, in the layout of each public file.

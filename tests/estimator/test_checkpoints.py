@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import milift_fast as mf
-from milift_fast._neural import batches, checkpoint, shards, trainer
-from milift_fast._neural.stepper import Stepper
+from milift_fast._network import batches, checkpoint, shards, trainer
+from milift_fast._network.stepper import Stepper
 
 DATA = mf.datasets.simulate_campaign(3_000)
 COLUMNS = DATA.X, DATA.y, DATA.treatment
@@ -19,7 +19,7 @@ SMALL = {"d_hidden": (4,), "batch_size": 256, "random_state": 0}
 
 KILLED_FIT = f"""
 import sys, milift_fast as mf
-from milift_fast._neural import checkpoint
+from milift_fast._network import checkpoint
 checkpoint.SECONDS_BETWEEN_SAVES = 0
 data = mf.datasets.simulate_campaign(3_000)
 model = mf.UpliftEstimator("tm", max_steps=1_000, patience=99, **{SMALL})

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 import milift_fast as mf
 from milift_fast._data import Rows, stratified_folds
-from milift_fast._neural import choices
-from milift_fast._neural.calibration import advantage
+from milift_fast._network import choices
+from milift_fast._network.calibration import advantage
 from milift_fast.nn import Batch
 from milift_fast.nn._ensemble import Ensemble
 from milift_fast.nn._ramps import Ramps, ramp_knots

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from milift_fast._checks import drift_findings
-from milift_fast._encoding import Encoder, Table
+from milift_fast._data import Encoder, Table
 from tests.estimator.tables import quick
 from tests.reference.drifting import customers, false_alarms
 

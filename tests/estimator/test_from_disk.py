@@ -13,8 +13,8 @@ import torch
 
 import milift_fast as mf
 from milift_fast._data import Rows
-from milift_fast._neural import batches, shards
-from milift_fast._neural.ranks import ALONE
+from milift_fast._network import batches, shards
+from milift_fast._network.ranks import ALONE
 from milift_fast.nn import Batch
 
 DATA, NEW = (mf.datasets.simulate_campaign(20_000, random_state=seed) for seed in (0, 1))

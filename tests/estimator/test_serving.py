@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import milift_fast as mf
-from milift_fast._serving.storage import _FORMAT
+from milift_fast._models.storage import _FORMAT
 from tests.estimator.tables import quick, untidy
 
 X, Y, TREATMENT = untidy()

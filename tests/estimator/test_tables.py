@@ -4,8 +4,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from milift_fast._encoding import Encoder, Table
-from milift_fast._serving import model as model_module
+from milift_fast._data import Encoder, Table
+from milift_fast._models import model as model_module
 from tests.estimator.tables import quick, untidy
 
 X, Y, TREATMENT = untidy()

@@ -10,10 +10,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from milift_fast import nn
-from milift_fast._neural.captured import CapturedUpdates
-from milift_fast._neural.stepper import Stepper
-from milift_fast._neural.trainer import seeded
-from milift_fast._serving import Settings
+from milift_fast._models import Settings
+from milift_fast._network.captured import CapturedUpdates
+from milift_fast._network.stepper import Stepper
+from milift_fast._network.trainer import seeded
 from milift_fast.nn import Batch
 from milift_fast.nn._ensemble import Ensemble
 from milift_fast.nn._loss_backends import operators, rust
@@ -91,7 +91,7 @@ def test_replayed_steps_equal_eager_ones(architecture, monkeypatch):
         return operators.bag_loss(treated, control, call[0])
 
     monkeypatch.setattr(rust.KernelLoss, "apply", operator_loss)
-    monkeypatch.setattr("milift_fast._neural.stepper.runs_in_core", lambda _: False)
+    monkeypatch.setattr("milift_fast._network.stepper.runs_in_core", lambda _: False)
     card = SimulatedCard()
     assert_close(trained(architecture, card=card)[0], trained(architecture)[0])
     assert sum(recording.n_replays for recording in card.recordings) >= SETTINGS.max_steps / 2

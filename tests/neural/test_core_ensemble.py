@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from milift_fast._encoding import Encoder, Table
-from milift_fast._neural import stepper
-from milift_fast._neural.core_ensemble import CoreEnsemble
-from milift_fast._neural.trainer import seeded
-from milift_fast._neural.validation import held_out_predictions
-from milift_fast._serving import Settings, raw_predictor
+from milift_fast._data import Encoder, Table
+from milift_fast._models import Settings, raw_predictor
+from milift_fast._network import stepper
+from milift_fast._network.core_ensemble import CoreEnsemble
+from milift_fast._network.trainer import seeded
+from milift_fast._network.validation import held_out_predictions
 from milift_fast.nn import Batch, Ensemble, ramp_knots
 
 CLOSE = {"rtol": 2e-4, "atol": 2e-5}

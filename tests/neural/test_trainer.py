@@ -4,10 +4,10 @@ import torch
 
 import milift_fast as mf
 from milift_fast._data import Rows, stratified_split
-from milift_fast._neural.feed import Feed
-from milift_fast._neural.trainer import Run, seeded, train
-from milift_fast._neural.validation import auuc_on_device, validate
-from milift_fast._serving import Settings
+from milift_fast._models import Settings
+from milift_fast._network.feed import Feed
+from milift_fast._network.trainer import Run, seeded, train
+from milift_fast._network.validation import auuc_on_device, validate
 from milift_fast.nn import Batch
 
 DATA = mf.datasets.simulate_campaign(3_000)

@@ -6,9 +6,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.testing import assert_close
 
 from milift_fast import nn
-from milift_fast._neural.stepper import Stepper
-from milift_fast._neural.trainer import seeded
-from milift_fast._serving import Settings
+from milift_fast._models import Settings
+from milift_fast._network.stepper import Stepper
+from milift_fast._network.trainer import seeded
 from milift_fast.nn import Batch, _cfr
 
 DISTANCES = ["linear_mmd", "rbf_mmd", "wasserstein"]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from milift_fast._checks import drift_findings
-from milift_fast._encoding import Encoder, Table
+from milift_fast._data import Encoder, Table
 
 
 def customers(random, n_rows):

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from milift_fast._tables import CsvOptions, FileTable, columns
-from milift_fast._tables.columns import kind_of
-from milift_fast._tables.write import write_rows
+from milift_fast._io import CsvOptions, FileTable, columns
+from milift_fast._io.columns import kind_of
+from milift_fast._io.write import write_rows
 
 CLEAN = "id,arm,spend,joined,city\n" + "".join(
     f"00{row},{('None', 'NA')[row % 2]},{row}.5,2024-01-{row % 28 + 1:02},Köln\n"

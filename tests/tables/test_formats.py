@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import milift_fast as mf
 from milift_fast._files import write_atomically
-from milift_fast._tables import CsvOptions, FileTable, columns, would_hold
+from milift_fast._io import CsvOptions, FileTable, columns, would_hold
 from tests.estimator.tables import quick
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .._data import scrambled
-from .._encoding import Column, Labels
+from .._data import Column, Labels, scrambled
 from .._inputs import Array
 from .finding import UNUSABLE, Finding
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data import Rows
-from .._encoding import Column, Numbers, Table
-from .._inference import MIN_RESPONDERS, dominant_rows
+from .._data import Column, Numbers, Rows, Table
 from .._inputs import Array
+from .._stats import MIN_RESPONDERS, dominant_rows
 from .columns import copied_rows, repeated_identifier, unusable_column
 from .finding import Finding
 from .groups import independent_rows, likely_groups

@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from .._encoding import Column, Encoder, LabelCoding, Labels, NumberCoding, Table
+from .._data import Column, Encoder, LabelCoding, Labels, NumberCoding, Table
 from .._inputs import Array
 from .experiment import sampled_rows
 from .finding import Finding

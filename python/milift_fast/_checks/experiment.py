@@ -6,8 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data import Rows, is_estimated, row_draws
-from .._encoding import Table, table_and_rows
+from .._data import Rows, Table, is_estimated, row_draws, table_and_rows
 from .._inputs import Array
 from .columns import copied_rows, dates_as_text, unusable_column
 from .design import (

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .._data import Rows
-from .._encoding import Column, Labels
+from .._data import Column, Labels, Rows
 from .._inputs import Array
 from .columns import GROUP_NAME, IDENTIFIER_NAME
 from .finding import Finding

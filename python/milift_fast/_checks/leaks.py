@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data import Rows
-from .._encoding import Column, Labels
+from .._data import Column, Labels, Rows
 from .._inputs import Array
 from .names import Names
 

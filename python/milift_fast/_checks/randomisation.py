@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data import Rows
-from .._encoding import Column, Encoder, Labels, Table
+from .._data import Column, Encoder, Labels, Rows, Table
 from .._inputs import Array
 
 _ROWS_PER_ARM = 20_000

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._data import Rows
-from .._encoding import Table
+from .._data import Rows, Table
 from .._inputs import Array
 from .groups import is_of_the_group, looks_like_groups, one_row_each
 

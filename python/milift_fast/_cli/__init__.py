@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from .. import __version__
-from .._workflows.options import UsageError
+from .._tasks.options import UsageError
 from . import campaign_commands, paper_commands
 
 _OUT_OF_MEMORY = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from .._workflows.options import Design, Features, Prices, Reading, TableOut, Training
+from .._tasks.options import Design, Features, Prices, Reading, TableOut, Training
 from . import options
 from .options import FILE, OUTPUT, TABLE
 
@@ -48,7 +48,7 @@ def fit(file: Path, out: Path, report: Path | None, **flags: Any) -> None:
       milift fit test.csv --outcome bought --treatment arm \\
         --treated offer --control none --out offer.model --report offer.html
     """
-    from .._workflows.fit import fit
+    from .._tasks.fit import fit
 
     fit(file, out, report, *_options(flags, Design, Features, Prices, Training, Reading))
 
@@ -66,7 +66,7 @@ def predict(model: Path, file: Path, **flags: Any) -> None:
     Example:
       milift predict offer.model customers.csv --out scores.csv
     """
-    from .._workflows.lists import predict
+    from .._tasks.lists import predict
 
     predict(model, file, *_options(flags, TableOut, Reading))
 
@@ -96,7 +96,7 @@ def evaluate(
       milift evaluate test.parquet --outcome bought --treatment sent \\
         --score ours --score theirs
     """
-    from .._workflows.evaluate import evaluate
+    from .._tasks.evaluate import evaluate
 
     given = _options(flags, Design, Features, Prices, Reading)
     evaluate(file, score, model, report, *given, as_json=json, are_unseen=flags["unseen"])
@@ -124,7 +124,7 @@ def effect(
     Example:
       milift effect test.csv --outcome spend --treatment sent --group store --by region
     """
-    from .._workflows.effect import effect
+    from .._tasks.effect import effect
 
     effect(file, by, report, seed, *_options(flags, Design, Features, Reading), as_json=json)
 
@@ -156,7 +156,7 @@ def rule(
       milift rule test.csv --outcome bought --treatment arm --control none \\
         --value 10 --cost 0.15 --sql rule.sql
     """
-    from .._workflows.rule import rule
+    from .._tasks.rule import rule
 
     given = _options(flags, Design, Features, Prices, Training, Reading)
     rule(file, depth, sql, report, *given, as_json=json)
@@ -180,7 +180,7 @@ def decide(model: Path, file: Path | None, score: list[str], **flags: Any) -> No
     """
     if bool(file) == bool(score):
         raise click.UsageError("give MODEL and FILE, or FILE and --score")
-    from .._workflows.lists import decide, decide_by_scores
+    from .._tasks.lists import decide, decide_by_scores
 
     given = _options(flags, Prices, TableOut, Reading)
     if file:
@@ -212,7 +212,7 @@ def mail(train: Path, file: Path, seed: int, **flags: Any) -> None:
       milift mail last_year.csv donors.csv --responded gave --amount gift \\
         --cost 0.68 --out list.csv
     """
-    from .._workflows.mail import mail
+    from .._tasks.mail import mail
 
     roles = flags["responded"], flags["amount"], flags["weight"]
     mail(train, file, roles, seed, *_options(flags, Features, Prices, TableOut, Reading))
@@ -220,7 +220,7 @@ def mail(train: Path, file: Path, seed: int, **flags: Any) -> None:
 
 def _options(flags: dict[str, Any], *kinds: Any) -> list[Any]:
     """The flags as options of these kinds, and then where a workflow's text goes."""
-    from .._workflows.notes import Notes
+    from .._tasks.notes import Notes
 
     notes = Notes(click.echo, partial(click.echo, err=True))
     return [*(kind.among(flags) for kind in kinds), notes]

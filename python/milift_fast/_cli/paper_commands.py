@@ -26,7 +26,7 @@ def demo(hillstrom: Path | None, seed: int, paper: bool) -> None:
 
     Example: milift demo --hillstrom hillstrom.csv.gz
     """
-    from .._workflows.demo import demo
+    from .._tasks.demo import demo
 
     click.echo(demo(hillstrom, seed, paper=paper))
 
@@ -75,7 +75,7 @@ def reproduce(**flags: Any) -> None:
 
     Example: milift reproduce hillstrom --file hillstrom.csv.gz --reduced
     """
-    from .._workflows.reproduce import reproduce
+    from .._tasks.reproduce import reproduce
 
     click.echo(reproduce(**flags))
 

@@ -10,8 +10,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from .._data import Rows
-from .._encoding import Encoder, Table
+from .._data import Encoder, Rows, Table
 from .._inputs import Array
 
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from .. import _inputs
 from .._checks import OBSERVED, Context, Finding, Names, quick_findings, refuse_restated
-from .._data import Rows, is_estimated, per_arm
-from .._encoding import NO_TREATMENT, Table, table_and_rows
+from .._data import NO_TREATMENT, Rows, Table, is_estimated, per_arm, table_and_rows
 from .._inputs import Array
 from .nuisances import Nuisances
 from .overlap import overlap_findings

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _inputs
-from .._data import GroupDraws, Rows, cross_fitting_folds, row_draws
-from .._encoding import Table
+from .._data import GroupDraws, Rows, Table, cross_fitting_folds, row_draws
 from .._inputs import Array
 from .._results import Floats
 from .inputs import Inputs

@@ -9,9 +9,9 @@ from scipy.stats import rankdata
 
 from .. import _inputs
 from .._data import per_arm
-from .._inference import rescaled
 from .._inputs import Array
 from .._results import Estimate, Evaluation, Floats
+from .._stats import rescaled
 from .models import blamed, require_finite
 
 _PROBED_ROWS = 2_000

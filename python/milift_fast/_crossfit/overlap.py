@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._checks import Finding, telling_columns
-from .._data import Rows
-from .._encoding import Table
+from .._data import Rows, Table
 from .._results import Floats
 
 _MOST_WITHOUT_OVERLAP = 1 / 3

@@ -1,4 +1,4 @@
-"""The one record of an experiment's rows, and the ways to divide them."""
+"""An experiment in memory: its rows, its feature columns and their encoding, and its splits."""
 
 from .arms import (
     MOST_ARMS,
@@ -11,6 +11,8 @@ from .arms import (
     treated_arms,
     uplift_names,
 )
+from .column import Column, Labels, Numbers
+from .encoder import MAX_CATEGORIES, Encoder, LabelCoding, NumberCoding
 from .groups import MOST_GROUPS, GroupDraws, group_ids, n_buckets, numbered, require_two_groups
 from .hashes import row_draws, row_hashes, scrambled
 from .rows import (
@@ -23,3 +25,4 @@ from .rows import (
     warn_if_swapped,
 )
 from .splits import cross_fitting_folds, equal_count_edges, stratified_folds, stratified_split
+from .table import ALL_ROWS, NO_TREATMENT, Table, table_and_rows

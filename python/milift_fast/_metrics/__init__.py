@@ -1,4 +1,4 @@
-"""Ranking metrics; the package's top level exports them."""
+"""Ranking metrics, the stream and profit."""
 
 from .arms import importance_of, mean_auuc, scored_pair, scored_pairs
 from .exact import (
@@ -10,6 +10,28 @@ from .exact import (
     uplift_at_k,
     uplift_by_quantile,
     uplift_curve,
+)
+from .profit import (
+    Amount,
+    GainCurve,
+    Limit,
+    ListTally,
+    Money,
+    Offers,
+    Profit,
+    ProfitCurve,
+    Ranker,
+    Tally,
+    curve_of_rows,
+    curve_of_tally,
+    gain_curve_of,
+    in_currency,
+    mailing_rows,
+    of_actions,
+    profit_of,
+    profit_of_actions,
+    shares_of,
+    tally_in_folds,
 )
 from .results import curve_of, difference_of, evaluation_of, quantile_table_of
 from .source import ScoredRows, Source, Streamed, measured

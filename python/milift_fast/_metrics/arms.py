@@ -6,9 +6,9 @@ import numpy as np
 
 from .. import _core
 from .._data import Rows
-from .._inference import band
 from .._inputs import Array
 from .._results import Importance
+from .._stats import band
 from .results import difference_of
 from .source import ScoredRows, measured
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from .. import _core, _inputs
 from .._data import Rows, scored_rows
-from .._inference import dominant_rows
 from .._inputs import WeightKind
 from .._results import Curve, Estimate, Evaluation, QuantileTable
+from .._stats import dominant_rows
 from .results import curve_of, difference_of, evaluation_of, quantile_table_of
 from .source import measured
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from .. import _core
 from .._data import MOST_GROUPS, Rows, n_buckets
-from .._inference import Cuts, GroupErrors, Support, local_slopes
 from .._inputs import Array
 from .._results import Floats
+from .._stats import Cuts, GroupErrors, Support, local_slopes
 from .source import Source, Streamed, batches_of, measured
 
 _SIGNS = np.array([-1.0, 1.0])

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core, _inputs
-from .._inference import GroupErrors, Support, band, estimate
 from .._results import Curve, Estimate, Evaluation, Floats, QuantileTable
+from .._stats import GroupErrors, Support, band, estimate
 from .grouped import Blocks, evaluated_by_group
 from .source import Source, Streamed, for_core, has, measured
 

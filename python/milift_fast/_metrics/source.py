@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from .. import _core
 from .._data import Rows, warn_if_swapped
-from .._inference import Support
 from .._inputs import Array
+from .._stats import Support
 
 ScoredRows = tuple[Array, Rows]
 

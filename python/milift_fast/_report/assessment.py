@@ -10,11 +10,13 @@ import numpy as np
 
 from .. import _core
 from .._checks import Findings, is_sampled
-from .._data import Rows
-from .._encoding import Table
-from .._inference import LEVEL, estimate
+from .._data import Rows, Table
 from .._inputs import Array
 from .._metrics import (
+    GainCurve,
+    Limit,
+    ProfitCurve,
+    Ranker,
     ScoredRows,
     Source,
     Streamed,
@@ -23,8 +25,8 @@ from .._metrics import (
     evaluation_of,
     quantile_table_of,
 )
-from .._profit import GainCurve, Limit, ProfitCurve, Ranker
 from .._results import Curve, Estimate, Evaluation, Importance, QuantileTable
+from .._stats import LEVEL, estimate
 from .audience import Audience, described_rows
 from .earnings import Earnings, Lists, gain_curve, profit_curve
 from .part import Part, Passes, numbered

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .._checks import sampled_rows
-from .._data import Rows
-from .._encoding import Column, Labels, Table
-from .._inference import LEVEL
+from .._data import Column, Labels, Rows, Table
 from .._inputs import Array
 from .._results import Estimate
+from .._stats import LEVEL
 from ..policy import PolicyTree
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._profit import Profit, in_currency
+from .._metrics import Profit, in_currency
 from ..policy import printable
 from .assessment import Assessment, Terms
 from .audience import Audience, Segments

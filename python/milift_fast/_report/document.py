@@ -26,11 +26,10 @@ from .._checks import (
     money_findings,
     sampled_rows,
 )
-from .._data import Rows, by_arm, in_arm_order, is_estimated, labelled_rows
-from .._encoding import Numbers, Table
+from .._data import Numbers, Rows, Table, by_arm, in_arm_order, is_estimated, labelled_rows
 from .._files import write_atomically
 from .._inputs import Array, WeightKind
-from .._profit import Limit
+from .._metrics import Limit
 from .._results import Evaluation, Importance, estimate_columns
 from . import words
 from .assessment import Assessment, Question, Terms, assess

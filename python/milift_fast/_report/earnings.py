@@ -10,9 +10,8 @@ import numpy as np
 
 from .. import _values
 from .._data import Rows, row_draws
-from .._inference import LEVEL, rescaled
 from .._inputs import Array
-from .._profit import (
+from .._metrics import (
     GainCurve,
     Limit,
     ListTally,
@@ -28,6 +27,7 @@ from .._profit import (
     shares_of,
     tally_in_folds,
 )
+from .._stats import LEVEL, rescaled
 from .part import Part, numbered
 
 _N_POINTS = 101

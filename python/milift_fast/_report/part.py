@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data import Rows
 from .._inputs import Array
-from .._profit import Money
+from .._metrics import Money
 
 _Batch = TypeVar("_Batch")
 

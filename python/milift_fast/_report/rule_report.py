@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .._checks import Findings
-from .._profit import Profit
+from .._metrics import Profit
 from .._results import text_table
 from ..policy import PolicyTree
 from . import decision, words

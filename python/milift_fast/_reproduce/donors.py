@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import Array
-from .._tables import FileTable, amounts, known_values, read_table
+from .._io import FileTable, amounts, known_values, read_table
 from ..datasets import load_kdd98, local_file
 
 AMOUNT_FEATURES = ["last gift", "recent average gift"]

@@ -12,7 +12,7 @@ from .. import cost
 from .._data import stratified_folds
 from .._files import require_writable, write_atomically
 from .._inputs import Array
-from .._profit import Money, mailing_rows, profit_of
+from .._metrics import Money, mailing_rows, profit_of
 from .._results import text_table
 from . import donors
 from .donors import Donors

@@ -13,13 +13,12 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from .. import datasets
-from .._data import stratified_split
-from .._encoding import table_and_rows
+from .._data import stratified_split, table_and_rows
 from .._files import write_atomically
 from .._inputs import Array
 from .._metrics import auuc
-from .._neural import prepare, trained_model
-from .._serving import Recipe, Settings, complete_options
+from .._models import Recipe, Settings, complete_options
+from .._network import prepare, trained_model
 from ..nn import PAPER_WIDTHS
 from .paper import Variant
 

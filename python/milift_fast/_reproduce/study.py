@@ -9,12 +9,11 @@ import torch
 from tqdm.auto import tqdm
 
 from .. import datasets
-from .._data import stratified_split
-from .._encoding import Encoder, Table
+from .._data import Encoder, Table, stratified_split
 from .._inputs import Array
+from .._io import flags, known_values, read_table
 from .._metrics import auuc
 from .._results import text_table
-from .._tables import flags, known_values, read_table
 from ..nn import BagMILLoss
 from .plain_networks import NETWORKS, STOPS, Habits, uplift_at_each_stop
 from .runs import against_truth, fingerprint, resumed, save

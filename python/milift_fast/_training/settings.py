@@ -1,5 +1,5 @@
 """Pickles name a `history_` by this path."""
 
-from .._serving import History
+from .._models import History
 
 __all__ = ["History"]

@@ -4,8 +4,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._inference import Support
 from .._metrics import ScoredRows, measured
+from .._stats import Support
 
 _Result = TypeVar("_Result")
 

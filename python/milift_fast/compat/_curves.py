@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 
 from .. import _core, _inputs
 from .._data import Rows, scored_rows
-from .._inference import Support
 from .._inputs import Array
 from .._metrics import ScoredRows
+from .._stats import Support
 from ._binary import of_binary
 
 _UPLIFT, _QINI = "uplift in counts", "qini in counts"

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _inputs, _values
 from .._checks import refuse_restated
 from .._crossfit import Seed, drawn_seed, fitted
-from .._encoding import Encoder, Table
+from .._data import Encoder, Table
 from .._inputs import Array
 from .._results import Floats
 from ..policy import mailing_profit

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._crossfit import Seed, chances, fitted, out_of_fold_chances, require_probability_model
-from .._encoding import Encoder, Table
+from .._data import Encoder, Table
 from .._results import Floats
 from ._decider import Decider
 from ._defaults import default_probability_model

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from .. import _inputs
 from .._crossfit import Seed, chances, fitted, require_probability_model
-from .._encoding import Table
+from .._data import Table
 from .._results import Floats
 from ._decider import Decider, Training
 from ._probability import ProbabilityAverage

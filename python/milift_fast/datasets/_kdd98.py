@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from .. import _inputs
 from .._inputs import Array
-from .._tables import amounts, flags, read_table
+from .._io import amounts, flags, read_table
 from ._download import Location, local_file
 
 if TYPE_CHECKING:

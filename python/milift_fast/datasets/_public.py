@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from .. import _inputs
-from .._tables import amounts, flags, known_values, read_table
+from .._io import amounts, flags, known_values, read_table
 from ._download import Location, local_file
 from ._experiment import Experiment
 

@@ -13,8 +13,7 @@ from sklearn.utils import _safe_indexing
 from .. import _inputs
 from .._checks import Context, Names, quick_findings
 from .._crossfit import OutOfFold, drawn_seed
-from .._data import Rows, cross_fitting_folds, is_estimated
-from .._encoding import table_and_rows
+from .._data import Rows, cross_fitting_folds, is_estimated, table_and_rows
 from .._inputs import Array
 from .._metrics import evaluation_of, scored_pairs
 from .._results import Evaluation, Floats

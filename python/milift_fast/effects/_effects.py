@@ -11,11 +11,10 @@ from numpy.typing import ArrayLike
 from .. import _core, _inputs, _values
 from .._checks import OBSERVED, Finding, Findings
 from .._crossfit import Predictions
-from .._data import Rows, listed
-from .._encoding import Table
-from .._inference import LEVEL, estimate
+from .._data import Rows, Table, listed
 from .._inputs import Array
 from .._results import Curve, Estimate, Floats
+from .._stats import LEVEL, estimate
 from ._overlap import Overlap, overlap_of
 from ._ranking import toc_of
 from ._regression import regression, terms_of

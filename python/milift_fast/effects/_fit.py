@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from .. import _inputs, _values
 from .._checks import Context, Finding, Names, dominance_findings, quick_findings, refuse_restated
 from .._crossfit import Nuisances, Predictions, drawn_seed, known_chances, overlap_findings
-from .._data import Rows, by_arm, in_arm_order, is_estimated, labelled_rows
-from .._encoding import Table, table_and_rows
+from .._data import Rows, Table, by_arm, in_arm_order, is_estimated, labelled_rows, table_and_rows
 from .._inputs import Array
 from ._effects import Effects
 

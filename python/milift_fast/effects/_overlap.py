@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._crossfit import share_without_overlap
-from .._data import Rows
-from .._encoding import Encoder, Table
+from .._data import Encoder, Rows, Table
 from .._results import Floats, Result
 from ._table import shown
 

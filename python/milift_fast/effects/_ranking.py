@@ -4,9 +4,9 @@ import numpy as np
 
 from .. import _core
 from .._data import MOST_GROUPS
-from .._inference import Cuts, band, local_slopes
 from .._inputs import Array
 from .._results import Curve, Floats
+from .._stats import Cuts, band, local_slopes
 from ._sample import Sample
 
 

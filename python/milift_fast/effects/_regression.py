@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _values
-from .._encoding import Labels, Table
+from .._data import Labels, Table
 from .._results import Floats
 from ._sample import Sample
 from ._table import shown

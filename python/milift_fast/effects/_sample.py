@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from .._data import Rows
-from .._inference import GroupErrors, Support, estimate
 from .._inputs import Array, require_share
 from .._results import Estimate, Floats
+from .._stats import GroupErrors, Support, estimate
 
 
 class Sample:

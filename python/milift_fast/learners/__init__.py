@@ -1,6 +1,7 @@
 """Any scikit-learn model as an uplift model, and a stack that weighs uplift models."""
 
 from ._dr_learner import DRLearner
+from ._estimator import UpliftEstimator as UpliftEstimator
 from ._r_learner import RLearner
 from ._s_learner import SLearner
 from ._stack import Stack

@@ -13,8 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _inputs
 from .._checks import OBSERVED, Context, Findings, Names, quick_findings, refuse_restated
 from .._crossfit import Inputs, drawn_seed, judged_rows, unrouted
-from .._data import is_estimated, per_arm
-from .._encoding import Table, table_and_rows
+from .._data import Table, is_estimated, per_arm, table_and_rows
 from .._inputs import Array
 from .._metrics import importance_of, mean_auuc
 from .._results import Floats, Importance

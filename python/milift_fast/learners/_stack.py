@@ -13,6 +13,7 @@ from .._crossfit import Inputs, Predictions, Seed
 from .._data import per_arm
 from .._results import Floats
 from ._dr_learner import DRLearner
+from ._estimator import UpliftEstimator
 from ._learner import Learner
 from ._linear import LinearLearner
 from ._members import Member, ignored_design, require_uplift_model
@@ -105,8 +106,6 @@ class Stack(Learner):
 
 def _named(learners: Any) -> dict[str, Any]:
     if learners is None:
-        from .._estimator import UpliftEstimator
-
         return {
             "network": UpliftEstimator(progress=False),
             "linear T": LinearLearner(),

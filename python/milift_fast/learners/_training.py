@@ -9,8 +9,7 @@ from sklearn.base import is_classifier
 
 from .._checks import Finding
 from .._crossfit import FittedRole, Inputs, Nuisances, Role, known_chances, overlap_findings
-from .._data import Rows
-from .._encoding import Table
+from .._data import Rows, Table
 from .._inputs import Array
 from .._results import Floats
 

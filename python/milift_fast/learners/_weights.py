@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from .._inference import LEVEL, band, variance
 from .._inputs import Array
 from .._results import Floats, Result, aligned, interval_title
+from .._stats import LEVEL, band, variance
 
 CONSTANT = "constant"
 

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
 from .._data import equal_count_edges, group_ids
-from .._inference import margin, variance
 from .._inputs import Array
 from .._results import Floats
+from .._stats import margin, variance
 from ..policy import ProfitCurve
 from ._axes import add_legend, draw_band, labelled_axes, warn_of
 

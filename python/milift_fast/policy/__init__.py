@@ -1,6 +1,6 @@
 """Whom to contact, with which offer, and what that earns."""
 
-from .._profit import GainCurve, Profit, ProfitCurve
+from .._metrics import GainCurve, Profit, ProfitCurve
 from ._choose import allocate, best_action, choose
 
 # What `__all__` leaves out is for the plots and the report, and may change.

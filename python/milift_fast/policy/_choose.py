@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _inputs, _values
-from .._profit import Limit, Money, Offers
+from .._metrics import Limit, Money, Offers
 from .._results import Floats
 from ._offers import by_row, labels_of, uplift_matrix
 

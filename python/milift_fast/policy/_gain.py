@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
 from .._data import by_arm, group_ids
-from .._profit import GainCurve, Money, Offers, gain_curve_of
+from .._metrics import GainCurve, Money, Offers, gain_curve_of
 from ._offers import by_row, labels_of, uplift_matrix
 
 if TYPE_CHECKING:

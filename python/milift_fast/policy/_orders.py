@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._encoding import Column, Labels, Numbers
+from .._data import Column, Labels, Numbers
 from .._inputs import Array, is_binary
 from .._results import Floats
 from ._conditions import Condition, cut_between

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .. import _inputs, _values
 from .._data import Rows, group_ids, labelled_rows
 from .._inputs import Array, WeightKind
-from .._profit import (
+from .._metrics import (
     Money,
     Profit,
     ProfitCurve,

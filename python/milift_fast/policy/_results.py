@@ -1,5 +1,5 @@
 """Pickles name a profit's `total` by this path."""
 
-from .._profit import Amount
+from .._metrics import Amount
 
 __all__ = ["Amount"]

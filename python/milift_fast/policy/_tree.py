@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core, _inputs, _values
-from .._data import MOST_ARMS, by_arm
-from .._encoding import Table
+from .._data import MOST_ARMS, Table, by_arm
 from .._inputs import Array
 from .._results import Floats, Result
 from ._conditions import Condition, printable, sql_text

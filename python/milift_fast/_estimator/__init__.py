@@ -1,3 +1,0 @@
-"""A scikit-learn face on training and serving."""
-
-from .estimator import UpliftEstimator

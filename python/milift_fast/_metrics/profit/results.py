@@ -1,0 +1,111 @@
+"""Amounts of money, each printed with its unit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._results import Estimate, Floats, Result, aligned, estimate_columns, interval_title
+from ..._stats import estimate
+
+_SHOWN_POINTS = 11
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Amount(Estimate):
+    """An `Estimate` of money, which prints its unit."""
+
+    __module__ = "milift_fast.policy._results"
+
+    unit: str
+
+    def _cells(self) -> list[list[str]]:
+        header, row = super()._cells()
+        return [["profit", *header], [self.unit, *row]]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Profit(Estimate):
+    """An `Estimate` per customer of the whole file, whether contacted or not.
+
+    Attributes:
+        n_customers: The number of rows, or the sum of their weights.
+        n_contacts: How many of them the list contacts; `None` for a difference of two lists.
+        per_contact: The same profit over the contacts; `None` for a difference or an empty list.
+    """
+
+    __module__ = "milift_fast.policy"
+
+    n_customers: float
+    n_contacts: float | None = None
+    per_contact: Estimate | None = None
+
+    @property
+    def total(self) -> Estimate:
+        """For all `n_customers`."""
+        value, se = self.value * self.n_customers, self.se * self.n_customers
+        whole = estimate(value, se, self.level, self.notes, self._dof)
+        return Amount(**vars(whole), unit=f"in total ({self.n_customers:,.0f} customers)")
+
+    def _columns(self) -> dict[str, Any]:
+        units = {"per customer": self, "per contact": self.per_contact, "total": self.total}
+        given = {unit: amount for unit, amount in units.items() if amount}
+        return {"unit": list(given)} | estimate_columns(list(given.values()))
+
+    def _cells(self) -> list[list[str]]:
+        header, per_customer = super()._cells()
+        title = "profit" if self.n_contacts is not None else "profit of A less B"
+        cells = [[title, *header], ["per customer", *per_customer]]
+        if self.per_contact:
+            cells.append(
+                [f"per contact ({self.n_contacts:,.0f})", *self.per_contact._cells()[1][1:]]
+            )
+        return [*cells, self.total._cells()[1]]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ProfitCurve(Result):
+    """Profit per customer as contacts go down the ranking, with a point-by-point band.
+
+    The curve's own peak flatters itself, since it is chosen from noise. `best_profit` does not.
+
+    Attributes:
+        fraction: The share of customers contacted at each point.
+        spend: What that costs, per customer.
+        best: The index of the highest point.
+        best_profit: What choosing a point in this way earns, on rows that had no part in it.
+        over: Which the points are evenly spaced in: `"depth"` or `"budget"`.
+    """
+
+    __module__ = "milift_fast.policy"
+
+    fraction: Floats
+    spend: Floats
+    value: Floats
+    low: Floats
+    high: Floats
+    best: int
+    best_profit: Profit
+    over: str
+    level: float = 0.95
+    notes: tuple[str, ...] = ()
+
+    def _cells(self) -> list[list[str]]:
+        noise, honest = float((self.high - self.low).max()) / 4, self.best_profit
+
+        def row(label: str, at: int, amounts: list[Any]) -> list[str]:
+            spend, value, low, high = aligned([self.spend[at], *amounts], noise)
+            return [f"{self.fraction[at]:.1%}{label}", spend, value, f"{low} to {high}"]
+
+        shown = np.unique(np.linspace(0, len(self.value) - 1, _SHOWN_POINTS).astype(int))
+        return [
+            ["contacted", "spend per customer", "profit per customer", interval_title(self.level)],
+            *(row("", at, [self.value[at], self.low[at], self.high[at]]) for at in shown),
+            row(" (best; profit held out)", self.best, [honest.value, honest.low, honest.high]),
+        ]
+
+
+def in_currency(amount: str, currency: str) -> str:
+    if currency.isalpha():
+        return f"{amount} {currency}"
+    return "-" * amount.startswith("-") + currency + amount.removeprefix("-")

@@ -1,0 +1,87 @@
+"""What `"auto"` and `None` stand for, given the training rows."""
+
+import math
+
+from .._models import Model, Recipe, Settings
+from ..nn import Batch
+from .calibration import advantage
+from .preparation import Prepared
+from .trainer import Run
+from .training import calibrated, continued_model, trained_model
+
+# In the units of `BagMILLoss(reduction="scaled")`, where the paper's weight is about 0.4.
+SCALED_WEIGHT = 0.05
+
+_MIN_RAMPS, _MAX_RAMPS = 8, 48
+_RAMP_BUDGET = 600  # for all columns together, since a step's time follows their number
+_SMALLER_ARM_PER_BAG = 32
+_TRIAL_SHARE, _MAX_TRIAL_STEPS = 0.1, 100
+_STANDARD_ERRORS_TO_WIN = 1.645
+
+
+def recipe(
+    architecture: str, n_rows: int, n_columns: int, batch_size: int, seed: int, n_treated: int = 1
+) -> Recipe:
+    epoch = math.ceil(n_rows / batch_size)
+    max_steps = max(20 * epoch, 2_000)
+    if architecture != "ensemble":
+        settings = Settings(
+            max_steps=max_steps,
+            steps_per_check=max(epoch // 4, 25),
+            patience=10,
+            batch_size=batch_size,
+        )
+        return Recipe(architecture, (64, 32, 16), {}, settings, seed)
+    steps_per_check = max(epoch // 2, 20)
+    settings = Settings(
+        max_steps=min(max_steps, max(6 * epoch, 5_000)),
+        steps_per_check=steps_per_check,
+        patience=4,
+        batch_size=batch_size,
+        learning_rate=0.004,
+        averaged_steps=max(steps_per_check, 30),
+        # Under Adam, this holds a weight at 0 until all rows' gradient passes its standard error.
+        sparsity=min(epoch**-0.5, 0.25),
+    )
+    n_ramps = max(min(math.isqrt(n_rows) // 16, _MAX_RAMPS, _RAMP_BUDGET // n_columns), _MIN_RAMPS)
+    # Several arms share the effect's tower, and a slow one is stopped before it has learnt them
+    # all.
+    options = {"n_ramps": n_ramps} | ({"effect_scale": 1.0} if n_treated > 1 else {})
+    # With the unit that skips, first layers of 30 and 15 fill three vectors of the core.
+    return Recipe(architecture, (30, 32), options, settings, seed)
+
+
+def bag_size(rows: Batch, batch_size: int, n_treated: int = 1) -> int:
+    """The power of two that holds about 32 rows of the smallest arm, with four bags to a batch."""
+    share = int(rows.treatment.long().bincount(minlength=n_treated + 1).min()) / rows.n_rows
+    size: int = 2 ** round(math.log2(_SMALLER_ARM_PER_BAG / share))
+    return max(min(size, min(batch_size, rows.n_rows) // 4), 1)
+
+
+def paper_weight(
+    rows: Batch, batch_size: int, scaled_weight: float = SCALED_WEIGHT, n_treated: int = 1
+) -> float:
+    """The alpha that a scaled weight amounts to on batches of these rows."""
+    noise = sum(pair.bag_noise() for pair in rows.pairs(n_treated)) / n_treated
+    return scaled_weight / (noise * min(batch_size, rows.n_rows)) if noise else 0.0
+
+
+def fit_with_best_weight(data: Prepared, recipe: Recipe, run: Run) -> Model:
+    """Fits without the bag loss, then briefly with it. It stays if held-out rows favour it."""
+    weight = paper_weight(data.training, recipe.settings.batch_size, n_treated=recipe.n_treated)
+    # A checkpoint of format 1 begins with a whole fit with the bag loss.
+    is_format_1 = run.checkpoint and run.checkpoint.version == 1
+    bagged = (
+        trained_model(data, recipe.with_settings(mil_weight=weight), run) if is_format_1 else None
+    )
+    plain = trained_model(data, recipe.with_settings(mil_weight=0.0), run)
+    n_steps = min(math.ceil(plain.history.best_step * _TRIAL_SHARE), _MAX_TRIAL_STEPS)
+    bagged = bagged or continued_model(plain, data, run, n_steps, mil_weight=weight)
+    rival = plain
+    if not is_format_1 and plain.history.best_step == recipe.settings.max_steps:
+        rival = continued_model(plain, data, run, n_steps)  # since any more steps would help
+    slopes = [own.slope for own in plain.calibration] or [1.0] * recipe.n_treated
+    lead = run.ranks.first(
+        lambda: advantage(bagged.network, rival.network, slopes, data.validation, data.groups)
+    )
+    return calibrated(bagged, data, run) if lead > _STANDARD_ERRORS_TO_WIN else plain

@@ -1,0 +1,369 @@
+"""The scikit-learn estimator."""
+
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_is_fitted
+
+from .. import _inputs
+from .._checks import Finding, Findings
+from .._crossfit import estimated_chances, judged_rows, unrouted
+from .._data import Rows, Table, is_estimated, table_and_rows
+from .._files import write_atomically
+from .._inputs import Array
+from .._metrics import mean_auuc
+from .._models import Model, Predictor, model_from_bytes, model_to_bytes, permutation_importance
+from .._network import Batches, Ranks, checked_device, fitted_model
+from .._results import Floats, Importance
+
+
+class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
+    """Learns each customer's treatment effect from an A/B test, with a network and the bag loss.
+
+    `X` is a pandas, polars or Arrow table or a NumPy matrix, as it comes: numbers, text,
+    categories, booleans, dates and missing values. `"auto"` and `None` stand for the best current
+    choice, which may improve between releases; the fitted attributes say what was used.
+
+    Args:
+        architecture: `"ensemble"`, which is today's `"auto"`, or one of the paper's networks:
+            `"tm"`, `"ddr"`, `"sdr"`, `"tarnet"`, `"cfr"` or `"ganite"`.
+        mil_weight: The paper's alpha, which is 1e-3 for batches of 1,024. 0 turns the bag loss off.
+            `"auto"` fits without it, goes on briefly with it, and keeps the better model.
+        bag_size: Rows per bag.
+        random_state: Seeds the validation split, the first weights and the batches.
+        control: The label of the arm that was left alone. The treatment may then hold any labels,
+            for up to 32 treated arms. If there are several, uplifts have a column for each.
+        outcome: `"binary"` or `"real"`; `"auto"` is binary if every outcome is 0 or 1.
+        d_hidden: Layer widths. The paper's are (1024, 512, 256).
+        network_options: More arguments of the network, such as `{"distance": "wasserstein"}`.
+            It needs a named `architecture`.
+        bagging: `"sorted"` by predicted uplift, or `"random"`.
+        batch_size: Rows per step.
+        learning_rate: Adam's.
+        max_steps: The most steps to take, to which the trial of `mil_weight="auto"` adds up to a
+            tenth. GANITE spends the first half on its generator.
+        patience: Stop after this many checks without a better validation loss.
+        validation_fraction: The share of rows set aside for those checks. The ensemble sets none
+            aside: each of its members validates on a fold of its own.
+        device: Where to train, such as `"cuda"`. A model predicts where it was fitted or loaded,
+            and on the CPU once unpickled.
+        progress: Whether to show a progress bar; by default, only on a terminal.
+
+    Attributes:
+        architecture_: What the fit used, as are `mil_weight_`, `bag_size_` and `outcome_`.
+        arms_: The labels of the treated arms, sorted. The first is arm 1, and the control arm 0.
+        lower_is_better_: Whether it came from `milift fit --lower-is-better`.
+        findings_: What the checks noticed in the training rows. It is saved with the model.
+        network_: The fitted torch module, which takes encoded features.
+        history_: Lists `step`, `training_loss`, `validation_loss` and `validation_auuc`, with an
+            entry per check, and `best_step`, whose weights were kept.
+        n_features_in_: As in scikit-learn, as is `feature_names_in_`.
+    """
+
+    # Pickles name the class by this path, which outlives the package's inner layout.
+    __module__ = "milift_fast"
+
+    __metadata_request__score: ClassVar = dict.fromkeys(
+        ("treatment", "sample_weight", "propensity"), True
+    )
+    __metadata_request__fit: ClassVar = __metadata_request__score | {
+        "groups": True,
+        "checkpoint": UNUSED,
+        "distributed": UNUSED,
+    }
+
+    def __init__(
+        self,
+        architecture: str = "auto",
+        mil_weight: float | Literal["auto"] = "auto",
+        bag_size: int | Literal["auto"] = "auto",
+        random_state: int | np.random.RandomState | None = None,
+        *,
+        control: Any = None,
+        outcome: Literal["auto", "binary", "real"] = "auto",
+        d_hidden: Sequence[int] | None = None,
+        network_options: dict[str, Any] | None = None,
+        bagging: Literal["sorted", "random"] = "sorted",
+        batch_size: int = 1024,
+        learning_rate: float | None = None,
+        max_steps: int | None = None,
+        patience: int | None = None,
+        validation_fraction: float = 0.15,
+        device: str | torch.device = "cpu",
+        progress: bool | None = None,
+    ) -> None:
+        self.architecture = architecture
+        self.mil_weight = mil_weight
+        self.bag_size = bag_size
+        self.random_state = random_state
+        self.control = control
+        self.outcome = outcome
+        self.d_hidden = d_hidden
+        self.network_options = network_options
+        self.bagging = bagging
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.max_steps = max_steps
+        self.patience = patience
+        self.validation_fraction = validation_fraction
+        self.device = device
+        self.progress = progress
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        treatment: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        propensity: ArrayLike | Literal["estimate"] | None = None,
+        groups: ArrayLike | None = None,
+        validation: tuple[Any, ...] | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+        distributed: bool = False,
+    ) -> Self:
+        """Fit on an experiment. If this raises, an earlier fit stays as it was.
+
+        What the quick checks find gets a `DataWarning`, and is kept in `findings_`.
+
+        Args:
+            X: Features, all known before the campaign.
+            y: Outcomes: 0/1, or amounts.
+            treatment: 1 for treated rows, 0 for control rows; or, with `control`, any labels.
+            sample_weight: How much each row counts; the scale does not matter.
+            propensity: The chance of each treated arm, if it differed between rows. If nobody
+                randomised,
+                `"estimate"` cross-fits it, which assumes that `X` holds every confounder.
+            groups: A label for the store, household or customer of each row, if rows share one.
+                Folds and validation rows then keep groups whole.
+            validation: `(X, y, treatment)`, optionally followed by `sample_weight`, `propensity`
+                and `groups`: rows for early stopping and for judging the effects' spread, in
+                place of `validation_fraction` or the ensemble's folds.
+            checkpoint: A file that is written every 30 seconds, and from which the same call
+                resumes. Delete it once the model is saved.
+            distributed: Train with every rank of `torch.distributed`. Each passes its own rows
+                and any validation rows, and all get the same model.
+        """
+        if is_estimated(propensity):
+            if distributed:
+                raise ValueError(
+                    "propensity='estimate' needs all rows in one process; pass the chances"
+                )
+            seed = self.random_state if isinstance(self.random_state, int) else 0
+            table, observed = table_and_rows(
+                X, y, treatment, sample_weight, None, groups, control=self.control
+            )
+            chances, found = estimated_chances(X, table, observed, seed)
+            with_chances = table, replace(observed, propensity=chances)
+            return self._fit(lambda _: with_chances, validation, checkpoint, False, found)
+        columns = X, y, treatment, sample_weight, propensity, groups
+
+        def rows(ranks: Ranks) -> tuple[Table, Rows] | Batches:
+            if ranks.size > 1:
+                return lambda: [columns]
+            return table_and_rows(*columns, control=self.control)
+
+        return self._fit(rows, validation, checkpoint, distributed)
+
+    def fit_batches(
+        self,
+        batches: Batches,
+        *,
+        validation: tuple[Any, ...] | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+        distributed: bool = False,
+    ) -> Self:
+        """Fit on more rows than memory holds. They are shuffled on disk, so they may be sorted.
+
+        Args:
+            batches: A function that yields `(X, y, treatment)`, optionally followed by
+                `sample_weight`, `propensity` and `groups`. It may be called three times, and must
+                yield the same rows in the same order each time. The other arguments are `fit`'s.
+        """
+
+        def rows(_: Ranks) -> Batches:
+            if not callable(batches):
+                raise TypeError(
+                    f"batches is a {type(batches).__name__}; pass a function that yields them, "
+                    "since they are read twice"
+                )
+            return batches
+
+        return self._fit(rows, validation, checkpoint, distributed)
+
+    def fit_file(
+        self,
+        path: str | PathLike[str],
+        y: str,
+        treatment: str,
+        *,
+        features: Sequence[str] | None = None,
+        sample_weight: str | None = None,
+        propensity: str | None = None,
+        groups: str | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+        distributed: bool = False,
+    ) -> Self:
+        """`fit_batches` on a Parquet or CSV file, or a folder or glob of them.
+
+        The arguments name columns. `features` are by default all the others, and `treatment`
+        holds 1 and 0, yes and no, or true and false, unless `control` is set. With `distributed`,
+        every rank names the same file, and each row is counted once.
+        """
+        from ._file_batches import file_batches
+
+        def rows(ranks: Ranks) -> Batches:
+            roles, share = (
+                (y, treatment, sample_weight, propensity, groups),
+                slice(ranks.rank, None, ranks.size),
+            )
+            return file_batches(Path(path).expanduser(), roles, features, share, self.control)
+
+        return self._fit(rows, None, checkpoint, distributed)
+
+    def predict(self, X: Any) -> Floats:
+        """Each row's uplift: its expected outcome if treated, less that if not.
+
+        With `lower_is_better_`, it is the outcome avoided, so that higher is still better.
+        """
+        check_is_fitted(self)
+        return self._model.uplift(Table(X))
+
+    def predict_outcomes(self, X: Any) -> tuple[Floats, Floats]:
+        """Each row's expected outcome in both arms. Named columns are matched by name.
+
+        Returns:
+            `(treated, control)`: probabilities or amounts, as they were recorded.
+        """
+        check_is_fitted(self)
+        return self._model.recorded_outcomes(Table(X))
+
+    def predict_one(self, record: Mapping[str, Any]) -> float | list[float]:
+        """One row's uplift, from a dict by column name. That of `load` is far faster."""
+        check_is_fitted(self)
+        return self._model.uplift_of_record(record)
+
+    def drift(self, X: Any) -> Findings:
+        """A finding for each feature that is clearly unlike in training, with the likely cause."""
+        check_is_fitted(self)
+        return self._model.drift(Table(X))
+
+    def score(
+        self,
+        X: Any,
+        y: ArrayLike,
+        treatment: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        propensity: ArrayLike | Literal["estimate"] | None = None,
+    ) -> float:
+        """AUUC on these rows, which should not be the training rows. Several arms are averaged."""
+        check_is_fitted(self)
+        if remedy := unrouted(treatment):
+            return remedy  # type: ignore[no-any-return]
+        model = self._model
+        table, rows = judged_rows(X, y, treatment, sample_weight, propensity, None, model.labels)
+        return mean_auuc(model.uplift(table), rows.oriented(model.lower_is_better, model.is_binary))
+
+    def permutation_importance(
+        self,
+        X: Any,
+        y: ArrayLike,
+        treatment: ArrayLike,
+        *,
+        n_repeats: int = 3,
+        level: float = 0.95,
+        sample_weight: ArrayLike | None = None,
+        propensity: ArrayLike | Literal["estimate"] | None = None,
+        groups: ArrayLike | None = None,
+        random_state: int | None = 0,
+    ) -> Importance:
+        """The AUUC lost by shuffling each feature, on rows that the model was not fitted on."""
+        check_is_fitted(self)
+        n_repeats = _inputs.whole_number("n_repeats", n_repeats)
+        seed = _inputs.seed(random_state)
+        table, rows = judged_rows(
+            X, y, treatment, sample_weight, propensity, groups, self._model.labels
+        )
+        return permutation_importance(self._model, table, rows, n_repeats, level, seed)
+
+    def to_predictor(self) -> Predictor:
+        """What `milift_fast.load` would give for this model's file: a copy that only scores."""
+        check_is_fitted(self)
+        return Predictor(model_to_bytes(self._model, {}))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the whole model to one file, atomically."""
+        check_is_fitted(self)
+        parameters = self.get_params() | {"device": "cpu"}
+        if not isinstance(self.random_state, numbers.Integral | None):
+            parameters["random_state"] = self._model.recipe.seed
+        write_atomically(Path(path).expanduser(), model_to_bytes(self._model, parameters))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], *, device: str | torch.device = "cpu") -> Self:
+        """Read a file written by `save`. No code in it is run."""
+        content = Path(path).expanduser().read_bytes()
+        model, parameters = model_from_bytes(content, str(path), with_module=True)
+        if isinstance(parameters["d_hidden"], list):
+            parameters["d_hidden"] = tuple(parameters["d_hidden"])
+        estimator: Self = cls(**parameters).set_params(device=device)
+        model.network.to(checked_device(device))
+        return estimator._adopt(model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle holds the versioned file, not private classes that a later release may change.
+        state = {name: value for name, value in vars(self).items() if name not in _FITTED}
+        return state | {"_model": model_to_bytes(self._model, {})} if "_model" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(vars(UpliftEstimator()) | state)
+        if "_model" in state:
+            model, _ = model_from_bytes(state["_model"], "this pickled estimator", with_module=True)
+            self._adopt(model)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _adopt(self, model: Model) -> Self:
+        self._model, self.network_, self.history_ = model, model.network, model.history
+        self.architecture_, self.outcome_ = model.recipe.architecture, model.outcome
+        self.mil_weight_ = model.recipe.settings.mil_weight
+        self.bag_size_ = model.recipe.settings.bag_size
+        self.lower_is_better_, self.findings_ = model.lower_is_better, model.findings
+        self.arms_ = list(model.arms)
+        self.n_features_in_ = len(model.encoder.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if model.encoder.has_names:
+            self.feature_names_in_: Array = np.array(model.encoder.names, object)
+        return self
+
+    def _fit(
+        self,
+        rows: Callable[[Ranks], tuple[Table, Rows] | Batches],
+        validation: tuple[Any, ...] | None,
+        checkpoint: str | PathLike[str] | None,
+        distributed: bool,
+        findings: Sequence[Finding] | None = None,
+    ) -> Self:
+        with Ranks.joined(distributed) as ranks:
+            experiment = ranks.each(lambda: rows(ranks))
+            return self._adopt(
+                fitted_model(self, experiment, validation, checkpoint, ranks, findings=findings)
+            )
+
+
+_FITTED = ("network_", "history_", "findings_", "feature_names_in_")
