@@ -28,7 +28,7 @@ class Result:
 
     notes: tuple[str, ...]
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
@@ -61,13 +61,15 @@ class Result:
         self.__post_init__()
 
     def __repr__(self) -> str:
-        return "\n".join([text_table(self._cells()), *(f"Note: {note}" for note in self.notes)])
+        return "\n".join(
+            [text_table(self.table_cells()), *(f"Note: {note}" for note in self.notes)]
+        )
 
     def _repr_html_(self) -> str:
         def row(tag: str, cells: list[str]) -> str:
             return "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>"
 
-        header, *body = self._cells()
+        header, *body = self.table_cells()
         rows = row("th", header) + "".join(row("td", cells) for cells in body)
         notes = "".join(f"<p>Note: {html.escape(note)}</p>" for note in self.notes)
         return f"<table>{rows}</table>{notes}"
@@ -90,12 +92,17 @@ class Estimate(Result):
     p_value: float
     level: float = 0.95
     notes: tuple[str, ...] = ()
-    _dof: float = field(default=math.inf, compare=False, kw_only=True)
+    _dof: float = field(default=math.inf, compare=False, kw_only=True)  # as pickles name it
+
+    @property
+    def dof(self) -> float:
+        """Student's degrees of freedom, which are infinite for a normal interval."""
+        return self._dof
 
     def _columns(self) -> dict[str, Any]:
         return estimate_columns([self])
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         value, se, low, high = aligned([self.value, self.se, self.low, self.high], self.se)
         p_value = "<0.001" if self.p_value < 0.001 else f"{self.p_value:.3f}"
         header = ["value", "std. error", interval_title(self.level), "p (against 0)"]
@@ -139,10 +146,10 @@ class Evaluation(Result):
         names = ["auuc", "ate", "over_random"]
         return {"measure": names} | estimate_columns([getattr(self, name) for name in names])
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         rows = {"AUUC": self.auuc, "average effect": self.ate, "gain over random": self.over_random}
-        body = [[name, *estimate._cells()[1]] for name, estimate in rows.items()]
-        return [["", *self.auuc._cells()[0]], *body]
+        body = [[name, *estimate.table_cells()[1]] for name, estimate in rows.items()]
+        return [["", *self.auuc.table_cells()[0]], *body]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -163,7 +170,7 @@ class Curve(Result):
     notes: tuple[str, ...] = ()
     kind: str = "uplift"
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         n_points = len(self.fraction)
         cells = [[f"contacted ({n_points:,} points)", "value", interval_title(self.level)]]
         widths = self.high - self.low
@@ -194,7 +201,7 @@ class QuantileTable(Result):
     def _columns(self) -> dict[str, Any]:
         return {"slice": np.arange(len(self.uplift)) + 1} | super()._columns()
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         cells = [["slice", "treated", "control", "treated rate", "control rate", "uplift"]]
         cells[0].append(interval_title(self.level))
         columns = self.rate_treated, self.rate_control, self.uplift, self.low, self.high
@@ -222,7 +229,7 @@ class Importance(Result):
     def _columns(self) -> dict[str, Any]:
         return {"feature": self.feature} | super()._columns()
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         cells = [["feature", "AUUC lost", interval_title(self.level)]]
         for name, *row in zip(self.feature, self.value, self.low, self.high, strict=True):
             value, low, high = aligned(row, float(self.se.max()))

@@ -17,9 +17,9 @@ NumberKind = Literal["numbers", "dates", "durations"]
 
 @dataclass(frozen=True)
 class Numbers:
-    values: (
-        Array  # float32 or float64, with any stride, and NaN where missing; times are in seconds
-    )
+    """Values are float32 or float64 of any stride, and NaN where missing. Times are in seconds."""
+
+    values: Array
     kind: NumberKind = "numbers"
 
     def take(self, rows: slice | Array) -> "Numbers":
@@ -38,6 +38,12 @@ class Numbers:
     def comparable(self) -> Array:
         """Equal where the cells are, missing ones too."""
         return np.fmax(self.values, -np.inf)
+
+    def to_array(self) -> Array:
+        """The values as floats, or as NumPy's dates or durations."""
+        if self.kind == "numbers":
+            return self.values
+        return (self.values * 1e6).round().astype("M8[us]" if self.kind == "dates" else "m8[us]")
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,10 @@ class Labels:
 
     def comparable(self) -> Array:
         return self.codes + 1
+
+    def to_array(self) -> Array:
+        """Each row's label, or `None`."""
+        return np.array([*self.labels, None], object)[self.codes]
 
 
 Column = Numbers | Labels

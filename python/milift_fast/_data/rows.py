@@ -113,7 +113,7 @@ class Rows:
         rows = self.take(at := np.flatnonzero((self.arm == 0) | (self.arm == arm)))
         if isinstance(chances := rows.propensity, np.ndarray):
             chances = chances[:, arm - 1] / (chances[:, arm - 1] + 1 - chances.sum(1))
-        return at, rows._two_armed(chances)
+        return at, _two_armed(rows, chances)
 
     def checked(self, outcome_name: str = "y_true") -> "Rows":
         """For rows that no kernel is about to read. They may lack an arm."""
@@ -190,11 +190,7 @@ class Rows:
         if self.n_arms == 2:
             return self
         chances = self.propensity.sum(1) if isinstance(self.propensity, np.ndarray) else None
-        return self._two_armed(chances)
-
-    def _two_armed(self, chances: Any) -> "Rows":
-        arm = (self.arm != 0).view(np.uint8)
-        return replace(self, arm=arm, propensity=chances, n_arms=2, labels=None)
+        return _two_armed(self, chances)
 
     def counts(self) -> Array:  # (n_arms, 2)
         """Each arm's rows with a zero outcome, and its responders."""
@@ -244,6 +240,11 @@ class Rows:
         names = (name for name in _COLUMNS if getattr(parts[0], name) is not None)
         columns = {name: np.concatenate([whole(part, name) for part in parts]) for name in names}
         return parts[0].with_columns(columns)
+
+
+def _two_armed(rows: Rows, propensity: Any) -> Rows:
+    arm = (rows.arm != 0).view(np.uint8)
+    return replace(rows, arm=arm, propensity=propensity, n_arms=2, labels=None)
 
 
 class Baseline(NamedTuple):

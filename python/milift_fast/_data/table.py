@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,29 +13,56 @@ from .arms import labelled_rows
 from .column import Column, from_array, from_objects, from_series, joined_column
 from .rows import Rows
 
-ALL_ROWS = slice(0, None)  # narwhals 2.0 refuses a slice with neither end
+if TYPE_CHECKING:
+    import pandas as pd
 
+ALL_ROWS = slice(0, None)  # narwhals 2.0 refuses a slice with neither end
 NO_TREATMENT = (
     "treatment is missing; pass 1 for treated rows and 0 for control rows. In scikit-learn's model "
     "selection, call sklearn.set_config(enable_metadata_routing=True) and pass it by name"
 )
 
 
+class _TypedColumns(NamedTuple):
+    """Columns that are already read, as `Table` takes them."""
+
+    by_name: dict[str, Column]
+    n_rows: int
+    has_names: bool = True
+
+
 class Table:
+    """Features as the user gave them, or another `Table`, whose columns it then shares.
+
+    Attributes:
+        names: Of the columns. A matrix's are x0, x1 and so on.
+        has_names: Whether the names are the user's own.
+    """
+
     def __init__(self, features: Any) -> None:
-        if isinstance(features, Mapping):
-            features = [features]
-        self._data: Any = features
         self.has_names = True
+        self._data: Any = [features] if isinstance(features, Mapping) else features
         self._keys: dict[str, Any]
-        if isinstance(features, list | tuple) and features and isinstance(features[0], Mapping):
-            self._layout, self._keys = "records", _keys_of(features)
-            self.n_rows = len(features)
+        if isinstance(features, Table):
+            vars(self).update(vars(features))
+            return
+        if isinstance(features, _TypedColumns):
+            self._layout = "columns"
+            self._data, self.n_rows, self.has_names = features
+            self._keys = {name: name for name in self._data}
+        elif _are_records(self._data):
+            self._layout = "records"
+            self._keys = _keys_of(self._data)
+            self.n_rows = len(self._data)
         elif (frame := _frame(features)) is not None:
-            self._layout, (self._data, self.has_names) = "frame", frame
-            self._keys, self.n_rows = {name: name for name in self._data.columns}, len(self._data)
+            self._layout = "frame"
+            self._data, self.has_names = frame
+            self._keys = {name: name for name in self._data.columns}
+            self.n_rows = len(self._data)
         else:
-            self._layout, self._data, self.has_names = "matrix", _matrix(features), False
+            self._layout = "matrix"
+            self._data = _matrix(features)
+            self.has_names = False
             self._keys = {f"x{position}": position for position in range(self._data.shape[1])}
             self.n_rows = len(self._data)
         self.names = list(self._keys)
@@ -43,30 +70,32 @@ class Table:
             raise ValueError("X has no columns; pass at least one feature")
 
     @classmethod
-    def of_columns(cls, columns: Mapping[str, Column]) -> "Table":
+    def of_columns(cls, columns: Mapping[str, Column], *, has_names: bool = True) -> "Table":
         n_rows = next(iter(columns.values())).n_rows
-        return cls([dict.fromkeys(columns)])._holding(dict(columns), n_rows)
+        return cls(_TypedColumns(dict(columns), n_rows, has_names))
+
+    @classmethod
+    def joined(cls, tables: Sequence["Table"]) -> "Table":
+        """The rows of several tables with the same names, whose types may differ."""
+        columns = {
+            name: joined_column([table.column(name) for table in tables])
+            for name in tables[0].names
+        }
+        return cls.of_columns(columns, has_names=tables[0].has_names)
 
     def take(self, rows: Array) -> "Table":
         """A copy of these rows, which keeps none of the source's memory alive."""
         if self._layout == "matrix":  # whole rows are read far faster than scattered cells
-            table = Table(np.asfortranarray(self._data[rows])).only(self.names)
-            return table._holding({name: table.column(name) for name in self.names}, len(rows))
-        return self._holding({name: self.column(name, rows) for name in self.names}, len(rows))
+            taken = Table(np.asfortranarray(self._data[rows]))
+            columns = {name: taken.column(name) for name in self.names}
+        else:
+            columns = {name: self.column(name, rows) for name in self.names}
+        return Table.of_columns(columns, has_names=self.has_names)
 
     def only(self, names: list[str]) -> "Table":
         table = copy.copy(self)
         table.names = names
         return table
-
-    @classmethod
-    def joined(cls, tables: Sequence["Table"]) -> "Table":
-        """Of tables with the same names, whose types may differ."""
-        columns = {
-            name: joined_column([table.column(name) for table in tables])
-            for name in tables[0].names
-        }
-        return tables[0]._holding(columns, sum(table.n_rows for table in tables))
 
     def column(self, name: str, rows: slice | Array = ALL_ROWS) -> Column:
         key = self._keys[name]
@@ -84,14 +113,15 @@ class Table:
         return self._layout == "records"
 
     def cells(self, name: str, rows: slice | Array) -> list[Any]:
-        """Of records."""
+        """The values that a table of records holds under one key, as they were given."""
         some = self._data[rows] if isinstance(rows, slice) else map(self._data.__getitem__, rows)
         return [record.get(self._keys[name]) for record in some]
 
-    def _holding(self, columns: dict[str, Column], n_rows: int) -> "Table":
-        table = copy.copy(self)
-        table._layout, table._data, table.n_rows = "columns", columns, n_rows
-        return table
+    def to_frame(self) -> "pd.DataFrame":
+        """A pandas data frame of floats, text, dates and durations, for another library's model."""
+        import pandas as pd
+
+        return pd.DataFrame({name: self.column(name).to_array() for name in self.names})
 
 
 def table_and_rows(
@@ -115,6 +145,12 @@ def table_and_rows(
     if table.n_rows != rows.n_rows:
         raise ValueError(f"X has {table.n_rows} rows but y has {rows.n_rows}; pass the same rows")
     return table, rows
+
+
+def _are_records(features: Any) -> bool:
+    return (
+        isinstance(features, list | tuple) and bool(features) and isinstance(features[0], Mapping)
+    )
 
 
 def _keys_of(records: Sequence[Any]) -> dict[str, Any]:

@@ -48,5 +48,5 @@ def importance_of(
     order, features = np.argsort(-value, kind="stable"), list(shuffled)
     names, value, se = tuple(features[at] for at in order), value[order], se[order]
     return Importance(
-        names, value, se, *band(value, se, level, drops[0]._dof), level, drops[0].notes
+        names, value, se, *band(value, se, level, drops[0].dof), level, drops[0].notes
     )

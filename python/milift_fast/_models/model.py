@@ -47,6 +47,7 @@ class Model:
     provenance: dict[str, Any] | None = None  # what `milift fit` knows of the training file
     findings: Findings = field(default_factory=Findings)  # of the training rows
     labels: tuple[Any, ...] | None = None  # as in `Rows`
+    parameters: dict[str, Any] = field(default_factory=dict)  # of the estimator that fitted it
 
     @property
     def is_binary(self) -> bool:

@@ -9,8 +9,10 @@ import numpy as np
 
 from .._checks import Findings
 from .._data import Table
+from .._files import write_atomically
 from .._results import Floats
-from .storage import model_from_bytes
+from .model import Model
+from .storage import model_from_bytes, model_to_bytes
 
 
 class Predictor:
@@ -50,6 +52,10 @@ class Predictor:
         """A finding for each feature that is clearly unlike in training, with the likely cause."""
         return self._model.drift(self._table(X))
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the whole model to one file, atomically."""
+        write_atomically(Path(path).expanduser(), self._content)
+
     def _table(self, X: Any) -> Table:
         if isinstance(X, list) and not X:  # no records, so nothing names the columns
             return Table([dict.fromkeys(self.feature_names)]).take(np.arange(0))
@@ -68,3 +74,14 @@ def load(path: str | PathLike[str]) -> Predictor:
     The default network needs only NumPy and safetensors. The paper's networks load torch.
     """
     return Predictor(Path(path).expanduser().read_bytes(), str(path))
+
+
+def predictor_of(model: Model) -> Predictor:
+    """The public face of a model."""
+    return Predictor(model_to_bytes(model, model.parameters))
+
+
+def model_of(fitted: Any) -> Model:
+    """The model inside a `Predictor` or a fitted estimator, or in the file at this path."""
+    holder = load(fitted) if isinstance(fitted, str | PathLike) else fitted
+    return holder._model

@@ -92,3 +92,31 @@ def _module(recipe: Recipe, encoder: Encoder, outcome: str, tensors: dict[str, A
     copies = {name: torch.tensor(array, device="cpu") for name, array in tensors.items()}
     network.load_state_dict(copies, assign=True)
     return network.eval()
+
+
+def network_model(
+    *,
+    recipe: Recipe,
+    encoder: Encoder,
+    scaling: Scaling,
+    outcome: str,
+    tensors: dict[str, Array],
+    history: History,
+    calibration: tuple[Calibration, ...] = (),
+    labels: tuple[Any, ...] | None = None,
+    findings: Findings | None = None,
+    device: Any = "cpu",
+) -> Model:
+    """The model of a trained network, whose `tensors` are named as in its torch `state_dict`."""
+    network = _module(recipe, encoder, outcome, tensors).to(device)
+    return Model(
+        recipe,
+        encoder,
+        scaling,
+        outcome,
+        network,
+        history,
+        calibration,
+        findings=findings or Findings(),
+        labels=labels,
+    )

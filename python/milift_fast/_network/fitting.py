@@ -40,10 +40,12 @@ def fitted_model(
     ranks: Ranks = ALONE,
     *,
     findings: Sequence[Finding] | None = None,
+    labels: tuple[Any, ...] | None = None,
 ) -> Model:
     """`parameters` is the estimator, of which only the constructor's arguments are read.
 
-    `findings` are the caller's, if it has run the checks already.
+    `findings` are the caller's, if it has run the checks already. `labels` are those of batches
+    that are read already, as `(Table, Rows)`.
     """
     options = ranks.gather(_changed(parameters))
     if any(other != options[0] for other in options):
@@ -58,7 +60,7 @@ def fitted_model(
     if isinstance(experiment, tuple):
         labels = experiment[1].labels
     else:
-        labels = labels_in(experiment, parameters.control, ranks)
+        labels = labels or labels_in(experiment, parameters.control, ranks)
     given = _validation_rows(validation, labels, ranks)
     if isinstance(experiment, tuple):
         source, (table, rows) = None, experiment

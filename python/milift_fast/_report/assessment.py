@@ -143,7 +143,7 @@ class Assessment:
         """The arms share one chance of a false finding."""
         gains = [own.evaluations[name].over_random for own in self.by_arm.values() or [self]]
         level = 1 - (1 - LEVEL) / len(gains)
-        return [self._verdict_on(estimate(g.value, g.se, level, g.notes, g._dof)) for g in gains]
+        return [self._verdict_on(estimate(g.value, g.se, level, g.notes, g.dof)) for g in gains]
 
     def _verdict_on(self, lead: Estimate) -> Verdict:
         if any(finding.is_serious for finding in self.findings):

@@ -8,7 +8,6 @@ from .._checks import sampled_rows
 from .._data import Column, Labels, Rows, Table
 from .._inputs import Array
 from .._results import Estimate
-from .._stats import LEVEL
 from ..policy import PolicyTree
 
 if TYPE_CHECKING:
@@ -79,10 +78,10 @@ def _rule(
     some = table.take(at := sampled_rows(table.n_rows, _RULE_ROWS))
     rewards, best = np.eye(len(names))[actions[at]], None
     for depth in (1, 2):
-        tree = PolicyTree(depth, len(at) // 100 + 1, _RULE_BINS)._fit(
-            some, rewards, weight[at], names
+        tree = PolicyTree(depth, len(at) // 100 + 1, _RULE_BINS).fit(
+            some, rewards, sample_weight=weight[at], action_names=names
         )
-        agreement = float(np.average(tree._predict(table) == actions, weights=weight))
+        agreement = float(np.average(tree.predict(table) == actions, weights=weight))
         if not best or agreement > best[1] + _LEAST_DEEPER_GAIN:
             best = tree, agreement
     assert best
@@ -128,14 +127,14 @@ def _segments(
     for label, predicted in zip(rows.arms, _means(codes, scores, weight).T, strict=True):
         arm = whole.arm(label)
         try:
-            effects.append(table := arm._segments(name, codes[arm._at], labels, None, LEVEL))
+            effects.append(table := arm.by_code(name, codes, labels))
         except ValueError:  # no segment holds both arms
             return None
         low, *others = sorted(table.label, key=lambda own: predicted[labels.index(own)])
         if not others or low is None:
             contrasts.append(None)
             continue
-        differences = arm._segments(name, codes[arm._at], labels, low, LEVEL)
+        differences = arm.by_code(name, codes, labels, against=low)
         contrasts.append(Contrast(others[-1], low, differences[others[-1]]))
     sizes = dict(zip(labels, (np.bincount(codes, weight) / weight.sum()).tolist(), strict=True))
     listed = [] if actions is None else _means(codes, actions[:, None] > 0, weight)[:, 0].tolist()

@@ -60,7 +60,7 @@ def gain_curve(result: Assessment) -> str:
 
 
 def tree(rule: PolicyTree) -> str:
-    return _picture(partial(plot.policy_tree, rule), 0.6 + 0.5 * len(rule._cells()), width=6.4)
+    return _picture(partial(plot.policy_tree, rule), 0.6 + 0.5 * len(rule.table_cells()), width=6.4)
 
 
 def features(importance: Importance) -> str:

@@ -215,7 +215,7 @@ def report(
         from ..effects import cross_fitted
 
         effects = cross_fitted(X, table, rows, True)
-        rows, observed = effects._adjusted_rows, Observed.of(effects)
+        rows, observed = effects.adjusted_rows, Observed.of(effects)
         findings += effects.findings
     findings += (dominant := list(dominance_findings([rows], names)))
     if np.ndim(part.value) and not dominant:

@@ -33,7 +33,7 @@ class EffectReport(NamedTuple):
 
     def size(self, arm: Any) -> str:
         effect = self.effects[arm]
-        (value, interval), error = words.with_interval(effect, 1), effect._cells()[1][1]
+        (value, interval), error = words.with_interval(effect, 1), effect.table_cells()[1][1]
         return (
             f"Its average effect is {value} per row (95% interval {interval}; standard "
             f"error {error})."
@@ -43,7 +43,7 @@ class EffectReport(NamedTuple):
         parts = [self.scope, *([" ".join(self.observed.sentences)] if self.observed else [])]
         for arm in self.effects:
             parts.append(f"{self.verdict(arm)}\n{self.size(arm)}")
-            parts += [text_table(table._cells()) for table in self.segments[arm]]
+            parts += [text_table(table.table_cells()) for table in self.segments[arm]]
         return "\n\n".join(parts)
 
     def to_dict(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class Observed(NamedTuple):
             if self.arm is None
             else [f"the weakest case is {self.arm!r} against the control alone"]
         )
-        texts = OBSERVED.message, *which, *self.overlap.notes, self.sensitivity._sentence
+        texts = OBSERVED.message, *which, *self.overlap.notes, self.sensitivity.sentence
         return [f"{text[0].upper()}{text[1:]}." for text in texts]
 
     def to_dict(self) -> dict[str, Any]:

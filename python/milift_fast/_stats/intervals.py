@@ -68,5 +68,5 @@ def estimate(
 
 def rescaled(given: _Figure, factor: float) -> _Figure:
     """With a standard error so many times as large."""
-    wider = estimate(given.value, given.se * factor, given.level, given.notes, given._dof)
+    wider = estimate(given.value, given.se * factor, given.level, given.notes, given.dof)
     return replace(given, **vars(wider))

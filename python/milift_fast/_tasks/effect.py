@@ -64,7 +64,7 @@ def effect(
     rows, frame = experiment.sample(segments, experiment.n_rows)
     rows.checked("y").require_both_arms(2)
     whole = modelled or from_means(rows)
-    effects = {arm: whole.arm(arm)._plain_ate() for arm in whole.arms}
+    effects = {arm: whole.arm(arm).plain_ate() for arm in whole.arms}
     tables: dict[object, list[EffectTable]] = {arm: [] for arm in effects}
     for name in segments:
         with located(f"for --by {name!r}"):

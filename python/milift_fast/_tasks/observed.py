@@ -30,6 +30,6 @@ def cross_fitted_effects(
     with notes.catching_warnings():
         effects = cross_fitted(X, Table(X), rows, is_observed, seed=seed)
     notes.found(effects.findings)
-    adjusted = effects._adjusted_rows
+    adjusted = effects.adjusted_rows
     estimated = Estimated(X.index.to_numpy(), adjusted.propensity, adjusted.offset)  # type: ignore[arg-type]
     return effects, replace(experiment, estimated=estimated)

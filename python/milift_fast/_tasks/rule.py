@@ -72,7 +72,7 @@ def rule(
 
     assert terms.limit
     lists = Lists([part], "model", design.lower_is_better, terms.n_treated)
-    by_rule, by_model = tree._predict(table), lists.actions(terms.limit, held_out.n_rows)
+    by_rule, by_model = tree.predict(table), lists.actions(terms.limit, held_out.n_rows)
     ((_, rows, money),) = lists.judged()
     figures = Earnings.of(lists, by_rule), Earnings.of(lists, by_model)
     lead = profit_of_actions(by_rule, rows, money, LEVEL, less=by_model)
@@ -132,10 +132,10 @@ def _tree(
     def fitted(surcharge: float) -> PolicyTree:
         charged = rewards - np.c_[np.zeros(rows.n_rows), surcharge * prices]
         tree = PolicyTree(depth, int(_LEAST_SHARE * rows.n_rows) + 1)
-        return tree._fit(table, charged, rows.weight, terms.action_names)
+        return tree.fit(table, charged, sample_weight=rows.weight, action_names=terms.action_names)
 
     def is_within(tree: PolicyTree) -> bool:
-        used = rows.weights() @ of_actions(prices, tree._predict(table))
+        used = rows.weights() @ of_actions(prices, tree.predict(table))
         return limit.total is None or bool(used <= limit.total)
 
     return _within_limit(fitted, is_within, _typical_return(rewards, prices))

@@ -43,10 +43,10 @@ class CrossEvaluation(Evaluation):
         """Every field, unrounded, as plain Python values that JSON can hold."""
         return super().to_dict() | {"by_arm": {str(k): v.to_dict() for k, v in self.by_arm.items()}}
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         each = self.by_arm.items() if len(self.by_arm) > 1 else ()
-        gains = [[f"gain in {arm!r}", *own.over_random._cells()[1]] for arm, own in each]
-        return [*super()._cells(), *gains]
+        gains = [[f"gain in {arm!r}", *own.over_random.table_cells()[1]] for arm, own in each]
+        return [*super().table_cells(), *gains]
 
     @property
     def _out_of_fold(self) -> OutOfFold:
@@ -96,7 +96,7 @@ def cross_evaluate(
     notes = tuple(finding.message for finding in found if finding.is_serious)
     if is_observed:
         effects = cross_fitted(X, table, rows, True, found, n_folds, seed)
-        rows, notes = effects._adjusted_rows, effects.arm(effects.arms[0]).ate().notes
+        rows, notes = effects.adjusted_rows, effects.arm(effects.arms[0]).ate().notes
     labels = rows.arm if control is None else np.asarray(treatment)
 
     def fit(at: Array) -> Callable[[Array], Any]:

@@ -254,13 +254,20 @@ class Effects:
         )
 
     @property
-    def _adjusted_rows(self) -> Rows:
+    def adjusted_rows(self) -> Rows:
         """For the ranking metrics and profits, which these make doubly robust."""
         return self._predictions.adjusted(self._rows)
 
-    def _plain_ate(self) -> Estimate:
+    def plain_ate(self) -> Estimate:
         """Without the notes that a report states apart."""
         return Sample(self._sample.rows, self._arm).mean_of(self.scores[self._at], LEVEL)
+
+    def by_code(
+        self, title: str, codes: Array, labels: list[Any], against: Any = None
+    ) -> EffectTable:
+        # As `by_segment`, of segments that are numbered already. Its notes are the segments' own.
+        table = self._segments(title, codes[self._at], labels, against, LEVEL)
+        return replace(table, notes=table.notes[len(self._sample.notes) :])
 
     def _require_aligned(self, **columns: Any) -> None:
         _inputs.require_same_index(self._indexed | columns)
@@ -305,7 +312,7 @@ class Effects:
         if not self._is_observed:
             return result
         overlap = overlap_of(self._pair._sample.rows, None)
-        return replace(result, notes=(*result.notes, *overlap.notes, self.sensitivity()._sentence))
+        return replace(result, notes=(*result.notes, *overlap.notes, self.sensitivity().sentence))
 
     def _priority(self, name: str, values: ArrayLike) -> Array:
         self._require_aligned(**{name: values})

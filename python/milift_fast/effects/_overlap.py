@@ -46,7 +46,7 @@ class Overlap(Result):
     def _columns(self) -> dict[str, Any]:
         return {"feature": self.feature, "before": self.before, "after": self.after}
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         rows = zip(self.feature[:_SHOWN_FEATURES], self.before, self.after, strict=False)
         body = [[shown(name), f"{before:+z.2f}", f"{after:+z.2f}"] for name, before, after in rows]
         return [["difference between arms", "before weighting", "after"], *body]

@@ -69,7 +69,7 @@ class Sensitivity(Result):
         return end(-1), end(1)
 
     @property
-    def _sentence(self) -> str:
+    def sentence(self) -> str:
         return (
             f"the robustness value is {self.robustness_value:.1%}: a hidden confounder would take "
             "the average effect to 0 if it explained so much of what the features leave of both "
@@ -79,7 +79,7 @@ class Sensitivity(Result):
     def _columns(self) -> dict[str, Any]:
         return {name: [value] for name, value in self.to_dict().items() if name != "notes"}
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         return [
             ["a hidden confounder would take", "to 0 if it explained"],
             [f"the average effect ({self.effect:,.4g})", f"{self.robustness_value:.1%}"],

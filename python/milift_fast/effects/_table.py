@@ -54,7 +54,7 @@ class EffectTable(Result):
     def _columns(self) -> dict[str, Any]:
         return {"label": self.label} | super()._columns()
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         is_segments = self.n_rows is not None
         cells = [[self.title, *["rows"] * is_segments, "effect" if is_segments else "value"]]
         cells[0] += [interval_title(self.level), "p"]

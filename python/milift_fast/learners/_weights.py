@@ -120,7 +120,7 @@ class StackTable(Result):
     def _columns(self) -> dict[str, Any]:
         return {"member": self.member} | super()._columns()
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         cells = [["member", "loss", "less the best", interval_title(LEVEL), "weight"]]
         noise = float((self.high - self.low).max()) / 4
         for name, *figures, weight in zip(*self._columns().values(), strict=True):

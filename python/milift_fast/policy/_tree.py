@@ -134,7 +134,7 @@ class PolicyTree(Result):
             return f"PolicyTree({self.depth}, {self.min_leaf}, {self.max_bins!r})"
         return "\n".join(
             f"{'For' if 'action' in self._root else 'If'} {rule}: {action} ({share} of rows)"
-            for rule, action, share in self._cells()[1:]
+            for rule, action, share in self.table_cells()[1:]
         )
 
     def _columns(self) -> dict[str, Any]:
@@ -153,7 +153,7 @@ class PolicyTree(Result):
         columns = zip(*leaves(self._fitted, {}), strict=True)
         return dict(zip(("rule", "action", "name", "share"), columns, strict=True))
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         leaves = zip(*self._columns().values(), strict=True)
         body = [[rule, printable(name), f"{share:.0%}"] for rule, _, name, share in leaves]
         return [["who", "action", "share"], *body]

@@ -52,7 +52,7 @@ class GainCurve(Result):
         each = {str(arm): own.to_dict() for arm, own in self.single_arms.items()}
         return super().to_dict() | {"single_arms": each}
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         rivals = {"no targeting": self.no_targeting} if self.no_targeting else {}
         rivals |= {f"only {arm!r}": own for arm, own in self.single_arms.items()}
         cells = [["spend per row", "gain per row", interval_title(self.level), *rivals]]

@@ -19,8 +19,8 @@ class Amount(Estimate):
 
     unit: str
 
-    def _cells(self) -> list[list[str]]:
-        header, row = super()._cells()
+    def table_cells(self) -> list[list[str]]:
+        header, row = super().table_cells()
         return [["profit", *header], [self.unit, *row]]
 
 
@@ -52,15 +52,15 @@ class Profit(Estimate):
         given = {unit: amount for unit, amount in units.items() if amount}
         return {"unit": list(given)} | estimate_columns(list(given.values()))
 
-    def _cells(self) -> list[list[str]]:
-        header, per_customer = super()._cells()
+    def table_cells(self) -> list[list[str]]:
+        header, per_customer = super().table_cells()
         title = "profit" if self.n_contacts is not None else "profit of A less B"
         cells = [[title, *header], ["per customer", *per_customer]]
         if self.per_contact:
             cells.append(
-                [f"per contact ({self.n_contacts:,.0f})", *self.per_contact._cells()[1][1:]]
+                [f"per contact ({self.n_contacts:,.0f})", *self.per_contact.table_cells()[1][1:]]
             )
-        return [*cells, self.total._cells()[1]]
+        return [*cells, self.total.table_cells()[1]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -90,7 +90,7 @@ class ProfitCurve(Result):
     level: float = 0.95
     notes: tuple[str, ...] = ()
 
-    def _cells(self) -> list[list[str]]:
+    def table_cells(self) -> list[list[str]]:
         noise, honest = float((self.high - self.low).max()) / 4, self.best_profit
 
         def row(label: str, at: int, amounts: list[Any]) -> list[str]:
