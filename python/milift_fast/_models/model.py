@@ -115,4 +115,4 @@ def raw_predictor(network: Any) -> Callable[[Array], Array]:
         return network.mean
     if runs_in_core(network):  # read anew each time, since users may change a module's weights
         return members_of(tensors_of(network), network.effect.scale).mean
-    return network._predictions  # type: ignore[no-any-return]
+    return network.raw_predictions  # type: ignore[no-any-return]

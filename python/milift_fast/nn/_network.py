@@ -90,7 +90,7 @@ class Network(nn.Module):
         return self.forward(x)  # type: ignore[no-any-return]
 
     @torch.no_grad()
-    def _predictions(self, x: _inputs.Array) -> _inputs.Array:
+    def raw_predictions(self, x: _inputs.Array) -> _inputs.Array:
         """`forward` on encoded rows, as one vector: each row's treated arms, then its control."""
         self.eval()
         inputs = torch.from_numpy(x).to(next(self.parameters()).device)
