@@ -49,8 +49,16 @@ class CrossEvaluation(Evaluation):
         return [*super().table_cells(), *gains]
 
     @property
-    def _out_of_fold(self) -> OutOfFold:
+    def out_of_fold(self) -> OutOfFold:
+        """The predictions with their folds, as a report ranks them."""
         return OutOfFold(self.uplift, self.fold, self._noise)
+
+    _out_of_fold = out_of_fold
+
+    @property
+    def design_arguments(self) -> tuple[str, ...]:
+        """The names of the design's arguments that were given, which a report needs too."""
+        return self._design
 
 
 def cross_evaluate(
