@@ -18,6 +18,8 @@ NETWORKS = {
     "ganite": "GANITE",
     "ensemble": "Ensemble",
 }
+# The defaults of `nn.Ensemble`, whose signature cannot be read without torch.
+_ENSEMBLE_OPTIONS = {"n_ramps": 8, "n_members": 5, "effect_scale": 0.3, "screening": True}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,10 +97,7 @@ def complete_options(
     architecture: str, options: dict[str, Any] | None, preferred: dict[str, Any] | None = None
 ) -> dict[str, Any]:
     """The options with the network's defaults filled in, so that a saved model outlives those."""
-    parameters = inspect.signature(_network_class(architecture)).parameters
-    defaults = {name: parameter.default for name, parameter in parameters.items()}
-    for name in ("d_in", "d_hidden", "outcome", "knots", "n_treated"):
-        defaults.pop(name, None)
+    defaults = _default_options(architecture)
     if options is not None and not isinstance(options, dict):
         raise TypeError(f"network_options is {options!r}; pass a dict, or None")
     if unknown := (options or {}).keys() - defaults.keys():
@@ -107,6 +106,17 @@ def complete_options(
             f"use {' or '.join(map(repr, defaults)) or 'None'}"
         )
     return defaults | (preferred or {}) | (options or {})
+
+
+def _default_options(architecture: str) -> dict[str, Any]:
+    if architecture == "ensemble":
+        return _ENSEMBLE_OPTIONS
+    parameters = inspect.signature(_network_class(architecture)).parameters
+    return {
+        name: parameter.default
+        for name, parameter in parameters.items()
+        if name not in ("d_in", "d_hidden", "outcome")
+    }
 
 
 def _network_class(architecture: str) -> "type[Network]":

@@ -3,6 +3,7 @@
 from ._dr_learner import DRLearner
 from ._estimator import UpliftEstimator as UpliftEstimator
 from ._fitting import fit_model as fit_model
+from ._fitting import named_learner as named_learner
 from ._r_learner import RLearner
 from ._s_learner import SLearner
 from ._stack import Stack
