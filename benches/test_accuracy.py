@@ -45,7 +45,7 @@ def test_effect_error_on_ihdp(report, data_file, architecture):
             rows["y_factual"].to_numpy(),
             rows["treatment"].to_numpy(),
         )
-        data = mf.datasets.Experiment(*columns, "IHDP")
+        data = mf.datasets.Dataset(*columns, "IHDP")
         _, test = split = stratified_split(data.y, data.treatment, TEST_SHARE, seed)
         effect = (rows["mu1"] - rows["mu0"]).to_numpy()[test]
         uplifts = [held_out_uplift(data, split, architecture, weight, seed) for weight in (0, 1e-3)]

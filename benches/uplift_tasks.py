@@ -15,7 +15,7 @@ SIMULATED_TEST_ROWS = 50_000
 
 
 class Trial(NamedTuple):
-    data: mf.datasets.Experiment
+    data: mf.datasets.Dataset
     training: np.ndarray
     test: np.ndarray
 
@@ -48,7 +48,7 @@ class Task(NamedTuple):
 
 def _experiment(table, features, outcome, treated):
     columns = table[outcome].to_numpy(), treated.to_numpy(np.int8)
-    return mf.datasets.Experiment(table[features].reset_index(drop=True), *columns, outcome)
+    return mf.datasets.Dataset(table[features].reset_index(drop=True), *columns, outcome)
 
 
 def starbucks(data_file, parts=("train", "test")):
@@ -84,7 +84,7 @@ def _ihdp(data_file, seed):
     _, rows = list(table.groupby("replication"))[seed % 10]
     columns = (rows[name].to_numpy() for name in ("y_factual", "treatment"))
     effect = (rows["mu1"] - rows["mu0"]).to_numpy()
-    data = mf.datasets.Experiment(rows.filter(regex=r"^x\d+$"), *columns, "IHDP", effect)
+    data = mf.datasets.Dataset(rows.filter(regex=r"^x\d+$"), *columns, "IHDP", effect)
     return Trial(data, *stratified_split(data.y, data.treatment, 0.2, seed))
 
 
@@ -96,7 +96,7 @@ def _acic(setting):
         X = pd.read_parquet(data_file("acic2016_x.parquet")).iloc[rows["row"]]
         z, effect = rows["z"].to_numpy(), (rows["mu1"] - rows["mu0"]).to_numpy()
         y = np.where(z, rows["y1"], rows["y0"])
-        data = mf.datasets.Experiment(X.reset_index(drop=True), y, z, "ACIC 2016", effect)
+        data = mf.datasets.Dataset(X.reset_index(drop=True), y, z, "ACIC 2016", effect)
         return Trial(data, *stratified_split(y, z, 0.3, seed))
 
     return Task(trial, "effect RMSE", 3, "estimate")

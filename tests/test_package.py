@@ -37,7 +37,7 @@ PUBLIC = {
     ".spark": "evaluate stream with_uplift",
     ".ops": "BagATE BagLoss bag_ate bag_loss partition_bags uplift_order",
     ".nn": "BagMILLoss CFR DDR GANITE SDR TARNet TM",
-    ".datasets": """Experiment Mailing load_criteo load_hillstrom load_kdd98 load_lenta
+    ".datasets": """Dataset Mailing load_criteo load_hillstrom load_kdd98 load_lenta
         simulate_campaign simulate_criteo simulate_lenta""",
 }
 

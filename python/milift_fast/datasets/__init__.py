@@ -1,13 +1,13 @@
 """Public experiments, and simulated ones whose true effects are known."""
 
+from ._dataset import Dataset
 from ._download import local_file as local_file  # for `milift reproduce`; not public
-from ._experiment import Experiment
 from ._kdd98 import Mailing, load_kdd98
 from ._public import load_criteo, load_hillstrom, load_lenta
 from ._simulated import simulate_campaign, simulate_criteo, simulate_lenta
 
 __all__ = [
-    "Experiment",
+    "Dataset",
     "Mailing",
     "load_criteo",
     "load_hillstrom",
@@ -17,3 +17,5 @@ __all__ = [
     "simulate_criteo",
     "simulate_lenta",
 ]
+
+Experiment = Dataset  # until its last two uses are renamed

@@ -10,8 +10,8 @@ import numpy as np
 
 from .. import _inputs
 from .._io import amounts, flags, known_values, read_table
+from ._dataset import Dataset
 from ._download import Location, local_file
-from ._experiment import Experiment
 
 _HILLSTROM_ARMS = {"womens": "Womens E-Mail", "mens": "Mens E-Mail", "none": "No E-Mail"}
 
@@ -22,7 +22,7 @@ def load_hillstrom(
     campaign: Literal["womens", "mens"] = "womens",
     outcome: Literal["visit", "conversion", "spend"] = "visit",
     cache: Location | None = None,
-) -> Experiment:
+) -> Dataset:
     """Kevin Hillstrom's 2008 e-mail test (MineThatData): one of its two e-mails against none."""
     _inputs.require_choice("campaign", campaign, ("womens", "mens"))
     _inputs.require_choice("outcome", outcome, ("visit", "conversion", "spend"))
@@ -37,7 +37,7 @@ def load_hillstrom(
             raise ValueError(f"{file} has no {_HILLSTROM_ARMS[arm]!r} rows; pass the whole file")
     treated = segment == _HILLSTROM_ARMS[campaign]
     kept = treated | (segment == _HILLSTROM_ARMS["none"])
-    return Experiment(
+    return Dataset(
         table.loc[kept, numbers + text].reset_index(drop=True),
         y[kept],
         treated[kept].astype(np.int8),
@@ -50,7 +50,7 @@ def load_criteo(
     *,
     outcome: Literal["visit", "conversion"] = "visit",
     cache: Location | None = None,
-) -> Experiment:
+) -> Dataset:
     """Criteo AI Lab's advertising test, v2.1 (Diemert et al. 2018; CC BY-NC-SA 4.0; 311 MB).
 
     Its rows are sorted by arm. `exposure` is left out, since it follows the treatment.
@@ -59,13 +59,13 @@ def load_criteo(
     file, features = local_file("criteo", path, cache), [f"f{number}" for number in range(12)]
     table = read_table(file, numbers=[*features, "treatment", outcome])
     y, treatment = flags(table, outcome, file), flags(table, "treatment", file)
-    return Experiment(table[features], y, treatment, f"Criteo's real experiment, outcome {outcome}")
+    return Dataset(table[features], y, treatment, f"Criteo's real experiment, outcome {outcome}")
 
 
-def load_lenta(path: Location | None = None, *, cache: Location | None = None) -> Experiment:
+def load_lenta(path: Location | None = None, *, cache: Location | None = None) -> Dataset:
     """The text-message test of the grocer Lenta; the outcome is a visit to a store."""
     file = local_file("lenta", path, cache)
     table = read_table(file, numbers=["response_att"], text=["group"], rest=True)
     treated = known_values(table, "group", ["test", "control"], file) == "test"
     y, features = flags(table, "response_att", file), table.drop(columns=["response_att", "group"])
-    return Experiment(features, y, treated.astype(np.int8), "Lenta's real experiment")
+    return Dataset(features, y, treated.astype(np.int8), "Lenta's real experiment")

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from .. import _inputs
 from .._inputs import Array
-from ._experiment import Experiment
+from ._dataset import Dataset
 
 EffectShape = Literal["smooth", "step", "sparse", "constant", "none"]
 
@@ -26,7 +26,7 @@ def simulate_campaign(
     treated_rate: float = 0.15,
     revenue: bool = False,
     random_state: int | None = 0,
-) -> Experiment:
+) -> Dataset:
     """A simulated randomised campaign with standard normal features.
 
     The first four features set the chance of responding without treatment. The effect, on the
@@ -70,14 +70,14 @@ def simulate_campaign(
     y = (random.random(n_rows) < np.where(treatment, treated, control)).astype(np.int8)
     description = f"a simulated campaign, effect {effect}"
     if not revenue:
-        return Experiment(features, y, treatment.astype(np.int8), description, treated - control)
+        return Dataset(features, y, treatment.astype(np.int8), description, treated - control)
     mean_amount = 48 * np.exp(0.3 * x[2])
     amount = mean_amount * random.lognormal(-0.32, 0.8, n_rows)  # the noise's mean is 1
     true_effect = (treated - control) * mean_amount
-    return Experiment(features, y * amount, treatment.astype(np.int8), description, true_effect)
+    return Dataset(features, y * amount, treatment.astype(np.int8), description, true_effect)
 
 
-def simulate_lenta(n_rows: int = 687_029, *, random_state: int | None = 0) -> Experiment:
+def simulate_lenta(n_rows: int = 687_029, *, random_state: int | None = 0) -> Dataset:
     """`simulate_campaign` with Lenta's size, treated share and response rates, and no more."""
     data = simulate_campaign(
         n_rows,
@@ -90,7 +90,7 @@ def simulate_lenta(n_rows: int = 687_029, *, random_state: int | None = 0) -> Ex
     return dataclasses.replace(data, description="a simulated campaign with Lenta's rates")
 
 
-def simulate_criteo(n_rows: int = 13_979_592, *, random_state: int | None = 0) -> Experiment:
+def simulate_criteo(n_rows: int = 13_979_592, *, random_state: int | None = 0) -> Dataset:
     """`simulate_campaign` with Criteo's size, treated share and visit rates, and no more."""
     data = simulate_campaign(
         n_rows,

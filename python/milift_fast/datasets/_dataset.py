@@ -7,8 +7,8 @@ from .._inputs import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Experiment:
-    """An A/B test.
+class Dataset:
+    """The arrays of an A/B test.
 
     Attributes:
         X: Features: a pandas data frame from a loader, a float32 matrix from a simulator.
@@ -27,4 +27,4 @@ class Experiment:
     effect: Array | None = None
 
     def __repr__(self) -> str:
-        return f"<Experiment: {self.description}; {len(self.y):,} rows, {self.X.shape[1]} features>"
+        return f"<Dataset: {self.description}; {len(self.y):,} rows, {self.X.shape[1]} features>"
