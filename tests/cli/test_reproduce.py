@@ -92,3 +92,17 @@ def test_the_paired_margin_is_student_s():
 def test_true_auuc_of_two_rows():
     found = runs.against_truth(np.array([1.0, 0.0]), np.array([0.4, 0.0]))
     assert found == pytest.approx({"true_auuc": 0.15, "effect_rmse": 0.18**0.5})
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("simulated-lenta --file any.csv", "reads no file"),
+        ("lenta --targets any.csv", "are for kdd98"),
+    ],
+)
+def test_flags_that_do_not_fit_the_data_are_usage_errors(reproduce, line, message):
+    Path("any.csv").touch()
+    result = reproduce(line)
+    assert result.exit_code == 2
+    assert message in result.stderr

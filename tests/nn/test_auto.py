@@ -2,8 +2,6 @@ import pytest
 import torch
 
 import milift_fast as mf
-from milift_fast._reproduce import plain_networks
-from milift_fast._reproduce.study import _SIZES
 
 AUTO, OF_LOGITS = (mf.BagMILLoss(reduction="auto", from_logits=own) for own in (False, True))
 
@@ -59,17 +57,3 @@ def test_higher_derivatives_compilation_and_arms():
     treated, control, y, _ = batch(65_536)
     five = AUTO(treated[:, None].expand(-1, 5), control, y, torch.arange(65_536) % 6)
     assert five.item() == pytest.approx(0.02, rel=0.2)
-
-
-def test_the_study_runs_and_resumes(monkeypatch, tmp_path):
-    from milift_fast._cli import main
-
-    monkeypatch.setitem(_SIZES, True, (600, 4))
-    monkeypatch.delitem(plain_networks.NETWORKS, "paper-size")
-    line = f"reproduce simulated-campaign --study --reduced --repeats 2 --out {tmp_path / 'r.json'}"
-    main(line.split(), standalone_mode=False)
-    saved = (tmp_path / "r.json").read_text()
-    assert saved.count("weight decay") == 4
-    monkeypatch.setattr(torch.optim, "Adam", None)
-    main(line.split(), standalone_mode=False)
-    assert (tmp_path / "r.json").read_text() == saved

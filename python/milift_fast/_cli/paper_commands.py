@@ -1,7 +1,6 @@
 """The commands that bring their own data: the demonstration, and the papers' tables."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -32,10 +31,7 @@ def demo(hillstrom: Path | None, seed: int, paper: bool) -> None:
 
 
 @click.command()
-@click.argument(
-    "data",
-    type=click.Choice([*_PAPERS_DATA, "starbucks", "social-pressure", "simulated-campaign"]),
-)
+@click.argument("data", type=click.Choice(_PAPERS_DATA))
 @click.option(
     "--file", type=FILE, help="A local copy of the real data, which is otherwise downloaded."
 )
@@ -48,23 +44,31 @@ def demo(hillstrom: Path | None, seed: int, paper: bool) -> None:
     multiple=True,
     help="Run only this table; repeatable.",
 )
-@click.option("--study", is_flag=True, help="Find where the bag loss helps plain networks instead.")
 @click.option(
     "--reduced",
     is_flag=True,
-    help="Fewer rows and steps, and for the tables narrow layers: minutes, not days.",
+    help="Fewer rows and steps, and narrow layers: minutes, not days.",
 )
 @click.option(
     "--repeats",
     type=click.IntRange(2),
-    help="Fresh splits or simulations.  [default: 5; for kdd98, 3; for --study, 10]",
+    help="Fresh splits or simulations.  [default: 5; for kdd98, 3]",
 )
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
     help="The JSON file of results.  [default: reproduce-DATA[-reduced].json]",
 )
-def reproduce(**flags: Any) -> None:
+def reproduce(
+    data: str,
+    file: Path | None,
+    test_file: Path | None,
+    targets: Path | None,
+    tables: tuple[int, ...],
+    reduced: bool,
+    repeats: int | None,
+    out: Path | None,
+) -> None:
     """Rerun the uplift paper's Tables 2, 3 and 4, or with kdd98 the cost paper's profits.
 
     The papers' settings are the defaults. Uplift results are saved after every fit, so the same
@@ -75,9 +79,31 @@ def reproduce(**flags: Any) -> None:
 
     Example: milift reproduce hillstrom --file hillstrom.csv.gz --reduced
     """
-    from .._tasks.reproduce import reproduce
+    out = out or Path(f"reproduce-{data}{'-reduced' if reduced else ''}.json")
+    if data == "kdd98":
+        if tables or reduced:
+            raise click.UsageError("kdd98 has one table and one setting; drop --table, --reduced")
+        if bool(test_file) != bool(targets) or (test_file and not file):
+            raise click.UsageError("give --file alone, or with both --test-file and --targets")
+        from .._reproduce import profit_table
 
-    click.echo(reproduce(**flags))
+        text = profit_table(file, test_file, targets, n_repeats=repeats or 3, out=out)
+    else:
+        if test_file or targets:
+            raise click.UsageError("--test-file and --targets are for kdd98; leave them out")
+        if file and data.startswith("simulated"):
+            raise click.UsageError(f"{data} reads no file; leave out --file")
+        from .._reproduce import uplift_tables
+
+        text = uplift_tables(
+            data,
+            file,
+            numbers=sorted(set(tables or (2, 3, 4))),
+            reduced=reduced,
+            n_repeats=repeats or 5,
+            out=out,
+        )
+    click.echo(f"{text}\n\nEvery fit's figures are in {out}.")
 
 
 COMMANDS = [demo, reproduce]
