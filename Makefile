@@ -3,9 +3,15 @@ VENV ?= .venv
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 
+COMPILE = "$(VIRTUAL_ENV)/bin/maturin" develop --skip-install --quiet
+PIP_INSTALL = "$(VIRTUAL_ENV)/bin/python" -m pip install --quiet
+PRINT_DEPENDENCIES = import tomllib; \
+	print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")
+
 .PHONY: demo test lint docs build
 
-demo: build
+demo: $(VENV)/.installed-for-demo
+	$(COMPILE)
 	"$(VIRTUAL_ENV)/bin/milift" demo $(if $(HILLSTROM),--hillstrom "$(HILLSTROM)")
 
 test: build
@@ -24,10 +30,20 @@ docs: build
 	"$(VIRTUAL_ENV)/bin/mkdocs" build --quiet
 
 build: $(VENV)/.installed
-	"$(VIRTUAL_ENV)/bin/maturin" develop --skip-install --quiet
+	$(COMPILE)
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/bin/maturin:
 	test -x "$(VIRTUAL_ENV)/bin/python" || $(PYTHON) -m venv "$(VIRTUAL_ENV)"
-	"$(VIRTUAL_ENV)/bin/python" -m pip install --quiet maturin
-	"$(VIRTUAL_ENV)/bin/maturin" develop --extras dev,bench,spark
+	$(PIP_INSTALL) maturin
+
+# The package and its dependencies, less torch: the largest download, which the demo never imports.
+# The profile is that of `maturin develop`, so that the core is compiled once.
+$(VENV)/.installed-for-demo: pyproject.toml | $(VENV)/bin/maturin
+	"$(VIRTUAL_ENV)/bin/python" -c '$(PRINT_DEPENDENCIES)' | grep -v '^torch' > "$(VENV)/demo.txt"
+	$(PIP_INSTALL) --requirement "$(VENV)/demo.txt"
+	MATURIN_PEP517_ARGS="--profile dev" $(PIP_INSTALL) --no-deps --no-build-isolation --editable .
 	touch "$@"
+
+$(VENV)/.installed: pyproject.toml | $(VENV)/bin/maturin
+	"$(VIRTUAL_ENV)/bin/maturin" develop --extras dev,bench,spark
+	touch "$@" "$(VENV)/.installed-for-demo"
