@@ -10,20 +10,17 @@ from .design import (
 )
 from .drift import DRIFT_ROWS, drift_findings
 from .experiment import (
-    CHECKED_MONEY_ROWS,
     Context,
     all_findings,
     check,
-    checked_rows,
     design_findings,
     experiment_findings,
     feature_findings,
-    is_sampled,
     quick_findings,
-    sampled_rows,
 )
 from .finding import OBSERVED, UNUSABLE, Finding, Findings
 from .leaks import Target
 from .names import Names
 from .randomisation import telling_columns
 from .restated import refuse_restated
+from .sampling import CHECKED_MONEY_ROWS, checked_rows, is_sampled, sampled_rows

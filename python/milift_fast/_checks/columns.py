@@ -13,96 +13,121 @@ IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_]|user|cust(omer)?|client|member|account|order|row|person|visitor|donor|contact)"
     r"(id|uuid|guid|key|index|number|no|nr)$)|[a-z]I[dD]$|^(?i:id)[\W_]"
 )
-_JOINED_ID = re.compile("(?<![ab])id$", re.I)  # but not an amount paid or bid
-_YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
 GROUP_NAME = re.compile(
     "store|shop|branch|school|house|customer|user|account|cluster|group|site|geo|market|region",
     re.I,
 )
+_ENDS_IN_ID = re.compile("(?<![ab])id$", re.I)  # but not an amount paid or bid
+_YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
 _MIN_ROWS = 50
 
 
 def unusable_column(name: str, column: Column, n_rows: int) -> Iterator[Finding]:
-    """`column` may be a sample of `n_rows`. An identifier comes with any repeats of its values."""
+    """A finding if the column is constant, an identifier or free text, then one of any repeats.
+
+    `column` may be a sample of `n_rows`.
+    """
     values = column.values_present()
     n_distinct = _n_distinct(values)
-    if n_distinct + (len(values) < column.n_rows) < 2:
-        kind = "constant"
-    elif not (kind := _kind_of_unique(name, column, values, n_distinct, n_rows)):
-        return
-    yield Finding(kind, name, f"{name!r} is {UNUSABLE[kind]}; leave it out of the features")
-    if kind != "constant" and (n_repeats := len(values) - n_distinct):
-        yield _repeats(name, n_repeats, f"a value of {name!r}", False)
+    has_missing = len(values) < column.n_rows
+    if n_distinct + has_missing < 2:
+        yield _unusable("constant", name)
+    elif kind := _identifier_or_free_text(name, column, values, n_distinct, n_rows):
+        yield _unusable(kind, name)
+        if n_distinct < len(values):
+            yield _repeated_rows(len(values) - n_distinct, column=name)
 
 
 def repeated_identifier(name: str, column: Column) -> Finding | None:
-    """Of a column that is named as one. A product's code may repeat, but not a customer's."""
+    """A finding if a column that is named as an identifier has repeats.
+
+    One with few values, such as a product's code, may repeat, unless it is named as a group.
+    """
     if not IDENTIFIER_NAME.search(name):
         return None
-    n_distinct = _n_distinct(values := column.values_present())
-    least = max(0 if GROUP_NAME.search(name) else len(values) / 10, _MIN_ROWS / 2)
-    if least < n_distinct < len(values):
-        return _repeats(name, len(values) - n_distinct, f"a value of {name!r}", False)
+    values = column.values_present()
+    n_distinct = _n_distinct(values)
+    min_distinct = max(0 if GROUP_NAME.search(name) else len(values) / 10, _MIN_ROWS / 2)
+    if min_distinct < n_distinct < len(values):
+        return _repeated_rows(len(values) - n_distinct, column=name)
     return None
 
 
 def dates_as_text(name: str, column: Column) -> Iterator[Finding]:
-    if isinstance(column, Labels):
-        head = [column.labels[code] for code in column.codes[:100] if code >= 0]
-        if head and all(map(_YEAR_LAST.fullmatch, head)):
-            message = (
-                f"{name!r} is read as text, since dates such as {head[0][:40]!r} are ambiguous; "
-                "write them as 2024-12-31 for the model to use their order"
-            )
-            yield Finding("dates_as_text", name, message)
+    """A finding if the first labels are all dates with the year last, such as 01/02/2024."""
+    if not isinstance(column, Labels):
+        return
+    head = [column.labels[code] for code in column.codes[:100] if code >= 0]
+    if head and all(map(_YEAR_LAST.fullmatch, head)):
+        message = (
+            f"{name!r} is read as text, since dates such as {head[0][:40]!r} are ambiguous; "
+            "write them as 2024-12-31 for the model to use their order"
+        )
+        yield Finding("dates_as_text", name, message)
 
 
 def copied_rows(columns: Sequence[Column]) -> Iterator[Finding]:
-    """Rows that repeat another, where one column is so fine that chance would not do it."""
-    hashes = np.zeros(n_rows := columns[0].n_rows, np.uint64)
+    """A finding if rows repeat, although one column is too fine for them to do so by chance."""
+    if len(columns) < 2:
+        return
+    n_rows = columns[0].n_rows
+    hashes = np.zeros(n_rows, np.uint64)
     for column in columns:
         hashes = scrambled(hashes + column.comparable().astype(np.float64).view(np.uint64))
-    _, firsts, counts = np.unique(hashes, return_index=True, return_counts=True)
+    _, first_rows, counts = np.unique(hashes, return_index=True, return_counts=True)
     # Many customers may share a few default rows, such as those of a new account.
-    if len(columns) < 2 or len(counts) < max(n_rows / 10, _MIN_ROWS) or (counts > 1).mean() < 0.03:
+    if len(counts) < max(n_rows / 10, _MIN_ROWS) or (counts > 1).mean() < 0.03:
         return
-    if max(_n_distinct(column.take(firsts).values_present()) for column in columns) > 0.8 * len(
-        firsts
-    ):
-        yield _repeats(None, n_rows - len(firsts), "another row's features", True)
+    finest = max(_n_distinct(column.take(first_rows).values_present()) for column in columns)
+    if finest > 0.8 * len(first_rows):
+        yield _repeated_rows(n_rows - len(first_rows), column=None)
 
 
-def _kind_of_unique(name: str, column: Column, values: Array, n_distinct: int, n_rows: int) -> str:
-    """Empty if the column is of use."""
+def _identifier_or_free_text(
+    name: str, column: Column, values: Array, n_distinct: int, n_rows: int
+) -> str | None:
+    """Which of those two kinds of finding fits the column, if either does."""
     if len(values) < _MIN_ROWS:
-        return ""
-    if not isinstance(column, Labels) and (
-        column.kind != "numbers" or (values.round() != values).any()
-    ):
-        return ""
+        return None
+    is_text = isinstance(column, Labels)
+    if not isinstance(column, Labels) and column.kind != "numbers":
+        return None
+    if not is_text and (values.round() != values).any():
+        return None
     if IDENTIFIER_NAME.search(name) and n_distinct > max(len(values) / 10, _MIN_ROWS / 2):
         return "identifier"
     if n_distinct < 0.9 * len(values):
-        return ""
-    if _JOINED_ID.search(name):
+        return None
+    if _ENDS_IN_ID.search(name):
         return "identifier"
-    if isinstance(column, Labels):
+    if is_text:
         return "free_text"
-    # An amount is spread unevenly; a serial number fills its range, or has a fixed, long width.
+    return "identifier" if _is_serial_number(values, n_rows) else None
+
+
+def _is_serial_number(values: Array, n_rows: int) -> bool:
+    """Whether values fill their range, or have a fixed, long width. Amounts do neither."""
     low, high = float(values.min()), float(values.max())
-    is_serial = high - low < 4 * n_rows or (low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}"))
-    return "identifier" if is_serial else ""
+    return high - low < 4 * n_rows or (low >= 1e6 and len(f"{low:.0f}") == len(f"{high:.0f}"))
 
 
 def _n_distinct(values: Array) -> int:
+    if not len(values):
+        return 0
     ordered = np.sort(values)
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
-def _repeats(name: str | None, n_rows: int, what: str, is_serious: bool) -> Finding:
+def _unusable(kind: str, name: str) -> Finding:
+    return Finding(kind, name, f"{name!r} is {UNUSABLE[kind]}; leave it out of the features")
+
+
+def _repeated_rows(n_repeats: int, *, column: str | None) -> Finding:
+    """The finding that a column's values repeat or, more seriously, that whole rows do."""
+    what = "another row's features" if column is None else f"a value of {column!r}"
     message = (
-        f"at least {n_rows:,} rows repeat {what}. If they are the same customers, the result looks "
-        "better and surer than it is; keep one row for each, or name the column that tells them "
-        "apart in --group or groups="
+        f"at least {n_repeats:,} rows repeat {what}. If they are the same customers, the result "
+        "looks better and surer than it is; keep one row for each, or name the column that tells "
+        "them apart in --group or groups="
     )
-    return Finding("repeated_rows", name, message, is_serious)
+    return Finding("repeated_rows", column, message, is_serious=column is None)

@@ -15,7 +15,9 @@ from .leaks import leak_evidence, targets_of
 from .names import Names
 from .randomisation import imbalances, predictability_of_arm, telling_columns
 
-_SERIOUS_GAP, _LEAST_GAP = 0.2, 0.1  # between treated shares
+# Between the highest and the lowest treated share among a column's values.
+_MIN_GAP = 0.1
+_SERIOUS_GAP = 0.2
 _IF_BY_DESIGN = (
     "If the chance of treatment differed by design, give it in --propensity or propensity=; if "
     "nobody randomised, use --observational or propensity='estimate'"
@@ -25,27 +27,40 @@ _IF_BY_DESIGN = (
 def with_groups_found(
     tables: Sequence[Table], rows: Rows, keep: Collection[str], n_rows: int
 ) -> tuple[list[Finding], Rows]:
-    """The rows with the groups that a column shows, if those are coarser than any given."""
-    at, columns = independent_rows(rows), dict[str, Column]()
+    """Any finding of groups or repeats, and the rows with the groups that it found.
+
+    `rows` may be a sample of `n_rows`. Groups that lie within those given are passed over.
+    """
+    columns: dict[str, Column] = {}
     for table in tables:
         columns |= {name: table.column(name) for name in table.names if name not in keep}
-    some = {name: column.take(at) for name, column in columns.items()}
-    if not (likely := likely_groups(some, rows.take(at), rows.n_rows / n_rows)):
-        each = (repeated_identifier(*named) for named in columns.items() if rows.groups is None)
-        return list(filter(None, each))[:1], rows
-    values, codes = np.unique(columns[str(likely.column)].comparable(), return_inverse=True)
+    independent = independent_rows(rows)
+    thinned = {name: column.take(independent) for name, column in columns.items()}
+    finding = likely_groups(thinned, rows.take(independent), rows.n_rows / n_rows)
+    if finding is None:
+        if rows.groups is None:
+            for name, column in columns.items():
+                if repeats := repeated_identifier(name, column):
+                    return [repeats], rows
+        return [], rows
+    values, codes = np.unique(columns[str(finding.column)].comparable(), return_inverse=True)
     if (values != values.round()).any():  # no label, so it may only show that whole rows repeat
-        likely = next(copied_rows(list(some.values())), likely)
-    return [likely], replace(rows, groups=codes)
+        finding = next(copied_rows(list(thinned.values())), finding)
+    return [finding], replace(rows, groups=codes)
+
+
+def _independent_part(table: Table, rows: Rows) -> tuple[Table, Rows]:
+    independent = independent_rows(rows)
+    return table.take(independent), rows.take(independent)
 
 
 def randomisation_findings(
     table: Table, rows: Rows, names: Names, *, quick: bool, what: str = "features"
 ) -> Iterator[Finding]:
-    """`table` holds only what was known before the campaign."""
+    """A finding if `table`, all of which was known before the campaign, predicts the arm."""
     if rows.chances_vary or not table.names:
         return
-    table, rows = table.take(at := independent_rows(rows)), rows.take(at)
+    table, rows = _independent_part(table, rows)
     if auc := predictability_of_arm(table, rows, quick=quick):
         message = (
             f"the {what} predict who was treated, in {names.treatment!r} (AUC {auc:.2f} from "
@@ -58,41 +73,50 @@ def randomisation_findings(
 def uneven_share_findings(
     table: Table, rows: Rows, names: Names, n_rows: int, ignored: Collection[str] = ()
 ) -> Iterator[Finding]:
-    """Of columns that may have been recorded after the campaign, and so differ with good reason."""
+    """At most one finding, for a column by which the treated share differs.
+
+    These columns may have been recorded after the campaign, and so differ with good reason.
+    """
     if rows.chances_vary:
         return
-    table, rows = table.take(at := independent_rows(rows)), rows.take(at)
+    table, rows = _independent_part(table, rows)
     found = []
     for name, _, lowest, highest in imbalances(table, rows):
-        column, is_ignored = table.column(name), name in ignored
-        is_leak = any(leak_evidence(column, target) for target in targets_of(rows, names))
+        if highest - lowest <= _MIN_GAP:
+            continue
+        column = table.column(name)
+        if any(leak_evidence(column, target) for target in targets_of(rows, names)):
+            continue
         # A file that was sorted by arm and then numbered is sound.
-        is_row_number = any(unusable_column(name, column, n_rows))
-        if highest - lowest > _LEAST_GAP and not is_leak and not is_row_number:
-            message = (
-                f"the treated share runs from {lowest:.0%} to {highest:.0%} with {name!r}, so "
-                f"effects may be biased. {_IF_BY_DESIGN}. If the column was recorded after the "
-                f"campaign, all is well{'' if is_ignored else '; name it in --ignore'}"
-            )
-            is_serious = not is_ignored and highest - lowest > _SERIOUS_GAP
-            found.append(Finding("uneven_shares", name, message, is_serious))
+        if any(unusable_column(name, column, n_rows)):
+            continue
+        message = (
+            f"the treated share runs from {lowest:.0%} to {highest:.0%} with {name!r}, so "
+            f"effects may be biased. {_IF_BY_DESIGN}. If the column was recorded after the "
+            "campaign, all is well"
+        )
+        if name not in ignored:
+            message += "; name it in --ignore"
+        is_serious = name not in ignored and highest - lowest > _SERIOUS_GAP
+        found.append(Finding("uneven_shares", name, message, is_serious))
     if found:
         yield max(found, key=lambda finding: finding.is_serious)
 
 
 def arm_findings(n_responders: Sequence[int] | Array, names: Names) -> Iterator[Finding]:
-    for count, name in ((min(n_responders[1:]), "treated"), (n_responders[0], "control")):
+    """Findings of too few responders. `n_responders` is by arm, from the control's on."""
+    treated = "the treated" if len(n_responders) == 2 else "one treated"
+    for count, arm in ((min(n_responders[1:]), treated), (n_responders[0], "the control")):
         if count < 3 * MIN_RESPONDERS:
-            which = "the" if len(n_responders) == 2 or name == "control" else "one"
             message = (
-                f"only {count} rows of {which} {name} arm have {names.outcome!r} other than 0, so "
+                f"only {count} rows of {arm} arm have {names.outcome!r} other than 0, so "
                 "there is little to learn from; use more rows, or a commoner outcome"
             )
             yield Finding("few_responders", names.outcome, message)
 
 
 def dominance_findings(batches: Iterable[Rows], names: Names) -> Iterator[Finding]:
-    """Of all the rows, and not a sample, with their outcomes as recorded."""
+    """A finding if a few rows carry the result. Pass all the rows, with outcomes as recorded."""
     if dominant := dominant_rows(rows.any_against_none() for rows in batches):
         message = dominant.described(repr(names.outcome), names.weighting)
         column = None if dominant.is_by_weight else names.outcome
@@ -100,7 +124,7 @@ def dominance_findings(batches: Iterable[Rows], names: Names) -> Iterator[Findin
 
 
 def dominant_value_findings(batches: Iterable[tuple[Rows, Array]]) -> Iterator[Finding]:
-    """The same for revenue, given each row's value of a unit of its outcome."""
+    """`dominance_findings` for revenue. Each batch has its rows' value of a unit of outcome."""
     revenues = (
         replace(rows, outcome=rows.outcome * value, offset=None).any_against_none()
         for rows, value in batches
@@ -111,11 +135,13 @@ def dominant_value_findings(batches: Iterable[tuple[Rows, Array]]) -> Iterator[F
 
 
 def money_findings(money: Mapping[str, Array], rows: Rows, names: Names) -> Iterator[Finding]:
-    """`money` holds the values and costs that differ between rows."""
-    rows = rows.take(at := independent_rows(rows))
+    """Findings of leaks in `money`, which holds the values and costs that differ between rows."""
+    independent = independent_rows(rows)
+    rows = rows.take(independent)
     for name, amounts in money.items():
+        column = Numbers(amounts[independent].astype(np.float64))
         for target in targets_of(rows, names):
-            if evidence := leak_evidence(Numbers(amounts[at].astype(np.float64)), target):
+            if evidence := leak_evidence(column, target):
                 message = (
                     f"the {name} looks as if it was recorded after the campaign: {evidence}. If "
                     "so, the profits are wrong; use what was known of each customer beforehand"
@@ -124,6 +150,7 @@ def money_findings(money: Mapping[str, Array], rows: Rows, names: Names) -> Iter
 
 
 def baseline_findings(rows: Rows) -> Iterator[Finding]:
+    """A finding if the CUPED baseline differs between the arms."""
     if message := rows.baseline_fault():
         yield Finding("baseline", "baseline", message, is_serious=True)
 
@@ -131,14 +158,14 @@ def baseline_findings(rows: Rows) -> Iterator[Finding]:
 def missing_outcome_findings(
     name: str, missing: Sequence[int], sizes: Sequence[int]
 ) -> Iterator[Finding]:
-    """Each is by arm, from the control's on."""
-    share, shares = sum(missing) / sum(sizes), np.divide(missing, sizes)
+    """A finding of differential attrition. Both counts are by arm, from the control's on."""
+    share = sum(missing) / sum(sizes)
+    shares = np.divide(missing, sizes)
     errors = np.sqrt(share * (1 - share) * (1 / np.array(sizes[1:]) + 1 / sizes[0]))
     if (np.abs(shares[1:] - shares[0]) > 3.3 * errors).any():
         message = (
             f"{name!r} is missing for {shares.min():.1%} of one arm and {shares.max():.1%} of "
-            "another, "
-            "so the rows that are left are no longer alike; find the missing outcomes, or fill "
-            "them in"
+            "another, so the rows that are left are no longer alike; find the missing outcomes, "
+            "or fill them in"
         )
         yield Finding("missing_outcomes", name, message, is_serious=True)

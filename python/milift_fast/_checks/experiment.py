@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data import Rows, Table, is_estimated, row_draws, table_and_rows
+from .._data import Column, Rows, Table, is_estimated, table_and_rows
 from .._inputs import Array
 from .columns import copied_rows, dates_as_text, unusable_column
 from .design import (
@@ -17,17 +17,14 @@ from .design import (
     with_groups_found,
 )
 from .finding import UNUSABLE, Finding, Findings
-from .groups import is_of_the_group, one_row_each
+from .groups import is_constant_within, one_row_each
 from .leaks import Target, leak_evidence, targets_of
 from .names import Names
 from .restated import restated
+from .sampling import checked_rows, sampled_rows
 
-CHECKED_MONEY_ROWS = 200_000
-_CHECKED_CELLS = 2**23
-_MIN_CHECKED_ROWS = 20_000
 _QUICK_ROWS = 10_000
 _QUICK_KINDS = "leak", "identifier", "groups", "repeated_rows", "randomisation"
-_SAMPLE_SEED = 2**33  # no seed of a split
 
 
 class Context(NamedTuple):
@@ -35,6 +32,8 @@ class Context(NamedTuple):
 
     Attributes:
         keep: Columns that no check may blame.
+        is_observed: Whether nobody randomised, so that the features may predict the arm.
+        quick: Whether to skip the checks that cost much beside a fit.
         features: Columns that were named as such, and so are no leaks, but may be groups.
         ignored: Columns that may have been recorded after the campaign.
     """
@@ -76,8 +75,15 @@ def check(
         What was noticed, which is empty if all is well. Bad input raises instead.
     """
     is_observed = is_estimated(propensity)
-    design = sample_weight, None if is_observed else propensity, groups
-    table, rows = table_and_rows(X, y, treatment, *design, control=control)
+    table, rows = table_and_rows(
+        X,
+        y,
+        treatment,
+        sample_weight=sample_weight,
+        propensity=None if is_observed else propensity,
+        groups=groups,
+        control=control,
+    )
     rows.require_both_arms()
     names = Names.of(y, treatment)
     found = all_findings(table, rows, Context(names, keep, rows.n_rows, is_observed))
@@ -85,54 +91,68 @@ def check(
 
 
 def all_findings(table: Table, rows: Rows, context: Context) -> list[Finding]:
-    if not isinstance(keep := context.keep, Collection) or isinstance(keep, str):
+    """The findings of every check but dominance, on a sample if the table is large."""
+    keep = context.keep
+    if not isinstance(keep, Collection) or isinstance(keep, str):
         raise TypeError(f"keep is {keep!r}; give a list of the names of columns of X")
     if unknown := set(keep) - set(table.names):
         raise ValueError(f"keep has {unknown.pop()!r}, which is no column of X; check the spelling")
-    at = sampled_rows(rows.n_rows, checked_rows(len(table.names)))
-    found = experiment_findings(table.take(at), rows.take(at), context)
-    return [*arm_findings(rows.take(rows.counted()).counts()[:, 1], context.names), *found]
+    sample = sampled_rows(rows.n_rows, checked_rows(len(table.names)))
+    found = experiment_findings(table.take(sample), rows.take(sample), context)
+    n_responders = rows.take(rows.counted()).counts()[:, 1]
+    return [*arm_findings(n_responders, context.names), *found]
 
 
 def quick_findings(table: Table, rows: Rows, context: Context) -> list[Finding]:
-    """The checks that cost next to nothing beside a fit."""
-    at = rows.counted()
-    if len(at) > _QUICK_ROWS:
-        at = np.sort(np.random.default_rng(0).choice(at, _QUICK_ROWS, replace=False))
-    found = experiment_findings(table.take(at), rows.take(at), context._replace(quick=True))
-    is_plain = rows.is_binary and rows.weight is None and not rows.chances_vary
-    dominant = () if is_plain else dominance_findings([rows], context.names)
-    return [*(finding for finding in found if finding.kind in _QUICK_KINDS), *dominant]
+    """The findings of the checks that cost next to nothing beside a fit."""
+    sample = rows.counted()
+    if len(sample) > _QUICK_ROWS:
+        sample = np.sort(np.random.default_rng(0).choice(sample, _QUICK_ROWS, replace=False))
+    found = experiment_findings(table.take(sample), rows.take(sample), context._replace(quick=True))
+    found = [finding for finding in found if finding.kind in _QUICK_KINDS]
+    # No row can dominate if all outcomes are 0/1 and all rows count alike.
+    if not rows.is_binary or rows.weight is not None or rows.chances_vary:
+        found += dominance_findings([rows], context.names)
+    return found
 
 
 def experiment_findings(
     table: Table, rows: Rows, context: Context, others: Table | None = None
 ) -> list[Finding]:
-    """`others` holds the columns that are no features, which may still give the design away."""
-    names, keep, n_rows, is_observed, quick, features, ignored = context
-    at = rows.counted()
-    tables = [own.take(at) for own in (table, others) if own]
-    of_groups, rows = with_groups_found(tables, rows.take(at), keep, n_rows)
-    table, targets = tables[0], targets_of(rows, names, is_observed=is_observed)
+    """The findings of the features, the groups and the randomisation, on exactly these rows.
+
+    `others` holds the columns that are no features, which may still give the design away.
+    """
+    counted = rows.counted()
+    table = table.take(counted)
+    others = others.take(counted) if others else None
+    group_findings, rows = with_groups_found(
+        [table, others] if others else [table], rows.take(counted), context.keep, context.n_rows
+    )
+    targets = targets_of(rows, context.names, is_observed=context.is_observed)
     found = feature_findings(table, targets, context, rows)
-    named = {finding.column for finding in found if finding.kind == "leak"}.union(keep, features)
-    for name, target in () if quick else restated(table, {"outcome": rows.outcome}):
-        if name not in named:
-            found.append(
-                Finding("leak", name, f"{name!r} restates the {target}. Leave it out", True)
-            )
-    found = list(dict.fromkeys([*found, *of_groups]))
-    if is_observed:
+    if not context.quick:
+        exempt = {*_columns_of(found, "leak"), *context.keep, *context.features}
+        for name, target in restated(table, {"outcome": rows.outcome}):
+            if name not in exempt:
+                message = f"{name!r} restates the {target}. Leave it out"
+                found.append(Finding("leak", name, message, is_serious=True))
+    found = list(dict.fromkeys([*found, *group_findings]))
+    if context.is_observed:
         return found
+
     # A leak predicts the arm too, and needs no second finding.
-    left_out = {finding.column for finding in found if finding.kind in ("leak", *UNUSABLE)}
+    left_out = _columns_of(found, "leak", *UNUSABLE)
     usable = table.only([name for name in table.names if name not in left_out])
-    for unused in tables[1:]:
-        found += uneven_share_findings(unused, rows.any_against_none(), names, n_rows, ignored)
+    if others:
+        found += uneven_share_findings(
+            others, rows.any_against_none(), context.names, context.n_rows, context.ignored
+        )
     for arm in range(1, rows.n_arms):
-        own, pair = rows.pair(arm)
-        some = usable if isinstance(own, slice) else usable.take(own)
-        if broken := list(randomisation_findings(some, pair, names, quick=quick)):
+        in_pair, pair = rows.pair(arm)
+        features = usable if isinstance(in_pair, slice) else usable.take(in_pair)
+        broken = list(randomisation_findings(features, pair, context.names, quick=context.quick))
+        if broken:
             return [*found, *broken]
     return found
 
@@ -140,14 +160,19 @@ def experiment_findings(
 def design_findings(
     scores: Table | None, others: Table | None, rows: Rows, context: Context
 ) -> list[Finding]:
-    """For judging scores, beside columns of which nothing is known."""
-    at = rows.counted()
-    scores, others = (own and own.take(at) for own in (scores, others))
-    tables = [own for own in (others, scores) if own]
-    found, rows = with_groups_found(tables, rows.take(at), context.keep, context.n_rows)
+    """The findings of the groups and the randomisation, for judging scores with no features.
+
+    Nothing is known of the columns in `others`, which may have been recorded after the campaign.
+    """
+    counted = rows.counted()
+    scores = scores.take(counted) if scores else None
+    others = others.take(counted) if others else None
+    tables = [table for table in (others, scores) if table]
+    found, rows = with_groups_found(tables, rows.take(counted), context.keep, context.n_rows)
     if context.is_observed:
         return found
-    rows, uneven = rows.any_against_none(), list[Finding]()
+    rows = rows.any_against_none()
+    uneven: list[Finding] = []
     if others:
         exempt = {*context.keep, *context.features, *context.ignored}
         unknown = others.only([name for name in others.names if name not in exempt])
@@ -160,40 +185,40 @@ def design_findings(
 def feature_findings(
     table: Table, targets: Sequence[Target], context: Context, rows: Rows | None = None
 ) -> list[Finding]:
-    found, columns = list[Finding](), {name: table.column(name) for name in table.names}
+    """The findings of unusable columns, leaks and copied rows. `rows` gives any groups."""
     groups = None if rows is None else rows.groups
     thinned = slice(None) if rows is None or groups is None else one_row_each(rows)
+    columns = {name: table.column(name) for name in table.names}
+    found: list[Finding] = []
     for name, column in columns.items():
         found += dates_as_text(name, column)
         if name in context.keep or name in context.features:
             continue
         if unusable := list(unusable_column(name, column, context.n_rows)):
-            found += unusable if groups is None else unusable[:1]
+            found += unusable if groups is None else unusable[:1]  # groups explain the repeats
             continue
-        # A group's own trait is one piece of evidence, however many rows repeat it.
-        at = thinned if groups is not None and is_of_the_group(column, groups) else slice(None)
-        each = (
-            leak_evidence(column.take(at), own._replace(is_true=own.is_true[at])) for own in targets
-        )
-        if evidence := next(filter(None, each), None):
+        # A group's trait is one piece of evidence, however many rows repeat it.
+        is_trait = groups is not None and is_constant_within(column.comparable(), groups)
+        if leak := _leak(name, column, targets, thinned if is_trait else slice(None)):
+            found.append(leak)
+    if not context.quick:
+        found += copied_rows([column.take(thinned) for column in columns.values()])
+    return found
+
+
+def _leak(
+    name: str, column: Column, targets: Sequence[Target], rows: Array | slice
+) -> Finding | None:
+    column = column.take(rows)
+    for target in targets:
+        if evidence := leak_evidence(column, target._replace(is_true=target.is_true[rows])):
             message = (
                 f"{name!r} looks as if it was recorded after the campaign: {evidence}. Leave it "
                 "out, unless it was known beforehand"
             )
-            found.append(Finding("leak", name, message, is_serious=True))
-    if context.quick:
-        return found
-    return [*found, *copied_rows([column.take(thinned) for column in columns.values()])]
+            return Finding("leak", name, message, is_serious=True)
+    return None
 
 
-def checked_rows(n_columns: int) -> int:
-    return max(_CHECKED_CELLS // n_columns, _MIN_CHECKED_ROWS)
-
-
-def is_sampled(numbers: Array, share: float) -> Array:
-    """The same rows, whether they come at once or in batches."""
-    return np.asarray(row_draws(numbers, _SAMPLE_SEED) < share)
-
-
-def sampled_rows(n_rows: int, n_wanted: int) -> Array:
-    return np.flatnonzero(is_sampled(np.arange(n_rows), n_wanted / n_rows))
+def _columns_of(findings: Sequence[Finding], *kinds: str) -> set[str | None]:
+    return {finding.column for finding in findings if finding.kind in kinds}

@@ -19,7 +19,7 @@ _MIN_SURPRISE = 20.0  # chance gives so pure a group once in e^20 tries
 
 
 class Target(NamedTuple):
-    """Something that no column known beforehand should settle."""
+    """Something that no column known beforehand should settle, and words for its two sides."""
 
     is_true: Array
     if_false: str
@@ -27,13 +27,15 @@ class Target(NamedTuple):
 
 
 def targets_of(rows: Rows, names: Names, *, is_observed: bool = False) -> list[Target]:
-    has = f"have {names.outcome!r}"
-    responded = Target(rows.outcome != 0, f"{has} 0", f"{has} other than 0")
+    """Who responded and, if all rows had one propensity, who was treated."""
+    have = f"have {names.outcome!r}"
+    responded = Target(rows.outcome != 0, f"{have} 0", f"{have} other than 0")
     treated = Target(rows.arm != 0, "are in the control arm", "are treated")
     return [responded] if is_observed or rows.chances_vary else [responded, treated]
 
 
 def leak_evidence(column: Column, target: Target) -> str | None:
+    """Words for any large set of rows that share both a value and a side of the target."""
     share = target.is_true.mean()
     if share in (0, 1):
         return None
@@ -50,9 +52,10 @@ def leak_evidence(column: Column, target: Target) -> str | None:
         )
     for groups, described in groupings:
         distinct, sizes, n_true = _common_groups(groups, target.is_true)
-        chance = np.where(n_true > 0, share, 1 - share)
-        is_large = sizes >= _MIN_SHARE_OF_SIDE * chance * len(groups)
-        surprise = -sizes * np.log(chance) * (is_large & ((n_true == 0) | (n_true == sizes)))
+        share_of_side = np.where(n_true > 0, share, 1 - share)
+        is_large = sizes >= _MIN_SHARE_OF_SIDE * share_of_side * len(groups)
+        is_pure = (n_true == 0) | (n_true == sizes)
+        surprise = np.where(is_large & is_pure, -sizes * np.log(share_of_side), 0)
         if surprise.max(initial=0) >= _MIN_SURPRISE:
             worst = int(surprise.argmax())
             rows = f"all {sizes[worst]:,} rows where it {described(distinct[worst])}"
@@ -62,20 +65,24 @@ def leak_evidence(column: Column, target: Target) -> str | None:
 
 def _common_groups(groups: Array, is_true: Array) -> tuple[Array, Array, Array]:
     """The values that enough rows share, those rows' number, and how many of them are true."""
-    if groups.dtype == bool:
-        distinct, inside = np.arange(2), np.count_nonzero(groups)
-        both = np.count_nonzero(groups & is_true)
-        sizes = np.array([len(groups) - inside, inside])
-        n_true = np.array([np.count_nonzero(is_true) - both, both])
-        return distinct[sizes >= _MIN_ROWS], sizes[sizes >= _MIN_ROWS], n_true[sizes >= _MIN_ROWS]
+    if groups.dtype == bool:  # which needs no sort
+        n_inside = np.count_nonzero(groups)
+        n_true_inside = np.count_nonzero(groups & is_true)
+        sizes = np.array([len(groups) - n_inside, n_inside])
+        n_true = np.array([np.count_nonzero(is_true) - n_true_inside, n_true_inside])
+        common = np.flatnonzero(sizes >= _MIN_ROWS)
+        return common, sizes[common], n_true[common]
     ordered = np.sort(groups)
     reach = _MIN_ROWS - 1
-    distinct = np.unique(ordered[reach:][ordered[reach:] == ordered[:-reach]])
-    sizes, n_true = (
-        pool.searchsorted(distinct, "right") - pool.searchsorted(distinct)
-        for pool in (ordered, np.sort(groups[is_true]) if len(distinct) else ordered)
-    )
-    return distinct, sizes, n_true
+    common = np.unique(ordered[reach:][ordered[reach:] == ordered[:-reach]])
+    sizes = _occurrences(common, ordered)
+    if not len(common):
+        return common, sizes, sizes
+    return common, sizes, _occurrences(common, np.sort(groups[is_true]))
+
+
+def _occurrences(values: Array, ordered: Array) -> Array:
+    return np.asarray(ordered.searchsorted(values, "right") - ordered.searchsorted(values))
 
 
 def _described(column: Column, value: float) -> str:

@@ -10,7 +10,11 @@ class Names(NamedTuple):
 
     @classmethod
     def of(cls, y: Any, treatment: Any) -> "Names":
-        """The names of series, where they have one."""
-        found = (getattr(column, "name", None) for column in (y, treatment))
-        pairs = zip(found, cls(), strict=False)
-        return cls(*(name if name and isinstance(name, str) else plain for name, plain in pairs))
+        """The names of two series, or the defaults where they have none."""
+        default = cls()
+        return cls(_name_of(y, default.outcome), _name_of(treatment, default.treatment))
+
+
+def _name_of(column: Any, default: str) -> str:
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) and name else default

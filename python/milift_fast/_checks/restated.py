@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data import Rows, Table
 from .._inputs import Array
-from .groups import is_of_the_group, looks_like_groups, one_row_each
+from .groups import is_constant_within, looks_like_groups, one_row_each
 
 _HEAD = slice(2_000)
 _MAX_VALUES = 16
@@ -16,13 +16,13 @@ _MIN_ROWS_PER_SIDE = 3
 
 
 def refuse_restated(table: Table, given: Rows | dict[str, Array]) -> None:
-    """Of an experiment's rows, or of other targets by name."""
-    rows = given if isinstance(given, Rows) else None
-    targets = (
-        {"treatment": given.arm, "outcome": given.outcome} if isinstance(given, Rows) else given
-    )
+    """Raises if a column restates the rows' arm or outcome, or one of the named targets."""
+    if isinstance(given, Rows):
+        targets = {"treatment": given.arm, "outcome": given.outcome}
+    else:
+        targets = given
     for name, target in restated(table, targets):
-        if not (rows and _is_chance_of_groups(name, table, rows)):
+        if not (isinstance(given, Rows) and _is_explained_by_groups(name, table, given)):
             raise ValueError(
                 f"column {name!r} of X restates the {target}; drop it, since features must be "
                 "known before the campaign"
@@ -39,27 +39,32 @@ def restated(table: Table, targets: dict[str, Array]) -> Iterator[tuple[str, str
             side = sides[target_name]
             if not (_equal(head, target[_HEAD]) or _decides(head, side[_HEAD], 0)):
                 continue
-            values, n_rarer = table.column(name).comparable(), min(side.sum(), (~side).sum())
-            if len(values) >= 2 * _MIN_ROWS_PER_VALUE and (
-                (n_rarer and _equal(values, target))
-                or (n_rarer >= _MIN_ROWS_PER_SIDE and _decides(values, side, _MIN_ROWS_PER_VALUE))
-            ):
+            if _restates(table.column(name).comparable(), target, side):
                 yield name, target_name
 
 
-def _is_chance_of_groups(name: str, table: Table, rows: Rows) -> bool:
-    """Any trait of a few stores settles the arm, if the stores were assigned whole."""
+def _restates(values: Array, target: Array, side: Array) -> bool:
+    n_rarer = min(side.sum(), (~side).sum())
+    if len(values) < 2 * _MIN_ROWS_PER_VALUE or not n_rarer:
+        return False
+    if _equal(values, target):
+        return True
+    return bool(n_rarer >= _MIN_ROWS_PER_SIDE) and _decides(values, side, _MIN_ROWS_PER_VALUE)
+
+
+def _is_explained_by_groups(name: str, table: Table, rows: Rows) -> bool:
+    """Whether the column is a group or its trait: any trait of a few stores settles their arms."""
     column = table.column(name)
-    if rows.groups is None or not is_of_the_group(column, rows.groups):
+    values = column.comparable()
+    if rows.groups is None or not is_constant_within(values, rows.groups):
         return looks_like_groups(name, column, rows)
     # Two values that part the arms exactly are the arm itself, however few the groups.
-    return len(np.unique(column.comparable())) > max(
-        rows.n_arms, len(one_row_each(rows)) // _MIN_ROWS_PER_VALUE
-    )
+    n_units = len(one_row_each(rows))
+    return len(np.unique(values)) > max(rows.n_arms, n_units // _MIN_ROWS_PER_VALUE)
 
 
 def _sides(target: Array) -> Array:
-    """Treated or not; responded or not."""
+    """Whether each row was treated, or responded."""
     return np.asarray(target != (target.min() if target.all() else 0))
 
 

@@ -25,9 +25,9 @@ def labelled_rows(
     arms: Sequence[Any] | None = None,
     **options: Any,
 ) -> Rows:
-    """Checked rows. `arms` fixes the treated labels, of which a batch may lack some.
+    """Checked rows, of a treatment that holds labels or, without a `control`, 0 and 1.
 
-    Without a `control`, the treatment is 0/1. `options` are those of `Rows.of`.
+    `arms` fixes the treated labels, of which a batch may lack some. `options` go to `Rows.of`.
     """
     name = options.get("outcome_name", "y_true")
     if control is None:
@@ -37,33 +37,39 @@ def labelled_rows(
     beside = {"treatment": treatment, "propensity": propensity, "baseline": baseline}
     options["beside"] = options.get("beside", {}) | beside
     _inputs.require_same_index({name: outcome, **options["beside"]})
-    arm, arms = numbered_arms(treatment, control, len(_inputs.column(name, outcome)), arms)
-    lone = propensity if len(arms) == 1 else None
-    rows = Rows.of(outcome, arm != 0, sample_weight, lone, weight_kind, **options).checked(name)
-    if len(arms) > 1:
-        chances = None if propensity is None else _chances(propensity, rows.n_rows, arms)
-        rows = replace(rows, arm=arm, propensity=chances, n_arms=len(arms) + 1)
+    arm, arms = _numbered_arms(treatment, control, len(_inputs.column(name, outcome)), arms)
+    if len(arms) == 1:
+        rows = Rows.of(outcome, arm != 0, sample_weight, propensity, weight_kind, **options)
+        rows = rows.checked(name)
+    else:  # `Rows.of` knows two arms, so the others are put in after its checks
+        rows = Rows.of(outcome, arm != 0, sample_weight, None, weight_kind, **options)
+        rows = replace(rows.checked(name), arm=arm, n_arms=len(arms) + 1)
+        if propensity is not None:
+            rows = replace(rows, propensity=_propensity_by_arm(propensity, rows.n_rows, arms))
     return replace(rows, labels=(control, *arms)).with_baseline(baseline)
 
 
 def distinct_labels(treatment: Any) -> list[Any]:
+    """The treatment's labels, in the order in which they first appear."""
     return _factorised(treatment, len(_inputs.to_numpy("treatment", treatment)))[1]
 
 
 def _factorised(treatment: Any, n_rows: int) -> tuple[Array, list[Any]]:
+    """Each row's index into the distinct labels, and those labels as Python's values."""
     import pandas as pd
 
     codes, distinct = pd.factorize(_values.labels("treatment", treatment, n_rows))
-    found = [own.item() if isinstance(own, np.generic) else own for own in distinct.tolist()]
-    if strange := [own for own in found if not isinstance(own, str | int | float)]:
-        raise TypeError(f"treatment holds {strange[0]!r}; label the arms with text or numbers")
-    return codes, found
+    labels = [cell.item() if isinstance(cell, np.generic) else cell for cell in distinct.tolist()]
+    for label in labels:
+        if not isinstance(label, str | int | float):
+            raise TypeError(f"treatment holds {label!r}; label the arms with text or numbers")
+    return codes, labels
 
 
-def numbered_arms(
+def _numbered_arms(
     treatment: ArrayLike, control: Any, n_rows: int, arms: Sequence[Any] | None = None
 ) -> tuple[Array, list[Any]]:
-    """The control is arm 0, and the other labels, sorted, are arms 1, 2 and so on."""
+    """Each row's arm number, with 0 for the control, and the labels of arms 1, 2 and so on."""
     codes, found = _factorised(treatment, n_rows)
     arms = arms or treated_arms(found, control)
     numbers = {label: number for number, label in enumerate([control, *arms])}
@@ -76,7 +82,7 @@ def numbered_arms(
 
 
 def treated_arms(found: Sequence[Any], control: Any) -> list[Any]:
-    """Of all the labels that were found."""
+    """The labels other than the control's, in arm order: sorted, with numbers before text."""
     if control not in found:
         raise ValueError(
             f"control is {control!r}, but treatment holds {listed(found)}; use one of those"
@@ -90,10 +96,11 @@ def treated_arms(found: Sequence[Any], control: Any) -> list[Any]:
     return sorted(labels, key=lambda label: (isinstance(label, str), label))
 
 
-def by_arm(name: str, values: Any, n_rows: int, n_treated: int) -> Array:  # (n, treated arms)
-    """Also takes a vector, if there is one treated arm."""
+def by_arm(name: str, values: Any, n_rows: int, n_treated: int) -> Array:
+    """A finite matrix of shape (n_rows, n_treated). A vector serves for one treated arm."""
     array = _inputs.to_numpy(name, values)
-    array = array[:, None] if array.ndim == 1 and n_treated == 1 else array
+    if array.ndim == 1 and n_treated == 1:
+        array = array[:, None]
     if array.shape != (n_rows, n_treated):
         raise ValueError(
             f"{name} has shape {array.shape}; pass {n_rows:,} rows, with a column for each of the "
@@ -103,12 +110,19 @@ def by_arm(name: str, values: Any, n_rows: int, n_treated: int) -> Array:  # (n,
 
 
 def in_arm_order(values: Any, arms: Sequence[Any]) -> Any:
-    """A data frame whose columns name the arms, as `gift` or `uplift_gift`, is matched by name."""
+    """A data frame in arm order, if its columns name the arms, as `gift` or `uplift_gift`.
+
+    Anything else is returned as it is.
+    """
     names = list(getattr(values, "columns", ()))
-    for prefix in {"", *(str(name).rpartition(str(arms[0]))[0] for name in names)} if names else ():
-        named = {str(name).removeprefix(prefix): name for name in names if isinstance(name, str)}
-        if len(names) == len(arms) and set(named) == set(map(str, arms)):
-            return values[[named[str(arm)] for arm in arms]]
+    if not names or len(names) != len(arms):
+        return values
+    labels = [str(arm) for arm in arms]
+    prefixes = {"", *(str(name).rpartition(labels[0])[0] for name in names)}
+    for prefix in prefixes:
+        by_label = {name.removeprefix(prefix): name for name in names if isinstance(name, str)}
+        if set(by_label) == set(labels):
+            return values[[by_label[label] for label in labels]]
     return values
 
 
@@ -118,20 +132,22 @@ def per_arm(columns: Array) -> Array:
 
 
 def uplift_names(name: str, arms: Sequence[Any]) -> list[str]:
-    """Of the columns that predictions add to a table."""
+    """The names of the columns that predictions add to a table."""
     return [f"{name}_{arm}" for arm in arms] if len(arms) > 1 else [name]
 
 
 def listed(labels: Sequence[Any]) -> str:
+    """The first few labels, for a message."""
     return ", ".join(map(repr, labels[:8])) + (", ..." if len(labels) > 8 else "")
 
 
-def _chances(propensity: Any, n_rows: int, arms: Sequence[Any]) -> Array:
+def _propensity_by_arm(propensity: Any, n_rows: int, arms: Sequence[Any]) -> Array:
+    """A checked matrix of shape (n_rows, treated arms), from such a matrix or from one row."""
     given = _inputs.to_numpy("propensity", in_arm_order(propensity, arms))
     if given.shape == (len(arms),):
         given = np.broadcast_to(given, (n_rows, len(arms)))
-    chances = by_arm("propensity", given, n_rows, len(arms))
-    _values.require("propensity", chances, chances > 0, "every arm needs a chance above 0")
-    total = chances.sum(1)
+    matrix = by_arm("propensity", given, n_rows, len(arms))
+    _values.require("propensity", matrix, matrix > 0, "every arm needs a chance above 0")
+    total = matrix.sum(1)
     _values.require("the sum of propensity", total, total < 1, "leave the control a chance above 0")
-    return chances
+    return matrix

@@ -28,40 +28,41 @@ class NumberCoding:
     knots: list[float]
     scores: list[float]
     flags_missing: bool
-    n_rows: int = 0  # that it was learnt from; format 1 has neither this nor their `blank` share
-    blank: float = 0.0
+    n_rows: int = 0  # in training; format 1 has neither this nor `blank`
+    blank: float = 0.0  # the share of those rows that were missing
 
     @classmethod
     def learn(cls, name: str, column: Numbers, linear: bool = False) -> "NumberCoding":
-        """`linear` standardises instead, within the range seen, for outcomes that scale with it."""
-        from scipy.special import ndtri  # which serving does without
+        """The coding of a training column.
 
+        `linear` standardises instead, within the range seen, for outcomes that scale with it.
+        """
         ordered = np.sort(column.values)  # with NaN last
-        finite = slice(
-            ordered.searchsorted(ordered.dtype.type(-np.inf), "right"),
-            ordered.searchsorted(ordered.dtype.type(np.inf)),
-        )
-        values = ordered[finite].astype(np.float64) if linear else ordered[finite]
-        knots = scores = np.zeros(1)
-        if linear and len(values) and values[0] < values[-1]:
-            knots, size = values[[0, -1]], np.abs(values).max()
-            scores = (knots / size - (values / size).mean()) / (values / size).std()
-        elif len(values):
-            # Quantiles of the distinct values resolve rare amounts among many zeros.
-            knots = np.union1d(
-                _quantiles(values), _quantiles(values[np.r_[True, values[1:] != values[:-1]]])
-            )
-            middle_ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / 2
-            scores = ndtri(np.clip(middle_ranks / len(values), 0.002, 0.998))
-        flags_missing = bool(len(values) and np.isnan(ordered[-1]))
+        start = ordered.searchsorted(ordered.dtype.type(-np.inf), "right")
+        stop = ordered.searchsorted(ordered.dtype.type(np.inf))
+        values = ordered[start:stop]
+        if linear:
+            values = values.astype(np.float64)
+        if not len(values):
+            knots = scores = np.zeros(1)
+        elif linear and values[0] < values[-1]:
+            knots, scores = _standard_scores(values)
+        else:
+            knots, scores = _normal_scores(values)
         return cls(
-            name,
-            column.kind,
-            knots.tolist(),
-            scores.tolist(),
-            flags_missing,
-            *_size_and_blanks(column),
+            name=name,
+            kind=column.kind,
+            knots=knots.tolist(),
+            scores=scores.tolist(),
+            flags_missing=bool(len(values) and np.isnan(ordered[-1])),
+            n_rows=column.n_rows,
+            blank=_blank_share(column),
         )
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether training saw one value or none, so that a model makes no use of the values."""
+        return self.scores == [0.0]
 
     @property
     def width(self) -> int:
@@ -69,11 +70,12 @@ class NumberCoding:
 
     def cells(self, column: Column) -> Array:
         """The values for the core to encode."""
-        values = (
-            np.where(column.codes < 0, np.nan, 0) if isinstance(column, Labels) else column.values
-        )
+        if isinstance(column, Labels):
+            values = np.where(column.codes < 0, np.nan, 0)
+        else:
+            values = column.values
         # A column with no value in training, or none here, has no type to disagree about.
-        if self.scores == [0.0]:
+        if self.is_constant:
             return values
         if np.isnan(values[:1]).all() and np.isnan(values).all():
             if not self.flags_missing and len(values) >= _MIN_ROWS_TO_WARN:
@@ -97,51 +99,63 @@ class LabelCoding:
 
     @classmethod
     def learn(cls, name: str, column: Labels) -> "LabelCoding":
-        counts = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)
-        common = np.flatnonzero(counts[1:] >= _MIN_CATEGORY_ROWS)
-        by_count = sorted((-counts[code + 1], column.labels[code]) for code in common)
-        categories = sorted(label for _, label in by_count[:MAX_CATEGORIES])
-        n_covered, n_present = (
-            -sum(count for count, _ in by_count[:MAX_CATEGORIES]),
-            counts[1:].sum(),
-        )
+        """The coding of a training column. It warns if most labels are too rare to use."""
+        sizes = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)
+        n_missing, counts = sizes[0], sizes[1:]
+        common = {
+            column.labels[code]: counts[code]
+            for code in np.flatnonzero(counts >= _MIN_CATEGORY_ROWS)
+        }
+        commonest_first = sorted(common, key=lambda label: (-common[label], label))
+        categories = sorted(commonest_first[:MAX_CATEGORIES])
+        n_covered = sum(common[label] for label in categories)
+        n_present = counts.sum()
         if n_covered < n_present / 2 and n_present >= _MIN_ROWS_TO_WARN:
             _warn_of_rare_labels(name, column.labels)
-        coverage = float(n_covered / max(len(column.codes), 1))
-        shares = {label: float(-count / column.n_rows) for count, label in by_count}
-        seen = coverage, *_size_and_blanks(column), [shares[label] for label in categories]
-        return cls(name, categories, bool(0 < counts[0] < len(column.codes)), *seen)
+        return cls(
+            name=name,
+            categories=categories,
+            flags_missing=bool(0 < n_missing < column.n_rows),
+            coverage=float(n_covered / max(column.n_rows, 1)),
+            n_rows=column.n_rows,
+            blank=_blank_share(column),
+            shares=[float(common[label] / column.n_rows) for label in categories],
+        )
 
     @property
     def width(self) -> int:
         return max(len(self.categories) + self.flags_missing, 1)
 
     def cells(self, column: Column) -> Array:
-        """For the core: the number of each row's flag, or -1."""
+        """The number of each row's flag, or -1 if it has none, for the core to encode."""
         labels = column if isinstance(column, Labels) else Labels.of(column.values)
         place_of = {label: place for place, label in enumerate(self.categories)}
         places = [place_of.get(label, -1) for label in labels.labels]
         all_text = self.categories and not any(map(_is_number, self.categories))
         if isinstance(column, Numbers) and places and all_text:
             raise _changed_kind(self.name, "text", column)
-        if (
-            self.coverage > 0.5
-            and column.n_rows >= _MIN_ROWS_TO_WARN
-            and max(places, default=-1) < 0
-        ):
-            found = f"values such as {labels.labels[0]!r}" if places else "only missing values"
-            _warn_of_strange_values(self.name, f"{found}, and none like {self.categories[0]!r}")
-        elif self.coverage > 0.95 and column.n_rows >= _MIN_ROWS_TO_WARN:
-            counts = np.bincount(labels.codes + 1, minlength=len(places) + 1)[1:]
-            if (unseen := counts * (np.array(places) < 0)).sum() > column.n_rows / 4:
-                example = labels.labels[unseen.argmax()]
-                _warn_of_strange_values(self.name, f"many new values, such as {example!r}")
+        if column.n_rows >= _MIN_ROWS_TO_WARN:
+            self._warn_of_unseen(labels, places)
         missing_place = len(self.categories) if self.flags_missing else -1
         return np.array([*places, missing_place], np.float32)[labels.codes]
+
+    def _warn_of_unseen(self, column: Labels, places: list[int]) -> None:
+        """`places` has each label's number among the categories, or -1."""
+        if self.coverage > 0.5 and max(places, default=-1) < 0:
+            found = f"values such as {column.labels[0]!r}" if places else "only missing values"
+            _warn_of_strange_values(self.name, f"{found}, and none like {self.categories[0]!r}")
+        elif self.coverage > 0.95:
+            counts = np.bincount(column.codes + 1, minlength=len(places) + 1)[1:]
+            unseen = np.where(np.array(places) < 0, counts, 0)
+            if unseen.sum() > column.n_rows / 4:
+                example = column.labels[unseen.argmax()]
+                _warn_of_strange_values(self.name, f"many new values, such as {example!r}")
 
 
 @dataclass(frozen=True)
 class Encoder:
+    """A coding for each feature. `has_names` says whether the training table named them."""
+
     codings: list[NumberCoding | LabelCoding]
     has_names: bool
 
@@ -166,10 +180,10 @@ class Encoder:
         """What each of an encoded row's numbers stands for."""
         names = []
         for coding in self.codings:
-            own = [coding.name]
+            inputs = [coding.name]
             if isinstance(coding, LabelCoding) and coding.categories:
-                own = [f"{coding.name} = {label}" for label in coding.categories]
-            names += [*own, f"{coding.name} is missing"][: coding.width]
+                inputs = [f"{coding.name} = {label}" for label in coding.categories]
+            names += [*inputs, f"{coding.name} is missing"][: coding.width]
         return names
 
     @cached_property
@@ -183,7 +197,7 @@ class Encoder:
     def inputs_of(self, columns: list[int]) -> list[int]:
         """Where these columns are in an encoded row."""
         starts = np.cumsum([0, *(coding.width for coding in self.codings)]).tolist()
-        return [at for column in columns for at in range(starts[column], starts[column + 1])]
+        return [place for column in columns for place in range(starts[column], starts[column + 1])]
 
     def encode(self, table: Table, rows: slice | Array = ALL_ROWS) -> Array:
         """A float32 matrix, `width` wide. Columns match by name where both sides have names."""
@@ -194,16 +208,16 @@ class Encoder:
 
     def numbers(self, table: Table) -> Array:
         """A float64 matrix of the numbers as they are, missing ones too, and the labels' flags."""
-        each = [
-            cells[:, None]
-            if isinstance(coding, NumberCoding)
-            else cells[:, None] == range(coding.width)
-            for coding, cells in zip(self.codings, self._cells(table, ALL_ROWS), strict=True)
-        ]
-        return np.concatenate(each, 1, dtype=np.float64)
+        blocks = []
+        for coding, cells in zip(self.codings, self._cells(table, ALL_ROWS), strict=True):
+            if isinstance(coding, NumberCoding):
+                blocks.append(cells[:, None])
+            else:
+                blocks.append(cells[:, None] == range(coding.width))
+        return np.concatenate(blocks, 1, dtype=np.float64)
 
     def columns(self, table: Table, rows: slice | Array) -> Iterator[Column]:
-        """For each coding."""
+        """The table's column for each coding."""
         pairs = zip(self.codings, self.names_in(table), strict=True)
         return (_column_for(coding, table, name, rows) for coding, name in pairs)
 
@@ -226,6 +240,7 @@ class Encoder:
         return cls(codings, data["has_names"])
 
     def names_in(self, table: Table) -> list[str]:
+        """What the table calls each feature: matched by name if both have names, or by place."""
         has_names = table.is_records or (self.has_names and table.has_names)
         if has_names or set(self.names) == set(table.names):
             if absent := sorted(set(self.names) - set(table.names)):
@@ -245,16 +260,35 @@ class Encoder:
 def _column_for(
     coding: NumberCoding | LabelCoding, table: Table, name: str, rows: slice | Array
 ) -> Column:
-    """A record cannot say that its number or date is a category, as a table's type does."""
     column = table.column(name, rows)
+    # A record cannot say that its number or date is a category, as a table's type does.
     if table.is_records and isinstance(coding, LabelCoding) and isinstance(column, Numbers):
         labels = Labels.of(np.array(table.cells(name, rows), object))
         return column if set(labels.labels).isdisjoint(coding.categories) else labels
     return column
 
 
-def _size_and_blanks(column: Column) -> tuple[int, float]:
-    return column.n_rows, 1 - np.count_nonzero(column.is_filled()) / max(column.n_rows, 1)
+def _blank_share(column: Column) -> float:
+    return 1 - np.count_nonzero(column.is_filled()) / max(column.n_rows, 1)
+
+
+def _standard_scores(ordered: Array) -> tuple[Array, Array]:
+    """The lowest and the highest value, and their z-scores."""
+    knots = ordered[[0, -1]]
+    scale = np.abs(ordered).max()  # keeps the squares finite
+    scaled = ordered / scale
+    return knots, (knots / scale - scaled.mean()) / scaled.std()
+
+
+def _normal_scores(ordered: Array) -> tuple[Array, Array]:
+    """Quantiles of the values, and the normal scores of their mid-ranks."""
+    from scipy.special import ndtri  # which serving does without
+
+    # Quantiles of the distinct values resolve rare amounts among many zeros.
+    distinct = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
+    knots = np.union1d(_quantiles(ordered), _quantiles(distinct))
+    mid_ranks = (ordered.searchsorted(knots) + ordered.searchsorted(knots, "right")) / 2
+    return knots, ndtri(np.clip(mid_ranks / len(ordered), 0.002, 0.998))
 
 
 def _quantiles(ordered: Array) -> Array:
@@ -282,11 +316,10 @@ def _is_number(label: str) -> bool:
 
 
 def _changed_kind(name: str, trained_on: str, column: Column) -> TypeError:
-    found = (
-        f"text or categories such as {column.labels[0]!r}"
-        if isinstance(column, Labels)
-        else column.kind
-    )
+    if isinstance(column, Labels):
+        found = f"text or categories such as {column.labels[0]!r}"
+    else:
+        found = column.kind
     return TypeError(
         f"column {name!r} held {trained_on} in training but holds {found} here; "
         "convert it, or read both tables the same way"

@@ -40,7 +40,8 @@ def numbered(ids: Array) -> Array:
     sample = np.sort(ids[:: len(ids) // (4 * MOST_GROUPS) + 1])
     if np.count_nonzero(sample[1:] != sample[:-1]) >= MOST_GROUPS:
         return ids
-    if (highest := int(ids.max())) - (lowest := int(ids.min())) < MOST_GROUPS:
+    lowest, highest = int(ids.min()), int(ids.max())
+    if highest - lowest < MOST_GROUPS:
         return ids if lowest >= 0 and highest < MOST_GROUPS else ids - lowest
     import pandas as pd
 
@@ -49,23 +50,25 @@ def numbered(ids: Array) -> Array:
 
 def n_buckets(groups: Array, most: int = MOST_GROUPS) -> int:
     """How many of the core's buckets these numbers need."""
-    numbers = groups.view(np.uint64)
-    if numbers[:1_000].max(initial=0) >= most:  # which spares a pass over all
+    unsigned = groups.view(np.uint64)
+    if unsigned[:1_000].max(initial=0) >= most:  # which spares a pass over all
         return most
-    return min(int(numbers.max(initial=0)) + 1, most)
+    return min(int(unsigned.max(initial=0)) + 1, most)
 
 
 def require_two_groups(
     counts: Sequence[int] | Array, whose: str = "groups", labels: Sequence[Any] | None = None
 ) -> None:
-    """`counts` is each arm's number of groups, from the control's on."""
+    """Raises if an arm has one group. `counts` is by arm, from the control's on."""
     for arm, count in enumerate(counts):
-        if count == 1:
-            name = repr(labels[arm]) if labels else "treated" if arm else "control"
-            raise ValueError(
-                f"{whose} puts all {name} rows in one group, so the "
-                "treatment cannot be told from that group's own luck; each arm needs at least two"
-            )
+        if count != 1:
+            continue
+        unlabelled = "treated" if arm else "control"
+        name = repr(labels[arm]) if labels else unlabelled
+        raise ValueError(
+            f"{whose} puts all {name} rows in one group, so the treatment cannot be told from "
+            "that group's own luck; each arm needs at least two"
+        )
 
 
 class GroupDraws(NamedTuple):
@@ -79,28 +82,32 @@ class GroupDraws(NamedTuple):
     def of(cls, ids: Array, arm: Array, seed: int) -> "GroupDraws":
         known, codes = np.unique(ids, return_inverse=True)
         main_arm = np.round(np.bincount(codes, arm, len(known)) / np.bincount(codes))
-        draws = _luck(known, seed)
-        for own in (np.flatnonzero(main_arm == each) for each in np.unique(main_arm)):
-            order = own[draws[own].argsort()]
-            draws[order] = (np.arange(len(own)) + 0.5) / len(own)
+        draws = _hashed_draws(known, seed)
+        for number in np.unique(main_arm):
+            in_arm = np.flatnonzero(main_arm == number)
+            order = in_arm[draws[in_arm].argsort()]
+            draws[order] = (np.arange(len(in_arm)) + 0.5) / len(in_arm)
         return cls(known, draws, seed)
 
     def of_rows(self, ids: Array) -> Array:
+        """The draw of each row's group. A group that is not known gets a hash of its id."""
+        hashed = _hashed_draws(ids, self.seed)
         if not len(self.known):
-            return _luck(ids, self.seed)
-        at = self.known.searchsorted(ids).clip(max=len(self.known) - 1)
-        return np.where(self.known[at] == ids, self.draws[at], _luck(ids, self.seed))
+            return hashed
+        places = self.known.searchsorted(ids).clip(max=len(self.known) - 1)
+        return np.where(self.known[places] == ids, self.draws[places], hashed)
 
     def folds(self, ids: Array, n_folds: int) -> Array:
+        """Each row's fold."""
         return (self.of_rows(ids) * n_folds).astype(np.int64)
 
 
-def _luck(ids: Array, seed: int) -> Array:
+def _hashed_draws(ids: Array, seed: int) -> Array:
     return row_draws(ids.view(np.uint64), _GROUP_SEED, seed)
 
 
 def _id_of(label: Any) -> int:
-    """12, 12.0 and "12" are one label, whichever type a library happened to give the column."""
+    """A label's int64. 12, 12.0 and "12" are one label, since libraries type columns apart."""
     if isinstance(label, numbers.Real) and float(label).is_integer():
         label = int(label)  # type: ignore[call-overload]
     text = str(label)

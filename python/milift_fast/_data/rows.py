@@ -14,20 +14,23 @@ from .groups import group_ids, numbered, require_two_groups
 
 _COLUMNS = "outcome", "arm", "weight", "propensity", "groups", "offset"
 _BASELINE_ERRORS = 4.5
+_BASELINE_ROWS = 100_000  # about as many are checked
 _MIN_ROWS_AMONG_SEVERAL = 10  # fewer are likelier a stray label than an arm
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Rows:
-    """The core reads these fields by name, and checks their values in the pass that uses them.
+    """An experiment's outcomes, arms and design, as arrays with an entry for each row.
+
+    The core reads these fields by name, and checks their values in the pass that uses them.
 
     Attributes:
         arm: 0 for the control, and 1, 2, ... for the treated arms.
         propensity: The chance of each treated arm, with a column for each if there are several.
             `None` means randomised with fixed shares.
         groups: Ids of the stores or customers that rows share. `None` means independent rows.
-        offset: What was predictable of each outcome before the campaign. Subtracting it from both
-            arms leaves their differences as they are, with less noise.
+        offset: The CUPED adjustment: what was predictable of each outcome before the campaign.
+            Subtracting it from every arm leaves their differences as they are, with less noise.
         labels: What the user calls each arm, from the control on. `None` means 0 and 1.
     """
 
@@ -55,10 +58,21 @@ class Rows:
         beside: Mapping[str, Any] | None = None,
         outcome_name: str = "y_true",
     ) -> "Rows":
-        """From a user's arguments. `beside` are the call's others, which must be indexed alike."""
-        weighting = {"sample_weight": sample_weight, "propensity": propensity, "groups": groups}
-        arguments = {outcome_name: outcome, **(beside or {}), "treatment": treatment, **weighting}
-        _inputs.require_same_index(arguments | {"baseline": baseline})
+        """Two-arm rows from a user's arguments.
+
+        `beside` holds the call's other arguments by name, whose pandas indexes must agree too.
+        """
+        _inputs.require_same_index(
+            {
+                outcome_name: outcome,
+                **(beside or {}),
+                "treatment": treatment,
+                "sample_weight": sample_weight,
+                "propensity": propensity,
+                "groups": groups,
+                "baseline": baseline,
+            }
+        )
         if is_estimated(propensity):
             raise ValueError(
                 "propensity is 'estimate', which needs the features; use mf.report with X=, or "
@@ -76,28 +90,30 @@ class Rows:
         return rows if baseline is None else rows.checked(outcome_name).with_baseline(baseline)
 
     def with_baseline(self, baseline: ArrayLike | None, *, warns: bool = True) -> "Rows":
+        """These rows with the CUPED offset of `baseline`, a measure from before the campaign."""
         if baseline is None:
             return self
         before = _values.numbers("baseline", baseline, self.n_rows)
         rows = replace(self, offset=Baseline.of(self, before).offset(before))
-        if warns and (
-            fault := rows.take(slice(0, None, self.n_rows // 10**5 | 1)).baseline_fault()
-        ):
-            _inputs.warn(fault)
+        if warns:
+            stride = self.n_rows // _BASELINE_ROWS | 1  # odd, since arms may alternate
+            if fault := rows.take(slice(0, None, stride)).baseline_fault():
+                _inputs.warn(fault)
         return rows
 
     def baseline_fault(self) -> str | None:
-        """A baseline that the campaign moved would take the effect away with it."""
-        if (
-            self.offset is None
-            or not (weights := self.any_against_none().arm_weights()).any(1).all()
-        ):
+        """A message if the offset differs between the arms, and so would take the effect away."""
+        if self.offset is None:
+            return None
+        weights = self.any_against_none().arm_weights()
+        if not weights.any(axis=1).all():
             return None
         shares = weights / weights.sum(1, keepdims=True)
         terms = (shares[1] - shares[0]) * (self.offset - shares.mean(0) @ self.offset)
         if self.groups is not None:
             terms = np.bincount(np.unique(self.groups, return_inverse=True)[1], terms)
-        gap, error = abs(terms.sum()), np.square(terms).sum() ** 0.5
+        gap = abs(terms.sum())
+        error = np.square(terms).sum() ** 0.5
         if gap <= _BASELINE_ERRORS * error:
             return None
         return (
@@ -110,34 +126,41 @@ class Rows:
         """Where one treated arm's and the control's rows are, and their two-arm experiment."""
         if self.n_arms == 2:
             return slice(None), self
-        rows = self.take(at := np.flatnonzero((self.arm == 0) | (self.arm == arm)))
-        if isinstance(chances := rows.propensity, np.ndarray):
-            chances = chances[:, arm - 1] / (chances[:, arm - 1] + 1 - chances.sum(1))
-        return at, _two_armed(rows, chances)
+        in_pair = np.flatnonzero((self.arm == 0) | (self.arm == arm))
+        rows = self.take(in_pair)
+        propensity = rows.propensity
+        if isinstance(propensity, np.ndarray):
+            treated = propensity[:, arm - 1]
+            propensity = treated / (treated + 1 - propensity.sum(1))
+        return in_pair, _two_armed(rows, propensity)
 
     def checked(self, outcome_name: str = "y_true") -> "Rows":
-        """For rows that no kernel is about to read. They may lack an arm."""
+        """These rows, once checked, for when no kernel is about to do so. They may lack an arm."""
         _values.require_rows("treatment", self.arm, self.n_rows)
         _core.check_rows(np.zeros(self.n_rows, np.float32), self.any_against_none(), outcome_name)
         return self
 
     def require_both_arms(self, least: int = 1, remedy: str = "") -> None:
-        """Also warns if the outcome and the treatment look swapped."""
+        """Raises unless each arm has `least` rows. Warns if outcome and treatment look swapped."""
         counted = self.arm if self.weight is None else self.arm[self.weight > 0]
         if self.labels:
-            return self._require_every_arm(counted, least)
+            self._require_every_arm(counted, least)
+            return
         for arm, name in ((1, "treated"), (0, "control")):
-            if (count := int((counted == arm).sum())) < least:
+            count = int((counted == arm).sum())
+            if count < least:
                 raise ValueError(
                     f"treatment has {count or 'no'} {name} rows (with a weight above 0); "
                     + (remedy or f"uplift needs at least {least} treated (1) and control (0) rows")
                 )
-        return warn_if_swapped(self.counts().ravel().tolist())
+        warn_if_swapped(self.counts().ravel().tolist())
 
     def _require_every_arm(self, counted: Array, least: int) -> None:
-        least = max(least, _MIN_ROWS_AMONG_SEVERAL) if least > 1 and self.n_arms > 2 else least
+        if least > 1 and self.n_arms > 2:
+            least = max(least, _MIN_ROWS_AMONG_SEVERAL)
         counts = np.bincount(counted.astype(np.intp), minlength=self.n_arms)
-        if (count := counts.min()) < least:
+        count = counts.min()
+        if count < least:
             raise ValueError(
                 f"{self.name_of(int(counts.argmin()))} has {count or 'no'} rows (with a weight "
                 f"above 0), and needs at least {least}; leave that arm out, or merge it with "
@@ -145,6 +168,7 @@ class Rows:
             )
 
     def name_of(self, arm: int) -> str:
+        """What messages call an arm."""
         if self.labels:
             return f"{'arm' if arm else 'the control arm'} {self.labels[arm]!r}"
         return f"the {'treated' if arm else 'control'} arm"
@@ -155,17 +179,17 @@ class Rows:
         return list(self.labels[1:]) if self.labels else [1]
 
     def require_two_groups(self) -> None:
+        """Raises if an arm's rows are all in one group."""
         if self.groups is not None:
-            in_arms = (self.groups[weights > 0] for weights in self.arm_weights())
-            counts = [len(own) and 1 + (own != own[0]).any() for own in in_arms]
+            counts = [_count_up_to_two(self.groups[weights > 0]) for weights in self.arm_weights()]
             require_two_groups(counts, labels=self.labels)
 
     def numbered(self) -> "Rows":
-        """For intervals, which sum by group. These must be all the rows, and not a batch."""
+        """These rows with small group numbers, for sums by group. Call it on all, not a batch."""
         return self if self.groups is None else replace(self, groups=numbered(self.groups))
 
     def net(self) -> "Rows":
-        """With the offset taken off the outcome."""
+        """These rows with the offset taken off the outcome."""
         if self.offset is None:
             return self
         return replace(self, outcome=self.outcome - self.offset, offset=None)
@@ -180,17 +204,17 @@ class Rows:
 
     @property
     def chances_vary(self) -> bool:
-        """If so, the features may predict the arm by design."""
-        return isinstance(self.propensity, np.ndarray) and bool(
-            np.ptp(self.propensity, axis=0).any()
-        )
+        """Whether the propensity differs between rows, so that features may predict the arm."""
+        if not isinstance(self.propensity, np.ndarray):
+            return False
+        return bool(np.ptp(self.propensity, axis=0).any())
 
     def any_against_none(self) -> "Rows":
-        """With the treated arms as one."""
+        """These rows with the treated arms pooled into one."""
         if self.n_arms == 2:
             return self
-        chances = self.propensity.sum(1) if isinstance(self.propensity, np.ndarray) else None
-        return _two_armed(self, chances)
+        propensity = self.propensity.sum(1) if isinstance(self.propensity, np.ndarray) else None
+        return _two_armed(self, propensity)
 
     def counts(self) -> Array:  # (n_arms, 2)
         """Each arm's rows with a zero outcome, and its responders."""
@@ -202,17 +226,19 @@ class Rows:
         return np.arange(self.n_rows) if self.weight is None else np.flatnonzero(self.weight)
 
     def weights(self) -> Floats:
+        """Each row's sample weight, or 1."""
         return np.ones(self.n_rows) if self.weight is None else self.weight.astype(np.float64)
 
     def arm_weights(self) -> Floats:  # (n_arms, n)
-        """What each row counts for in the mean of each arm."""
+        """Each row's weight in the mean of each arm: its sample weight over its propensity."""
         weights = self.weights() * (self.arm == np.arange(self.n_arms)[:, None])
         if self.propensity is None:
             return np.asarray(weights)
-        chances = np.asarray(self.propensity, np.float64)
-        return np.asarray(weights * inverse_propensity(self.arm, chances))
+        propensity = np.asarray(self.propensity, np.float64)
+        return np.asarray(weights * inverse_propensity(self.arm, propensity))
 
     def oriented(self, lower_is_better: bool, is_binary: bool = False) -> "Rows":
+        """These rows with `higher_is_better` applied to the outcome and the offset."""
         offset = None if self.offset is None else higher_is_better(self.offset, lower_is_better)
         outcome = higher_is_better(self.outcome, lower_is_better, is_binary)
         return replace(self, outcome=outcome, offset=offset)
@@ -231,7 +257,7 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
-        """Of parts that have the same fields. A part's one propensity becomes a column."""
+        """The rows of parts that have the same fields. A single propensity becomes a column."""
 
         def whole(part: Rows, name: str) -> Array:
             column = getattr(part, name)
@@ -242,24 +268,33 @@ class Rows:
         return parts[0].with_columns(columns)
 
 
+def _count_up_to_two(groups: Array) -> int:
+    """The number of distinct groups, or 2 if there are more. It needs no sort."""
+    if not len(groups):
+        return 0
+    return 2 if (groups != groups[0]).any() else 1
+
+
 def _two_armed(rows: Rows, propensity: Any) -> Rows:
     arm = (rows.arm != 0).view(np.uint8)
     return replace(rows, arm=arm, propensity=propensity, n_arms=2, labels=None)
 
 
 class Baseline(NamedTuple):
-    """The line, within arms, of the outcome on a measure from before the campaign."""
+    """CUPED's regression, within arms, of the outcome on a measure from before the campaign."""
 
     slope: float
     centre: float
 
     @classmethod
     def of(cls, rows: Rows, before: Floats) -> "Baseline":
-        arm, weight = rows.arm.astype(np.intp), rows.arm_weights().sum(0)
+        arm = rows.arm.astype(np.intp)
+        weight = rows.arm_weights().sum(0)
         if not weight.any() or not np.ptp(before):
             return cls(0.0, 0.0)
         totals = np.bincount(arm, weight)
-        spread = before - (np.bincount(arm, weight * before) / np.where(totals, totals, 1))[arm]
+        arm_means = np.bincount(arm, weight * before) / np.where(totals, totals, 1)
+        spread = before - arm_means[arm]
         squares = (weight * spread**2).sum()
         slope = (weight * spread * rows.outcome).sum() / squares if squares else 0.0
         return cls(float(slope), float(np.average(before, weights=weight)))
@@ -269,6 +304,7 @@ class Baseline(NamedTuple):
 
 
 def is_estimated(propensity: Any) -> bool:
+    """Whether `propensity` is "estimate". Any other text raises."""
     if isinstance(propensity, str) and propensity != "estimate":
         raise ValueError(f"propensity is {propensity!r}; pass the chances, or 'estimate'")
     return isinstance(propensity, str)
@@ -284,18 +320,25 @@ def scored_rows(
     groups: ArrayLike | None = None,
     baseline: ArrayLike | None = None,
 ) -> tuple[Array, Rows]:
-    """A metric's arguments, as the core takes them."""
-    weighting = sample_weight, propensity, weight_kind
-    beside = {"uplift": uplift}
-    rows = Rows.of(y_true, treatment, *weighting, groups=groups, baseline=baseline, beside=beside)
+    """The scores and the rows of a metric's arguments, as the core takes them."""
+    rows = Rows.of(
+        y_true,
+        treatment,
+        sample_weight=sample_weight,
+        propensity=propensity,
+        weight_kind=weight_kind,
+        groups=groups,
+        baseline=baseline,
+        beside={"uplift": uplift},
+    )
     return _inputs.score_column("uplift", uplift), rows.numbered()
 
 
 def inverse_propensity(arm: Any, propensity: Any) -> Any:
     """One over each row's chance of the arm that it was in. Takes arrays or tensors."""
     treated = propensity.T if propensity.ndim == 2 else [propensity]
-    chances = 1 - sum(treated), *treated
-    return 1 / sum((arm == number) * chance for number, chance in enumerate(chances))
+    by_arm = [1 - sum(treated), *treated]
+    return 1 / sum((arm == number) * column for number, column in enumerate(by_arm))
 
 
 def higher_is_better(outcome: Array, lower_is_better: bool, is_binary: bool = False) -> Array:
@@ -306,7 +349,10 @@ def higher_is_better(outcome: Array, lower_is_better: bool, is_binary: bool = Fa
 
 
 def warn_if_swapped(counts: Collection[int]) -> None:
-    """`counts`: control rows with a zero outcome and without, then the same for treated."""
+    """Warns if the outcome looks like a treatment, and the treatment like a rare outcome.
+
+    `counts` are the control rows with a zero outcome and without, then the same for the treated.
+    """
     _, control_responders, treated_zeros, treated_responders = counts
     treated = (treated_zeros + treated_responders) / sum(counts)
     responded = (control_responders + treated_responders) / sum(counts)

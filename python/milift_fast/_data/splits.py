@@ -24,7 +24,7 @@ def stratified_split(
 
 
 def stratified_folds(y: Array, treatment: Array, n_folds: int, seed: int) -> Array:
-    """Each row's fold."""
+    """Each row's fold. The folds share each arm, and its outcomes, evenly."""
     rows = np.random.default_rng(seed).permutation(len(y))
     folds = np.empty(len(y), np.int64)
     folds[rows[np.lexsort([y[rows], treatment[rows]])]] = np.arange(len(y)) % n_folds
@@ -34,14 +34,16 @@ def stratified_folds(y: Array, treatment: Array, n_folds: int, seed: int) -> Arr
 def cross_fitting_folds(rows: Rows, n_folds: int, seed: int) -> Array:
     """Each row's fold, with groups whole. Every fold holds every arm."""
     if rows.groups is None:
-        fold, unit = stratified_folds(rows.outcome, rows.arm, n_folds, seed), "rows"
+        fold = stratified_folds(rows.outcome, rows.arm, n_folds, seed)
+        unit = "rows"
     else:
         fold = GroupDraws.of(rows.groups, rows.arm, seed).folds(rows.groups, n_folds)
         unit = "groups"
     for arm, weights in enumerate(rows.arm_weights()):
-        if not (is_there := np.bincount(fold, weights, n_folds) > 0).all():
+        has_arm = np.bincount(fold, weights, n_folds) > 0
+        if not has_arm.all():
             raise ValueError(
-                f"fold {is_there.argmin() + 1} of {n_folds} lacks {rows.name_of(arm)}, which has "
+                f"fold {has_arm.argmin() + 1} of {n_folds} lacks {rows.name_of(arm)}, which has "
                 f"too few {unit}; use fewer folds"
             )
     return fold
