@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 
 import matplotlib
 import numpy as np
@@ -40,3 +42,11 @@ def test_quantile_bars_on_new_axes():
 def test_an_untrustworthy_band_warns():
     with pytest.warns(UserWarning, match="too few"):
         mf.plot.uplift_curve(**B, ax=Figure().add_subplot())
+
+
+def test_ranking_plots_load_no_learning_library():
+    code = """
+import sys, milift_fast.plot
+print({"scipy", "sklearn", "torch", "milift_fast.effects"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

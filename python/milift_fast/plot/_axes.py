@@ -13,6 +13,7 @@ from ..policy import ProfitCurve
 
 
 def labelled_axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
+    """`ax`, or the axes of a new figure, with labels and the shared look."""
     if ax is None:
         # Only here, so that drawing on a caller's own figure needs no display backend.
         from matplotlib import pyplot
@@ -25,17 +26,23 @@ def labelled_axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes
 
 
 def add_legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
-    """Labels stay text: matplotlib would hide `_name` and typeset `$5 or $10` as a formula."""
+    """Adds a legend of (artist, label) pairs below the axes, where it covers no line."""
     handles, labels = zip(*entries, strict=True)
-    # Below the axes, where it covers no line.
-    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "ncols": 2}
-    legend = ax.legend(handles, [" "] * len(labels), frameon=False, **place)
+    legend = ax.legend(
+        handles,
+        [" "] * len(labels),
+        frameon=False,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.16),
+        ncols=2,
+    )
+    # Set afterwards, since matplotlib would hide `_name` and typeset `$5 or $10` as a formula.
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
 
 
 def label_rows(ax: Axes, names: Sequence[str]) -> Floats:
-    """Names down the side, and a line at 0. Returns the rows' heights."""
+    """Writes the names down the side, draws a line at 0, and returns the rows' heights."""
     places = -np.arange(len(names), dtype=float)
     labels = [name if len(name) <= 40 else name[:39] + "…" for name in names]
     ax.set_yticks(places, labels, parse_math=False)

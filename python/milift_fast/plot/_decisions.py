@@ -34,7 +34,8 @@ def profit_curve(
     ax = labelled_axes(ax, "Profit over contacting no one", xlabel, "Profit per customer")
     entries: list[tuple[Artist, str]] = []
     for name, curve in named.items():
-        axis, best = curve.fraction if by_depth else curve.spend, curve.best_profit
+        axis = curve.fraction if by_depth else curve.spend
+        best = curve.best_profit
         entries.append(draw_band(ax, str(name), axis, curve))
         colour = ax.lines[-1].get_color()
         ax.errorbar(axis[curve.best], best.value, best.high - best.value, color=colour, capsize=3)
@@ -70,14 +71,16 @@ def reliability(
     if not named or not len(y):
         raise ValueError("there is nothing to plot; give at least one model and one row")
     _inputs.require_share("level", level)
-    n_bins, weight = _inputs.whole_number("n_bins", n_bins), _values.weights(sample_weight, len(y))
-    points, ids = {}, None if groups is None else group_ids(groups, len(y))
+    n_bins = _inputs.whole_number("n_bins", n_bins)
+    weight = _values.weights(sample_weight, len(y))
+    ids = None if groups is None else group_ids(groups, len(y))
+    points = {}
     for name, given in named.items():
         columns = {"y_true": y_true, "probability": given, "sample_weight": sample_weight}
         _inputs.require_same_index(columns | {"groups": groups})
-        chances = _values.numbers("probability", given, len(y))
-        _values.require_probabilities("probability", chances)
-        points[name] = _bins(y, chances, weight, ids, n_bins, level)
+        predicted = _values.numbers("probability", given, len(y))
+        _values.require_probabilities("probability", predicted)
+        points[name] = _binned_rates(y, predicted, weight, groups=ids, n_bins=n_bins, level=level)
     ax = labelled_axes(ax, "Reliability", "Predicted chance of responding", "Share who responded")
     entries: list[tuple[Artist, str]] = []
     for name, (predicted, observed, low, high) in points.items():
@@ -91,21 +94,30 @@ def reliability(
     return ax
 
 
-def _bins(
-    y: Array, chances: Floats, weight: Floats, groups: Array | None, n_bins: int, level: float
+def _binned_rates(
+    y: Array,
+    probability: Floats,
+    weight: Floats,
+    *,
+    groups: Array | None,
+    n_bins: int,
+    level: float,
 ) -> list[Floats]:
-    bins = equal_count_edges(chances, weight, n_bins).searchsorted(chances)
+    """Each bin's predicted rate, its observed rate, and the ends of its Wilson interval."""
+    bins = equal_count_edges(probability, weight, n_bins).searchsorted(probability)
     weight = weight / weight.max()
     total = np.bincount(bins, weight)
-    predicted, rate = (np.bincount(bins, weight * values) / total for values in (chances, y))
+    predicted = np.bincount(bins, weight * probability) / total
+    rate = np.bincount(bins, weight * y) / total
     influences = weight * (y - rate[bins]) / total[bins]
-    each = (bins == at for at in range(len(total)))
-    variances = np.array(
-        [variance(influences[at], None if groups is None else groups[at]) for at in each]
-    )
+    variances = np.empty(len(total))
+    for number in range(len(total)):
+        in_bin = bins == number
+        variances[number] = variance(influences[in_bin], None if groups is None else groups[in_bin])
     # One over the number of unweighted rows that would give this variance.
     inverse = np.bincount(bins, weight**2) / total**2
     np.divide(variances, rate * (1 - rate), out=inverse, where=(rate > 0) & (rate < 1))
     pull = margin(1, level) ** 2 * inverse
-    centre, reach = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    centre = rate + pull / 2
+    reach = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
     return [predicted, rate, (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)]

@@ -1,7 +1,7 @@
 """Plots of what `mf.effects` returns."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,8 +10,11 @@ from matplotlib.ticker import PercentFormatter
 
 from .. import _inputs
 from .._results import Curve
-from ..effects import EffectTable, Overlap
 from ._axes import add_legend, draw_band, label_rows, labelled_axes, warn_of
+
+# `effects` loads scikit-learn, which the other plots do without.
+if TYPE_CHECKING:
+    from ..effects import EffectTable, Overlap
 
 _BALANCED = 0.1  # standard deviations, by convention
 
@@ -36,49 +39,50 @@ def toc(results: Curve | Mapping[str, Curve], *, ax: Axes | None = None) -> Axes
     return ax
 
 
-def segments(table: EffectTable, *, ax: Axes | None = None) -> Axes:
+def segments(table: "EffectTable", *, ax: Axes | None = None) -> Axes:
     """What `Effects.by_segment` or `projection` returns, as points with intervals."""
+    from ..effects import EffectTable
+
     _require(table, EffectTable, "effects.by_segment(labels)")
-    what = "Coefficient" if table.n_rows is None else "Effect per contact"
+    if table.n_rows is None:  # a projection
+        title, what = table.title, "Coefficient"
+    else:
+        title, what = f"Effect by {table.title}", "Effect per contact"
     ax = labelled_axes(ax, "", f"{what} ({100 * table.level:g}% interval)", "")
-    ax.set_title(
-        table.title if table.n_rows is None else f"Effect by {table.title}", parse_math=False
-    )
+    ax.set_title(title, parse_math=False)
     places = label_rows(ax, ["(missing)" if label is None else str(label) for label in table.label])
     ax.errorbar(table.value, places, xerr=table.high - table.value, fmt="o", capsize=3)
     warn_of(table.notes)
     return ax
 
 
-def overlap(result: Overlap, *, ax: Axes | None = None) -> Axes:
+def overlap(result: "Overlap", *, ax: Axes | None = None) -> Axes:
     """Each arm's propensities. Where only one arm has rows, there is nothing to compare."""
+    from ..effects import Overlap
+
     _require(result, Overlap, "effects.overlap()")
     ax = labelled_axes(ax, "Overlap", "Chance of treatment", "Share of the arm")
-    edges, arms = (
-        np.linspace(0, 1, len(result.treated) + 1),
-        {"Treated": result.treated, "Control": result.control},
-    )
-    add_legend(
-        ax,
-        [(ax.stairs(shares, edges, fill=True, alpha=0.5), name) for name, shares in arms.items()],
-    )
+    edges = np.linspace(0, 1, len(result.treated) + 1)
+    treated = ax.stairs(result.treated, edges, fill=True, alpha=0.5)
+    control = ax.stairs(result.control, edges, fill=True, alpha=0.5)
+    add_legend(ax, [(treated, "Treated"), (control, "Control")])
     ax.set_xlim(0, 1)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     return ax
 
 
-def balance(result: Overlap, *, n_features: int = 15, ax: Axes | None = None) -> Axes:
+def balance(result: "Overlap", *, n_features: int = 15, ax: Axes | None = None) -> Axes:
     """How far the arms differ in each feature, before and after weighting."""
+    from ..effects import Overlap
+
     _require(result, Overlap, "effects.overlap()")
     if not result.feature:
         raise ValueError("these effects have no features to compare; use effects.cross_fit")
     top = slice(_inputs.whole_number("n_features", n_features))
     ax = labelled_axes(ax, "Balance", "Treated less control, in standard deviations", "")
-    places, zone = (
-        label_rows(ax, result.feature[top]),
-        ax.axvspan(-_BALANCED, _BALANCED, color="0.92"),
-    )
+    places = label_rows(ax, result.feature[top])
+    zone = ax.axvspan(-_BALANCED, _BALANCED, color="0.92")
     (before,) = ax.plot(result.before[top], places, "o", color="0.4", fillstyle="none")
     (after,) = ax.plot(result.after[top], places, "o")
     add_legend(ax, [(before, "As observed"), (after, "Weighted"), (zone, f"Within {_BALANCED}")])

@@ -16,7 +16,8 @@ def importance(result: Importance, *, n_features: int = 15, ax: Axes | None = No
     top = slice(_inputs.whole_number("n_features", n_features))
     xlabel = f"AUUC lost when the feature is shuffled ({100 * result.level:g}% interval)"
     ax = labelled_axes(ax, "Features that drive the uplift", xlabel, "")
-    value, places = result.value[top], label_rows(ax, result.feature[top])
+    value = result.value[top]
+    places = label_rows(ax, result.feature[top])
     ax.barh(places, value, xerr=result.high[top] - value, alpha=0.75, ecolor="0.15")
     warn_of(result.notes)
     return ax

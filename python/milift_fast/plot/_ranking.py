@@ -114,10 +114,12 @@ def _of_each(
     treatment: ArrayLike,
     options: dict[str, Any],
 ) -> dict[str, Curve]:
-    options, found = {"n_points": _N_POINTS} | options, {}
+    """Each model's curve, by name."""
+    options = {"n_points": _N_POINTS} | options
     if not isinstance(uplift, Mapping):
         return {"Model": metric(y_true, uplift, treatment, **options)}
+    by_model = {}
     for name, scores in uplift.items():
         with _inputs.located(f"for model {name!r}"):
-            found[name] = metric(y_true, scores, treatment, **options)
-    return found
+            by_model[name] = metric(y_true, scores, treatment, **options)
+    return by_model
