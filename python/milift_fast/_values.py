@@ -15,10 +15,12 @@ _LARGEST = 1e60
 
 
 def require(name: str, values: Array, valid: Array, remedy: str) -> None:
+    """Raises an error that names the first value that is not `valid`, and its row."""
     if not valid.all():
-        at = np.unravel_index(np.argmin(valid), valid.shape)
-        found = "missing (NaN)" if np.isnan(values[at]) else f"{values[at]:g}"
-        raise ValueError(f"{name} is {found}{f' at row {at[0]}' if at else ''}; {remedy}")
+        index = np.unravel_index(np.argmin(valid), valid.shape)
+        found = "missing (NaN)" if np.isnan(values[index]) else f"{values[index]:g}"
+        where = f" at row {index[0]}" if index else ""
+        raise ValueError(f"{name} is {found}{where}; {remedy}")
 
 
 def require_rows(name: str, values: Array, n_rows: int) -> None:
@@ -29,6 +31,7 @@ def require_rows(name: str, values: Array, n_rows: int) -> None:
 
 
 def finite(name: str, values: Array, n_rows: int | None = None) -> Floats:
+    """The array as float64, with every value finite."""
     require_rows(name, values, len(values) if n_rows is None else n_rows)
     values = values.astype(np.float64, copy=False)
     require(name, values, np.abs(values) < _LARGEST, "use finite numbers under 1e60")
@@ -36,6 +39,7 @@ def finite(name: str, values: Array, n_rows: int | None = None) -> Floats:
 
 
 def numbers(name: str, values: ArrayLike, n_rows: int | None = None) -> Floats:
+    """A user's column as finite float64."""
     return finite(name, _inputs.column(name, values), n_rows)
 
 
@@ -55,24 +59,24 @@ def money(name: str, values: Any, n_rows: int) -> Floats:
 
 
 def costs(values: Any, n_rows: int) -> Floats:
+    """`money` that is not negative."""
     cost = money("cost", values, n_rows)
     require("cost", cost, cost >= 0, "costs must be 0 or more")
     return cost
 
 
-def costs_by_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> Floats:  # (n, arms)
+def costs_by_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> Floats:
+    """`cost_of_each_arm` as a read-only matrix of shape (n_rows, treated arms)."""
     each = np.broadcast_arrays(*cost_of_each_arm(values, n_rows, arms))
     return np.broadcast_to(np.stack(each, -1), (n_rows, len(arms)))
 
 
 def cost_of_each_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> list[Floats]:
-    """From a number, one for each arm in a list or a dict by label, or a column for each."""
-    if set(arms) <= set(getattr(values, "columns", ())) or (
-        len(arms) > 1
-        and hasattr(values, "iloc")
-        and values.shape == (len(arms),)
-        and set(values.index) == set(arms)
-    ):  # pandas' labels name the arms, in whichever order
+    """The `costs` of each treated arm.
+
+    `values` is a number, a number for each arm in a list or a dict by label, or a column for each.
+    """
+    if _is_labelled_by(values, arms):
         values = {label: values[label] for label in arms}
     if isinstance(values, Mapping):
         if absent := [label for label in arms if label not in values]:
@@ -87,17 +91,25 @@ def cost_of_each_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> list[Floa
     elif given.shape[-1] == len(arms) and given.ndim <= 2:
         each = list(given.T)
     else:
-        lacking = (
-            f", so nothing for arm {arms[given.shape[-1]]!r}" if given.shape[-1] < len(arms) else ""
-        )
+        n_given = given.shape[-1]
+        lacking = f", so nothing for arm {arms[n_given]!r}" if n_given < len(arms) else ""
         raise ValueError(
             f"cost has shape {given.shape}{lacking}; pass one number, one for each of the "
             f"{len(arms)} treated arms, or a column for each"
         )
-    return [costs(own, n_rows) for own in each]
+    return [costs(cost, n_rows) for cost in each]
+
+
+def _is_labelled_by(values: Any, arms: Sequence[Any]) -> bool:
+    """Whether a frame's columns, or a pandas series' index, name the arms in some order."""
+    if set(arms) <= set(getattr(values, "columns", ())):
+        return True
+    is_series = len(arms) > 1 and hasattr(values, "iloc") and values.shape == (len(arms),)
+    return is_series and set(values.index) == set(arms)
 
 
 def flags(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray[np.bool_]:
+    """A column of 0 and 1 as booleans."""
     column = _inputs.column(name, values)
     require_rows(name, column, len(column) if n_rows is None else n_rows)
     require(name, column, (column == 0) | (column == 1), "use 1 or True for yes, 0 or False for no")
@@ -105,21 +117,25 @@ def flags(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray[np
 
 
 def actions(name: str, values: ArrayLike, n_rows: int, arms: Sequence[Any]) -> Array:
+    """A column of arm numbers as uint8. `arms` are the treated labels."""
     given = _inputs.to_numpy(name, values)
     if given.dtype.kind in "US" or (given.size and isinstance(given.flat[0], str)):
         raise TypeError(
             f"{name} holds text, such as {str(given.flat[0])!r}; pass arm numbers, with 0 for no "
             f"contact and 1 for {arms[0]!r}"
         )
-    require_rows(name, column := _inputs.column(name, given), n_rows)
+    column = _inputs.column(name, given)
+    require_rows(name, column, n_rows)
     remedy = f"the experiment never tried that action, only 0 to {len(arms)}"
     require(name, column, np.isin(column, range(len(arms) + 1)), remedy)
     return column.astype(np.uint8)
 
 
 def labels(name: str, values: ArrayLike, n_rows: int) -> Array:
+    """A vector of labels of any type, with none missing."""
     column = _inputs.to_numpy(name, values)
-    column = column[:, 0] if column.shape[1:] == (1,) else column
+    if column.shape[1:] == (1,):
+        column = column[:, 0]
     if column.ndim != 1:
         raise ValueError(f"{name} has shape {column.shape}; pass one label per row, not a name")
     require_rows(name, column, n_rows)
@@ -128,7 +144,8 @@ def labels(name: str, values: ArrayLike, n_rows: int) -> Array:
 
         # NumPy writes the NaN of a list of strings as text.
         cells = np.array(values, object) if isinstance(values, list | tuple) else column
-        if (is_missing := isna(cells)).any():
+        is_missing = isna(cells)
+        if is_missing.any():
             raise ValueError(f"{name} is missing at row {is_missing.argmax()}; label every row")
     return column
 
@@ -138,6 +155,7 @@ def require_probabilities(name: str, values: Array) -> None:
 
 
 def weights(values: ArrayLike | None, n_rows: int) -> Floats:
+    """Checked sample weights, or 1 for each row."""
     if values is None:
         return np.ones(n_rows)
     weight = numbers("sample_weight", values, n_rows)

@@ -64,7 +64,8 @@ def bag_ate(
     the treated share of all rows. Each row gives the prediction of its own arm only.
     """
     treated, control, rows = _batch(p_treated, p_control, y, treatment, sample_weight, propensity)
-    return BagATE(*_core.bag_sums(treated, control, rows, _bag_size(bag_size, treated)))
+    labels, predictions = _core.bag_sums(treated, control, rows, _bag_size(bag_size, treated))
+    return BagATE(labels, predictions)
 
 
 def bag_loss(
@@ -85,8 +86,16 @@ def bag_loss(
     2.25
     """
     treated, control, rows = _batch(p_treated, p_control, y, treatment, sample_weight, propensity)
-    options = (_bag_size(bag_size, treated), 1.0, False, True, None, None)
-    return BagLoss(*_core.bag_loss(treated, control, rows, options)[:3])
+    options = (
+        _bag_size(bag_size, treated),
+        1.0,  # the scale
+        False,  # not divided by the noise
+        True,  # strict: a missing arm or a prediction that is not finite raises
+        None,  # no order is given, so rows are sorted by uplift
+        None,  # the predictions are not logits
+    )
+    value, grad_treated, grad_control, _ = _core.bag_loss(treated, control, rows, options)
+    return BagLoss(value, grad_treated, grad_control)
 
 
 def _batch(
@@ -97,9 +106,11 @@ def _batch(
     sample_weight: ArrayLike | None,
     propensity: ArrayLike | None,
 ) -> tuple[Array, Array, Rows]:
+    """Both predictions in one dtype, and the rows."""
     predictions = {"p_treated": p_treated, "p_control": p_control}
     rows = Rows.of(y, treatment, sample_weight, propensity, beside=predictions, outcome_name="y")
-    treated, control = (_inputs.score_column(*pair) for pair in predictions.items())
+    treated = _inputs.score_column("p_treated", p_treated)
+    control = _inputs.score_column("p_control", p_control)
     dtype = np.promote_types(treated.dtype, control.dtype)
     return treated.astype(dtype, copy=False), control.astype(dtype, copy=False), rows
 

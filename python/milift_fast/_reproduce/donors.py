@@ -12,7 +12,8 @@ from ..datasets import load_kdd98, local_file
 
 AMOUNT_FEATURES = ["last gift", "recent average gift"]
 
-_LEARNING_DONORS, _LEARNING_OTHERS = 4_843, 90_569
+_LEARNING_DONORS = 4_843
+_LEARNING_OTHERS = 90_569
 _RECENT_GIFTS = [f"RAMNT_{promotion}" for promotion in range(3, 25)]
 # Each feature's column in the cup's files, and its nearest counterpart in the sample.
 _NUMBERS = {
@@ -34,31 +35,41 @@ class Donors(NamedTuple):
     description: str
 
     def take(self, rows: Array) -> "Donors":
-        columns = self.responded[rows], self.amount[rows], self.weight[rows]
-        return Donors(self.X[rows], *columns, self.description)
+        return Donors(
+            X=self.X[rows],
+            responded=self.responded[rows],
+            amount=self.amount[rows],
+            weight=self.weight[rows],
+            description=self.description,
+        )
 
 
 def learning_set(file: Path | None) -> Donors:
-    is_sample = file and file.suffix.lower() != ".zip" and "Donate" in FileTable(file)
-    return (
-        _sample(file) if file and is_sample else _original(local_file("kdd98 learning", file, None))
-    )
+    """The cup's learning set, or the sample of it if that is what `file` holds."""
+    if file and file.suffix.lower() != ".zip" and "Donate" in FileTable(file):
+        return _sample(file)
+    return _original(local_file("kdd98 learning", file, cache=None))
 
 
 def scoring_set(file: Path | None, targets: Path | None) -> Donors:
-    return _original(
-        local_file("kdd98 test", file, None), local_file("kdd98 targets", targets, None)
-    )
+    """The cup's test set."""
+    file = local_file("kdd98 test", file, cache=None)
+    return _original(file, local_file("kdd98 targets", targets, cache=None))
 
 
 def _original(file: Path, targets: Path | None = None) -> Donors:
     mailing = load_kdd98(file, part="test" if targets else "learning", targets=targets)
-    table, numbers = mailing.X, [column for column, _ in _NUMBERS.values()]
+    table = mailing.X
+    numbers = [column for column, _ in _NUMBERS.values()]
     for column in (*numbers, *_RECENT_GIFTS, "PEPSTRFL"):
         if column not in table or (column != "PEPSTRFL" and table[column].dtype.kind != "f"):
             raise ValueError(f"{file} has no usable column {column!r}; pass the cup's file whole")
-    others = table[_RECENT_GIFTS].mean(axis=1), table["PEPSTRFL"].notna()
-    features, weight = _features(table[numbers], *others), np.ones(len(table))
+    features = _features(
+        table[numbers],
+        recent_average=table[_RECENT_GIFTS].mean(axis=1),
+        star=table["PEPSTRFL"].notna(),
+    )
+    weight = np.ones(len(table))
     return Donors(features, mailing.responded, mailing.amount, weight, mailing.description)
 
 

@@ -36,19 +36,21 @@ _PUBLISHED_FOR_EVERYONE = 10_560
 def profit_table(
     file: Path | None, test_file: Path | None, targets: Path | None, n_repeats: int, out: Path
 ) -> str:
+    """The table as text. Its figures are also written to `out`."""
     return report(run(file, test_file, targets, n_repeats, out))
 
 
 def run(
     file: Path | None, test_file: Path | None, targets: Path | None, n_repeats: int, out: Path
 ) -> dict[str, Any]:
-    """Scores on the cup's test set if it is given or downloaded, and otherwise cross-validates."""
+    """The record of profits: on the cup's test set if it is at hand, or else cross-validated."""
     require_writable(out)
     if out.exists() and b'"kdd98_format"' not in out.read_bytes()[:30]:
         raise ValueError(f"{out} exists and holds something else; choose another --out")
     learning = donors.learning_set(file)
     test = donors.scoring_set(test_file, targets) if test_file or not file else None
-    scored, profits = test or learning, {}
+    scored = test or learning
+    profits = {}
     cells = [(name, method) for name in _MODELS for method in _METHODS]
     for name, method in tqdm(cells, unit="model", disable=None, leave=False):
         deciders = [_decider(_MODELS[name][0], method, seed) for seed in range(n_repeats)]
@@ -79,22 +81,26 @@ def _decider(probability_model: Any, method: str, seed: int) -> Any:
 
 
 def held_out_list(decider: Any, learning: Donors, test: Donors | None = None) -> Array:
+    """Whom a decider contacts: in `test`, or else in each fold when fitted on the others."""
     if test:
-        return np.asarray(decider.fit(*learning[:4]).predict(test.X))
+        decider.fit(learning.X, learning.responded, learning.amount, learning.weight)
+        return np.asarray(decider.predict(test.X))
     contact = np.zeros(len(learning.X), bool)
-    folds = stratified_folds(learning.responded, 0 * contact, _N_FOLDS, decider.random_state)
-    for in_fold in (folds == fold for fold in np.unique(folds)):
+    one_arm = np.zeros(len(contact), int)
+    folds = stratified_folds(learning.responded, one_arm, _N_FOLDS, decider.random_state)
+    for fold in np.unique(folds):
+        in_fold = folds == fold
         contact[in_fold] = held_out_list(decider, learning.take(~in_fold), learning.take(in_fold))
     return contact
 
 
 def total_profit(lists: list[Array], scored: Donors) -> dict[str, Any]:
     """The lists' mean profit in dollars, with its interval over people, and each list's."""
-    rows, money = mailing_rows(scored.amount, scored.weight), Money.of(1, COST, len(scored.X))
-    mean, *each = (
-        profit_of(contact, rows, money, 0.95).total for contact in (np.mean(lists, 0), *lists)
-    )
-    return mean.to_dict() | {"repeats": [repeat.value for repeat in each]}
+    rows = mailing_rows(scored.amount, scored.weight)
+    money = Money.of(1, COST, len(scored.X))
+    mean = profit_of(np.mean(lists, 0), rows, money, 0.95).total
+    repeats = [profit_of(contact, rows, money, 0.95).total.value for contact in lists]
+    return mean.to_dict() | {"repeats": repeats}
 
 
 def report(record: dict[str, Any]) -> str:
@@ -109,16 +115,16 @@ def report(record: dict[str, Any]) -> str:
     everyone = [shown(record["everyone"]), f"{_PUBLISHED_FOR_EVERYONE:,}"]
     rows.append(["mail everyone", *everyone, *[""] * 4])
     n_repeats = len(next(iter(record["profits"].values()))["repeats"])
-    scoring = (
-        f"Scored on {record['test']}" if record["test"] else f"{_N_FOLDS}-fold cross-validation"
-    )
-    parts = [
+    caveat = "The published figures are for the cup's test set of 96,367 people, with C4.5 trees."
+    if record["test"]:
+        scoring = f"Scored on {record['test']}"
+    else:
+        scoring = f"{_N_FOLDS}-fold cross-validation"
+        caveat += " This run does not test them."
+    heading = (
         f"Data: {record['learning']}.\n{scoring}; mean of {n_repeats} repeats.\n"
         f"Profit in dollars, in total for {record['customers']:,.0f} people, at ${COST} a letter, "
-        "± its 95% margin.",
-        text_table(rows),
-        "The published figures are for the cup's test set of 96,367 people, with C4.5 trees."
-        + ("" if record["test"] else " This run does not test them."),
-    ]
-    notes = record["everyone"]["notes"]
-    return "\n\n".join([*parts, *(f"Note: {note}" for note in notes)])
+        "± its 95% margin."
+    )
+    notes = [f"Note: {note}" for note in record["everyone"]["notes"]]
+    return "\n\n".join([heading, text_table(rows), caveat, *notes])

@@ -18,10 +18,14 @@ _MEASURES = {"auuc": "AUUC", "true_auuc": "true AUUC", "effect_rmse": "effect RM
 def uplift_tables(
     data: str, file: Path | None, numbers: list[int], reduced: bool, n_repeats: int, out: Path
 ) -> str:
+    """The uplift paper's numbered tables, as text. Runs only the fits that `out` lacks."""
     setup = Setup.of(data, reduced)
-    rows = (row for number in numbers for row in table_rows(number, setup.like).values())
-    variants = [variant for row in rows for variant in (row.without_bags(), row)]
-    return report(run(setup, file, variants, n_repeats, out), setup, numbers, n_repeats)
+    variants = []
+    for number in numbers:
+        for variant in table_rows(number, setup.like).values():
+            variants += [variant.without_bags(), variant]
+    record = run(setup, file, variants, n_repeats, out)
+    return report(record, setup, numbers, n_repeats)
 
 
 def report(record: dict[str, Any], setup: Setup, tables: list[int], n_repeats: int) -> str:
@@ -33,9 +37,8 @@ def report(record: dict[str, Any], setup: Setup, tables: list[int], n_repeats: i
         "difference from the same network without the bag loss, ± its 95% margin; * excludes 0."
     ]
     for table in tables:
-        parts.append(
-            f"Table {table}: {_TITLES[table]}\n{text_table(cells(record, setup, table, n_repeats))}"
-        )
+        body = text_table(cells(record, setup, table, n_repeats))
+        parts.append(f"Table {table}: {_TITLES[table]}\n{body}")
     if setup.is_simulated:
         parts.append("True AUUC and effect RMSE use the simulator's known effects.")
     if setup.max_rows or record["rows"] != ROWS.get(setup.data):
@@ -48,7 +51,8 @@ def report(record: dict[str, Any], setup: Setup, tables: list[int], n_repeats: i
 def cells(record: dict[str, Any], setup: Setup, table: int, n_repeats: int) -> list[list[str]]:
     measures = list(_MEASURES) if setup.is_simulated else ["auuc"]
     sources = [source for number, source in PUBLISHED if number == table]
-    sources = [setup.like] if setup.like in sources else sources
+    if setup.like in sources:
+        sources = [setup.like]
     # Splits of one file share rows, so their differences are not independent.
     overlap = 0.0 if setup.is_simulated else TEST_SHARE / (1 - TEST_SHARE)
 
@@ -61,22 +65,26 @@ def cells(record: dict[str, Any], setup: Setup, table: int, n_repeats: int) -> l
         for measure in measures:
             ours = values(name, measure)
             row.append(f"{ours.mean():.2f} ± {ours.std(ddof=1):.2f}")
-            row.append(
-                "" if name == baseline else paired_change(ours - values(baseline, measure), overlap)
-            )
+            changes = ours - values(baseline, measure)
+            row.append("" if name == baseline else paired_change(changes, overlap))
         return row
 
     header = ["", *(title for measure in measures for title in (_MEASURES[measure], "change"))]
     rows = [header + [f"published, {source}" for source in sources]]
-    for at, (label, variant) in enumerate(table_rows(table, setup.like).items()):
-        published = ["{:.2f} ± {:.2f}".format(*PUBLISHED[table, source][at]) for source in sources]
+    for row, (label, variant) in enumerate(table_rows(table, setup.like).items()):
+        figures = [PUBLISHED[table, source][row] for source in sources]
+        published = [f"{mean:.2f} ± {spread:.2f}" for mean, spread in figures]
         rows.append([label, *measured(variant.name, variant.without_bags().name), *published])
     return [*rows, [RANDOM, *measured(RANDOM, RANDOM), *[""] * len(sources)]]
 
 
 def paired_change(differences: Array, overlap: float = 0.0) -> str:
-    """The mean and its t margin. `overlap`, the ratio of test to training rows, widens it for
-    resampled splits, after Nadeau and Bengio."""
-    n, mean = len(differences), differences.mean()
+    """The mean difference and its 95% t margin as text, with a star if that excludes 0.
+
+    `overlap`, the ratio of test to training rows, widens the margin for resampled splits, after
+    Nadeau and Bengio.
+    """
+    n = len(differences)
+    mean = differences.mean()
     margin = stats.t.ppf(0.975, n - 1) * differences.std(ddof=1) * np.sqrt(1 / n + overlap)
     return f"{mean:+z.2f} ± {margin:.2f}{'*' if abs(mean) > margin else ' '}"

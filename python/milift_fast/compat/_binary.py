@@ -13,7 +13,7 @@ _Result = TypeVar("_Result")
 def of_binary(
     source: ScoredRows, answer: tuple[_Result, tuple[list[int], list[float], bool, float]]
 ) -> tuple[_Result, Support]:
-    """Takes in the core's answer about `source`, and refuses other outcomes."""
+    """The result and support in the core's answer about `source`, whose outcomes must be 0/1."""
     result, support = measured(answer)
     if not support.binary:
         outcome = source[1].outcome

@@ -10,10 +10,12 @@ from .._metrics import ScoredRows
 from .._stats import Support
 from ._binary import of_binary
 
-_UPLIFT, _QINI = "uplift in counts", "qini in counts"
+_UPLIFT = "uplift in counts"
+_QINI = "qini in counts"
 
 # The four kinds of row, in the order in which the core counts them.
-_OUTCOMES, _ARMS = np.array([0, 1, 0, 1]), np.array([0, 0, 1, 1])
+_OUTCOMES = np.array([0, 1, 0, 1])
+_ARMS = np.array([0, 0, 1, 1])
 
 
 def uplift_curve(y_true: ArrayLike, uplift: ArrayLike, treatment: ArrayLike) -> tuple[Array, Array]:
@@ -41,7 +43,7 @@ def perfect_qini_curve(
 def uplift_auc_score(y_true: ArrayLike, uplift: ArrayLike, treatment: ArrayLike) -> float:
     """The uplift curve's area above random, as a share of the perfect curve's."""
     gain, support = _gain(scored_rows(y_true, uplift, treatment), _UPLIFT)
-    return gain / _perfect_gain(*_perfect_uplift(support))
+    return gain / _perfect_gain(_perfect_uplift(support))
 
 
 def qini_auc_score(
@@ -49,7 +51,7 @@ def qini_auc_score(
 ) -> float:
     """The Qini curve's area above random, as a share of the perfect curve's."""
     gain, support = _gain(scored_rows(y_true, uplift, treatment), _QINI)
-    return gain / _perfect_gain(*_perfect_qini(support, negative_effect))
+    return gain / _perfect_gain(_perfect_qini(support, negative_effect))
 
 
 def treatment_balance_curve(
@@ -57,7 +59,8 @@ def treatment_balance_curve(
 ) -> tuple[Array, Array]:
     """Positions from 1 to 100, and the treated share in a window that slides down the ranking."""
     _inputs.require_same_index({"uplift": uplift, "treatment": treatment})
-    scores, arms = _inputs.score_column("uplift", uplift), _inputs.column("treatment", treatment)
+    scores = _inputs.score_column("uplift", uplift)
+    arms = _inputs.column("treatment", treatment)
     _core.check_rows(scores, Rows(np.zeros(len(scores), np.uint8), arms), "uplift")
     order = _core.uplift_order(scores)
     winsize = _inputs.whole_number("winsize", winsize, 1, len(scores))
@@ -76,11 +79,14 @@ def _corners(source: ScoredRows, curve: str) -> tuple[Array, Array]:
 
 
 def _gain(source: ScoredRows, curve: str) -> tuple[float, Support]:
+    """The curve's mean height above random, and the counts behind it."""
     (mean_height, last_height), support = of_binary(source, _core.joint_area(source, curve))
     return mean_height - last_height / 2, support
 
 
-def _perfect_gain(rows: Array, heights: Array) -> float:
+def _perfect_gain(corners: tuple[Array, Array]) -> float:
+    """A perfect curve's mean height above random."""
+    rows, heights = corners
     gain = float(np.trapezoid(heights, rows) / rows[-1] - heights[-1] / 2)
     if gain == 0 or rows[1] < 0:
         raise ValueError(

@@ -37,6 +37,11 @@ class _Slices(NamedTuple):
         whole = np.round(self.rows)
         return whole.astype(np.int64) if np.allclose(self.rows, whole, 0, 1e-6) else self.rows
 
+    def with_total(self) -> "_Slices":
+        """These slices, and a last one of all their rows."""
+        rows = np.append(self.rows, self.rows.sum())
+        return _Slices(rows, np.append(self.responders, self.responders.sum()))
+
 
 def uplift_at_k(
     y_true: ArrayLike, uplift: ArrayLike, treatment: ArrayLike, strategy: str, k: float = 0.3
@@ -87,22 +92,23 @@ def uplift_by_percentile(
     """
     import pandas as pd
 
-    arms = _bins(scored_rows(y_true, uplift, treatment), strategy, bins)
+    treated, control = _bins(scored_rows(y_true, uplift, treatment), strategy, bins)
     ends = [round(100 * end / bins) for end in range(1, bins + 1)]
     labels: list[int | str] = [*ends]
     if string_percentiles:
         labels = [f"{start}-{end}" for start, end in zip([0, *ends], ends, strict=False)]
-    variances = [arm.variance for arm in arms]
-    errors = np.sqrt([*variances, variances[0] + variances[1]])
+    errors = np.sqrt([treated.variance, control.variance, treated.variance + control.variance])
     if total:
         labels.append("total")
-        arms = [_Slices(*(np.append(part, part.sum()) for part in arm)) for arm in arms]
+        treated, control = treated.with_total(), control.with_total()
         errors = np.column_stack([errors, np.nansum(errors, axis=1)])
-    treated, control = arms
-    sizes = (arm.sizes.astype(np.int32 if arm.sizes.dtype.kind == "i" else float) for arm in arms)
-    columns = dict(zip(("n_treatment", "n_control"), sizes, strict=True))
-    columns |= {"response_rate_treatment": treated.rate, "response_rate_control": control.rate}
-    columns["uplift"] = treated.rate - control.rate
+    columns = {
+        "n_treatment": _as_int32_if_whole(treated.sizes),
+        "n_control": _as_int32_if_whole(control.sizes),
+        "response_rate_treatment": treated.rate,
+        "response_rate_control": control.rate,
+        "uplift": treated.rate - control.rate,
+    }
     if std:
         columns.update(zip(("std_treatment", "std_control", "std_uplift"), errors, strict=True))
     return pd.DataFrame(columns, index=pd.Index(labels, name="percentile"))
@@ -142,6 +148,10 @@ def average_squared_deviation(
     return float(np.mean((training - validation) ** 2))
 
 
+def _as_int32_if_whole(sizes: Array) -> Array:
+    return sizes.astype(np.int32 if sizes.dtype.kind == "i" else float)
+
+
 def _bins(source: ScoredRows, strategy: str, bins: int) -> list[_Slices]:
     def ends(n_rows: int) -> Array:
         # The first bins take the odd rows.
@@ -163,7 +173,8 @@ def _slices(source: ScoredRows, strategy: str, ends: Callable[[int], Array]) -> 
     if strategy == "overall":
         treated = control = sums(None, sum(support.rows))
     else:
-        treated, control = sums(True, sum(support.rows[2:])), sums(False, sum(support.rows[:2]))
+        treated = sums(True, sum(support.rows[2:]))
+        control = sums(False, sum(support.rows[:2]))
     # Sharing tied rows can leave a rounding error outside the possible range.
     arms = treated[:, 1].T, control[:, 0].T
     return [_Slices(rows, np.clip(responders, 0, rows)) for rows, responders in arms]

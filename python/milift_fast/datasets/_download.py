@@ -63,7 +63,8 @@ def local_file(key: str, path: Location | None, cache: Location | None) -> Path:
         return Path(path).expanduser()
     import pooch
 
-    remote, failures = REMOTES[key], []
+    remote = REMOTES[key]
+    failures = []
     folder = Path(cache or pooch.os_cache("milift_fast")).expanduser()
     for address in remote.addresses:
         download = pooch.HTTPDownloader(progressbar=sys.stderr.isatty())
@@ -71,10 +72,10 @@ def local_file(key: str, path: Location | None, cache: Location | None) -> Path:
             return Path(
                 pooch.retrieve(address, remote.checksum, remote.name, folder, downloader=download)
             )
-        except (OSError, ValueError) as error:
-            is_altered = "does not match the known hash" in str(error)
-            cause = " sent a file with the wrong checksum" if is_altered else f": {error}"
-            failures.append(address + cause)
+        except OSError as error:
+            failures.append(f"{address}: {error}")
+        except ValueError:
+            failures.append(f"{address} sent a file with the wrong checksum")
     raise OSError(
         f"could not download {remote.name} ({'; '.join(failures)}); "
         "get it another way and pass its path"

@@ -16,7 +16,9 @@ from ._download import Location, local_file
 if TYPE_CHECKING:
     import pandas as pd
 
-_ID, _RESPONDED, _AMOUNT = "CONTROLN", "TARGET_B", "TARGET_D"
+_ID = "CONTROLN"
+_RESPONDED = "TARGET_B"
+_AMOUNT = "TARGET_D"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,28 +52,30 @@ def load_kdd98(
         cache: The folder for downloads.
     """
     _inputs.require_choice("part", part, ("learning", "test"))
-    file, outcome_names = local_file(f"kdd98 {part}", path, cache), [_RESPONDED, _AMOUNT]
+    file = local_file(f"kdd98 {part}", path, cache)
     if part == "learning":
-        table = outcomes = _read(file, [_ID, *outcome_names])
+        outcomes_file = file
+        table = outcomes = _read(file, [_ID, _RESPONDED, _AMOUNT])
     else:
-        table, people_file = _read(file, [_ID]), file
-        file = local_file("kdd98 targets", targets, cache)
-        outcomes = read_table(file, numbers=[_ID, *outcome_names]).set_index(_ID)
+        table = _read(file, [_ID])
+        outcomes_file = local_file("kdd98 targets", targets, cache)
+        outcomes = read_table(outcomes_file, numbers=[_ID, _RESPONDED, _AMOUNT]).set_index(_ID)
         if not outcomes.index.is_unique or not table[_ID].isin(outcomes.index).all():
             raise ValueError(
-                f"{file} does not have one row for each {_ID} of {people_file}; "
+                f"{outcomes_file} does not have one row for each {_ID} of {file}; "
                 "pass cup98VAL.txt with valtargt.txt"
             )
         outcomes = outcomes.loc[table[_ID]]
     return Mailing(
-        table.drop(columns=[_ID, *outcome_names], errors="ignore"),
-        flags(outcomes, _RESPONDED, file),
-        amounts(outcomes, _AMOUNT, file),
-        f"the real KDD Cup 1998 {part} set",
+        X=table.drop(columns=[_ID, _RESPONDED, _AMOUNT], errors="ignore"),
+        responded=flags(outcomes, _RESPONDED, outcomes_file),
+        amount=amounts(outcomes, _AMOUNT, outcomes_file),
+        description=f"the real KDD Cup 1998 {part} set",
     )
 
 
 def _read(file: Path, numbers: Sequence[str]) -> "pd.DataFrame":
+    """Every column of one of the cup's files, or of the largest file in a zip archive."""
     if file.suffix.lower() != ".zip":
         return read_table(file, numbers=numbers, text=["ZIP"], rest=True)
     try:

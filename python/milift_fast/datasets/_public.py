@@ -31,7 +31,7 @@ def load_hillstrom(
     text = ["history_segment", "zip_code", "channel"]
     table = read_table(file, numbers=[*numbers, outcome], text=[*text, "segment"])
     segment = known_values(table, "segment", list(_HILLSTROM_ARMS.values()), file)
-    y = (amounts if outcome == "spend" else flags)(table, outcome, file)
+    y = amounts(table, outcome, file) if outcome == "spend" else flags(table, outcome, file)
     for arm in (campaign, "none"):
         if _HILLSTROM_ARMS[arm] not in segment:
             raise ValueError(f"{file} has no {_HILLSTROM_ARMS[arm]!r} rows; pass the whole file")
@@ -56,9 +56,11 @@ def load_criteo(
     Its rows are sorted by arm. `exposure` is left out, since it follows the treatment.
     """
     _inputs.require_choice("outcome", outcome, ("visit", "conversion"))
-    file, features = local_file("criteo", path, cache), [f"f{number}" for number in range(12)]
+    file = local_file("criteo", path, cache)
+    features = [f"f{number}" for number in range(12)]
     table = read_table(file, numbers=[*features, "treatment", outcome])
-    y, treatment = flags(table, outcome, file), flags(table, "treatment", file)
+    y = flags(table, outcome, file)
+    treatment = flags(table, "treatment", file)
     return Dataset(table[features], y, treatment, f"Criteo's real experiment, outcome {outcome}")
 
 
@@ -67,5 +69,6 @@ def load_lenta(path: Location | None = None, *, cache: Location | None = None) -
     file = local_file("lenta", path, cache)
     table = read_table(file, numbers=["response_att"], text=["group"], rest=True)
     treated = known_values(table, "group", ["test", "control"], file) == "test"
-    y, features = flags(table, "response_att", file), table.drop(columns=["response_att", "group"])
+    y = flags(table, "response_att", file)
+    features = table.drop(columns=["response_att", "group"])
     return Dataset(features, y, treated.astype(np.int8), "Lenta's real experiment")
