@@ -81,7 +81,9 @@ def uneven_share_findings(
         return
     table, rows = _independent_part(table, rows)
     found = []
-    for name, _, lowest, highest in imbalances(table, rows):
+    for imbalance in imbalances(table, rows):
+        name = imbalance.name
+        lowest, highest = imbalance.lowest_share, imbalance.highest_share
         if highest - lowest <= _MIN_GAP:
             continue
         column = table.column(name)
