@@ -25,7 +25,8 @@ def past_mailing(n_people, seed):
 
 
 def main():
-    decider = mf.cost.DirectDecision(cost=COST, random_state=0).fit(*past_mailing(20_000, seed=0))
+    people, responded, amount = past_mailing(20_000, seed=0)
+    decider = mf.cost.DirectDecision(cost=COST, random_state=0).fit(people, responded, amount)
 
     people, _, amount = past_mailing(50_000, seed=1)
     chosen = mf.policy.mailing_profit(decider.predict(people), amount, cost=COST)

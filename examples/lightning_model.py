@@ -25,8 +25,8 @@ class UpliftModel(lightning.LightningModule):
     def training_step(self, batch):
         x, y, treatment = batch
         treated, control = self(x)
-        own_arm = torch.where(treatment == 1, treated, control)
-        base_loss = torch.nn.functional.binary_cross_entropy_with_logits(own_arm, y)
+        observed_arm = torch.where(treatment == 1, treated, control)
+        base_loss = torch.nn.functional.binary_cross_entropy_with_logits(observed_arm, y)
         return base_loss + self.bag_loss(treated, control, y, treatment)
 
     def validation_step(self, batch):

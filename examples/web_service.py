@@ -19,7 +19,8 @@ def app(model_path):
     predictor = mf.load(model_path)  # once; every thread shares it
 
     def answer(request):
-        if not 0 < (n_bytes := int(request.get("CONTENT_LENGTH") or 0)) <= MOST_BYTES:
+        n_bytes = int(request.get("CONTENT_LENGTH") or 0)
+        if not 0 < n_bytes <= MOST_BYTES:
             raise ValueError(f"post one JSON object or a list of them, up to {MOST_BYTES:,} bytes")
         body = json.loads(request["wsgi.input"].read(n_bytes))
         if isinstance(body, list):
