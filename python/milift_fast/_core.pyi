@@ -124,6 +124,34 @@ class Outputs:
         self, encoder: Encoder, members: Members, record: dict[Any, Any]
     ) -> list[float] | None: ...
 
+@final
+class Trees:
+    def __new__(
+        cls,
+        sizes: _Array,
+        input: _Array,
+        value: _Array,
+        children: _Array,
+        intercept: float,
+        is_logistic: bool,
+    ) -> Trees: ...
+    def predict(self, x: _Array) -> _Floats: ...
+
+@final
+class Linear:
+    def __new__(cls, coefficients: _Array, intercept: float, is_logistic: bool) -> Linear: ...
+    def predict(self, x: _Array) -> _Floats: ...
+
+@final
+class RecordScorer:
+    def __new__(
+        cls,
+        encoders: list[Encoder],
+        parts: list[tuple[int, Trees | Linear | tuple[Members, Outputs] | None]],
+        formulas: list[tuple[float, list[tuple[float, list[int]]]]],
+    ) -> RecordScorer: ...
+    def predict(self, record: dict[Any, Any]) -> list[float] | None: ...
+
 def adam_step(
     states: list[list[_Array]],
     gradients: list[_Array],

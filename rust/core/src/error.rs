@@ -71,6 +71,11 @@ pub enum Error {
     OutOfMemory { bytes: usize },
 }
 
+/// Checks one thing that a model's parts must agree on.
+pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<()> {
+    holds.then_some(()).ok_or(Error::BadModel(otherwise))
+}
+
 /// Nulls reach the core as NaN, so the two share a name.
 pub(crate) fn describe(value: f64) -> String {
     if value.is_nan() {

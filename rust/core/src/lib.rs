@@ -17,6 +17,7 @@ pub mod loss;
 mod memory;
 pub mod metrics;
 mod parallel;
+pub mod parts;
 pub mod policy;
 pub mod rate;
 mod rows;

@@ -4,6 +4,7 @@ mod convert;
 mod ensemble;
 mod metrics;
 mod ops;
+mod parts;
 mod policy;
 mod serving;
 mod source;
@@ -20,6 +21,8 @@ mod _core {
     };
     #[pymodule_export]
     use super::ops::{bag_loss, bag_sums, partition_bags, uplift_order};
+    #[pymodule_export]
+    use super::parts::{Linear, RecordScorer, Trees};
     #[pymodule_export]
     use super::policy::{Budget, best_actions, best_tree, bins_of, gain_curve, paying_steps};
     #[pymodule_export]

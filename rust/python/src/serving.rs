@@ -138,7 +138,7 @@ impl Encoder {
 
 impl Encoder {
     /// `None` unless every value is there, and is a plain one of its column's kind.
-    fn record(&self, record: &Bound<PyDict>) -> Option<Vec<f32>> {
+    pub fn record(&self, record: &Bound<PyDict>) -> Option<Vec<f32>> {
         let mut row = vec![0.0; self.inner.width()];
         for (column, (name, expected)) in self.fields.iter().enumerate() {
             let value = record.get_item(name).ok()??;
@@ -162,7 +162,7 @@ impl Encoder {
 }
 
 #[pyclass(frozen, module = "milift_fast._core")]
-pub struct Outputs(ensemble::Outputs);
+pub struct Outputs(pub ensemble::Outputs);
 
 #[pymethods]
 impl Outputs {

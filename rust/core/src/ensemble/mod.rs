@@ -14,7 +14,8 @@ mod predict;
 mod ramps;
 mod train;
 
-use crate::{Error, Result};
+use crate::Result;
+use crate::error::require;
 pub use adam::{Adam, AdamTensor};
 pub use outputs::Outputs;
 pub use predict::Members;
@@ -186,8 +187,4 @@ impl Ensemble {
         }
         arms[self.shares.len()] += control;
     }
-}
-
-fn require(holds: bool, otherwise: &'static str) -> Result<()> {
-    holds.then_some(()).ok_or(Error::BadModel(otherwise))
 }
