@@ -113,7 +113,7 @@ ABLATIONS = {
     "two members": {"network_options": {"n_members": 2}},
     "no weight averaging": with_settings(averaged_steps=1),
     "no sparsity": with_settings(sparsity=0),
-    "no calibration": mock.patch.object(training, "calibrated", lambda model, *_: model),
+    "no calibration": mock.patch.object(training, "calibrated", lambda network, *_: network),
     "bag loss always": {"mil_weight": 1e-3},
     "TARNet": {"architecture": "tarnet"},
 }

@@ -1,5 +1,6 @@
 import copy
 
+import numpy as np
 import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -8,9 +9,10 @@ import milift_fast as mf
 from benches.test_loss_speed import plain_torch_loss
 from milift_fast._data import Rows
 from milift_fast._models import Settings
-from milift_fast._network.stepper import Stepper
-from milift_fast._network.trainer import seeded
-from milift_fast.nn import Batch
+from milift_fast._network.encoded_rows import EncodedRows
+from milift_fast._network.feed import Feed
+from milift_fast.nn import TorchStepper
+from milift_fast.nn._batch import Batch
 
 BATCH_SIZE = 1024
 
@@ -54,29 +56,32 @@ def matrix_products(network, n_batches):
 
 def race_epoch(race, d_hidden, n_batches, goal, device="cpu", name=""):
     data = mf.datasets.simulate_campaign(n_batches * BATCH_SIZE, n_features=50)
-    x, y, treatment, *_ = rows = Batch.of(data.X, Rows(data.y, data.treatment), device)
+    rows = EncodedRows.of(data.X, Rows(data.y, data.treatment))
+    x, y, treatment, *_ = Batch.of(rows, device)
     network = mf.nn.TARNet(50, d_hidden=d_hidden).to(device)
     twin = copy.deepcopy(network)
     settings = Settings(max_steps=10**9, steps_per_check=n_batches, patience=1)
-    stepper, optimiser = Stepper(network, [rows], settings), torch.optim.Adam(twin.parameters())
+    stepper = TorchStepper(network, settings, device=device)
+    optimiser = torch.optim.Adam(twin.parameters())
+    feed = Feed([rows], BATCH_SIZE, seed=0)
+    random = np.random.default_rng(0)
 
     def our_epoch():
-        with seeded(0):
-            return stepper.run(n_batches).mean().item()
+        ((part, batches),) = feed.take(n_batches)
+        return sum(stepper.run(part, batches, 0)) / n_batches
 
     def hand_written_epoch():
         losses = []
-        with seeded(0):
-            for batch in torch.randperm(len(y)).to(device).split(BATCH_SIZE):
-                (treated, control), outcome, t = twin(x[batch]), y[batch], treatment[batch]
-                weight = t / (2 * t.mean()) + (1 - t) / (2 * (1 - t.mean()))
-                own_arm = torch.where(t == 1, treated, control)
-                loss = binary_cross_entropy_with_logits(own_arm, outcome, weight)
-                bag_loss = plain_torch_loss(treated.sigmoid(), control.sigmoid(), outcome, t)
-                optimiser.zero_grad()
-                (loss + 1e-3 * bag_loss).backward()
-                optimiser.step()
-                losses.append(loss.detach())
+        for batch in torch.from_numpy(random.permutation(len(y))).to(device).split(BATCH_SIZE):
+            (treated, control), outcome, t = twin(x[batch]), y[batch], treatment[batch]
+            weight = t / (2 * t.mean()) + (1 - t) / (2 * (1 - t.mean()))
+            own_arm = torch.where(t == 1, treated, control)
+            loss = binary_cross_entropy_with_logits(own_arm, outcome, weight)
+            bag_loss = plain_torch_loss(treated.sigmoid(), control.sigmoid(), outcome, t)
+            optimiser.zero_grad()
+            (loss + 1e-3 * bag_loss).backward()
+            optimiser.step()
+            losses.append(loss.detach())
         return torch.stack(losses).mean().item()
 
     hand_written_epoch()  # as the race warms ours up

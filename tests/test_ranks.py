@@ -1,5 +1,6 @@
 """Two processes under torchrun. This file is also the script that they run."""
 
+import dataclasses
 import pickle
 import subprocess
 import sys
@@ -11,6 +12,11 @@ import pandas as pd
 import pytest
 
 import milift_fast as mf
+from milift_fast._data import Rows
+from milift_fast._network import EncodedRows, Ranks, parameters
+from milift_fast._network.core_stepper import CoreStepper
+from milift_fast._network.initialisation import initial_tensors
+from milift_fast._network.ramps import ramp_knots
 
 DATA, NEW = (mf.datasets.simulate_campaign(12_000, random_state=seed) for seed in (0, 1))
 ROWS = DATA.X, DATA.y, DATA.treatment
@@ -36,8 +42,17 @@ def message_of(work):
     return "no message"
 
 
+def moments_after_a_step(ranks, batch):
+    rows = EncodedRows.of(DATA.X, Rows(DATA.y, DATA.treatment))
+    recipe = parameters.recipe_of(estimator(), 0, n_rows=rows.n_rows, n_columns=10)
+    recipe = dataclasses.replace(recipe, knots=ramp_knots(rows.x, 4, seed=0))
+    stepper = CoreStepper(initial_tensors(rows, recipe, True), recipe, True, ranks)
+    stepper.run(rows, [batch], 0)
+    return stepper.state()["adam"]
+
+
 def on_each_rank(rank, folder):
-    from milift_fast._network import batches, checkpoint, shards, stepper
+    from milift_fast._network import batches, checkpoint, shards
 
     # Unequal shares, and one rank has control rows only.
     own = ((DATA.treatment == 0) & (DATA.X[:, 0] > 0)) == rank
@@ -55,6 +70,9 @@ def on_each_rank(rank, folder):
     found["ganite"] = estimator("ganite", mil_weight=1e-3).fit(
         *some, validation=ours, distributed=True
     )
+    with Ranks.joined(True) as ranks:
+        found["mean"] = ranks.mean([np.float32([rank, 2]), np.float32([4 * rank])])
+        found["moments"] = moments_after_a_step(ranks, np.arange(100) + 100 * rank)
     found["unlike"] = message_of(lambda: estimator(patience=1 + rank).fit(*ours, distributed=True))
     bad = ours[0], ours[1], ours[2] + 2 * rank
     found["bad row"] = message_of(lambda: estimator().fit(*bad, distributed=True))
@@ -63,16 +81,16 @@ def on_each_rank(rank, folder):
         model = estimator(random_state=0)
         return model.fit_file(folder / "rows.parquet", "y", "t", distributed=True, **saving)
 
-    found["unbroken"], step = fit(), stepper.Stepper._step
+    found["unbroken"], step = fit(), CoreStepper._step
 
-    def interrupted(self, batch):
-        if self.steps_done == 30:
+    def interrupted(self, part, batch, number):
+        if number == 30:
             raise ValueError("stopped")
-        return step(self, batch)
+        return step(self, part, batch, number)
 
-    checkpoint.SECONDS_BETWEEN_SAVES, stepper.Stepper._step = 0, interrupted
+    checkpoint.SECONDS_BETWEEN_SAVES, CoreStepper._step = 0, interrupted
     found["stopped"] = message_of(lambda: fit(checkpoint=folder / "checkpoint"))
-    stepper.Stepper._step = step
+    CoreStepper._step = step
     return found | {"resumed": fit(checkpoint=None if rank else folder / "checkpoint")}
 
 
@@ -105,6 +123,14 @@ def test_ranks_end_on_one_model(found, name):
     first, second = (own[name] for own in found)
     assert first.history_ == second.history_
     np.testing.assert_array_equal(first.predict(NEW.X), second.predict(NEW.X))
+
+
+def test_a_step_of_two_ranks_is_one_step_on_the_rows_of_both(found):
+    alone = moments_after_a_step(Ranks(), np.arange(200))
+    for own in found:
+        assert [vector.tolist() for vector in own["mean"]] == [[0.5, 2], [2]]
+        for number, moments in own["moments"].items():
+            np.testing.assert_allclose(moments["exp_avg"], alone[number]["exp_avg"], atol=1e-7)
 
 
 def test_two_ranks_stop_early_and_learn_as_much_as_one(found):

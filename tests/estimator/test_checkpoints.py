@@ -8,13 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file
 
 import milift_fast as mf
-from milift_fast._network import batches, checkpoint, shards, trainer
-from milift_fast._network.stepper import Stepper
+from milift_fast._network import batches, checkpoint, fitting, shards, trainer
+from milift_fast._network.core_stepper import CoreStepper
+from milift_fast.nn import TorchStepper
 
 DATA = mf.datasets.simulate_campaign(3_000)
 COLUMNS = DATA.X, DATA.y, DATA.treatment
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SMALL = {"d_hidden": (4,), "batch_size": 256, "random_state": 0}
 
 KILLED_FIT = f"""
@@ -35,15 +39,19 @@ def path(tmp_path, monkeypatch):
 
 def interrupt(monkeypatch, every):
     """Ctrl-C in the middle of every so many steps. Returns the steps taken."""
-    step, count, taken = Stepper._step, itertools.count(1), []
+    taken = []
 
-    def interrupted(stepper, batch):
-        taken.append(step(stepper, batch))
-        if next(count) % every == 0:
-            raise KeyboardInterrupt
-        return taken[-1]
+    def interrupted(step):
+        def counted(*arguments):
+            taken.append(step(*arguments))
+            if len(taken) % every == 0:
+                raise KeyboardInterrupt
+            return taken[-1]
 
-    monkeypatch.setattr(Stepper, "_step", interrupted)
+        return counted
+
+    for kind in (CoreStepper, TorchStepper):
+        monkeypatch.setattr(kind, "_step", interrupted(kind._step))
     return taken
 
 
@@ -53,7 +61,14 @@ def assert_same(model, other):
 
 
 @pytest.mark.parametrize("from_disk", [False, True])
-@pytest.mark.parametrize("options", [{}, {"architecture": "ganite", "bagging": "random"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"mil_weight": 1e-3, "bagging": "random"},
+        {"architecture": "ganite", "bagging": "random"},
+    ],
+)
 def test_an_interrupted_fit_ends_on_the_same_model(monkeypatch, path, options, from_disk):
     monkeypatch.setattr(trainer, "_STRIDE", 7)
     monkeypatch.setattr(batches, "SAMPLE_ROWS", 1_000)
@@ -126,28 +141,56 @@ def test_another_fit_s_checkpoint_is_refused_and_kept(path):
             model.fit(*COLUMNS, checkpoint=path)
 
 
-def fit_of_the_fixture(path, architecture="tm", mil_weight=0):
+def fit_of_the_fixture(path, architecture="tm", mil_weight=0, period=5):
     """Two-valued inputs and given validation rows, which every platform encodes alike."""
     rows = np.arange(64)
-    columns = np.where(rows[:, None] % [2, 3] == 0, "a", "b"), rows % 5 == 0, rows % 7 < 3
+    columns = np.where(rows[:, None] % [2, 3] == 0, "a", "b"), rows % period == 0, rows % 7 < 3
     model = mf.UpliftEstimator(architecture, mil_weight, 4, 0, d_hidden=(2,), max_steps=50)
     return model.fit(*columns, validation=columns, checkpoint=path)
 
 
 def test_format_1_still_resumes(monkeypatch, path):
-    shutil.copy(Path(__file__).parents[1] / "fixtures" / "fit_v1.checkpoint", path)
+    shutil.copy(FIXTURES / "fit_v1.checkpoint", path)
     taken = interrupt(monkeypatch, 1_000)
     assert fit_of_the_fixture(path).history_.step == [25, 50]
     assert len(taken) == 25
 
 
-@pytest.mark.parametrize(("version", "n_steps_left"), [(1, 30), (2, 30 + 2 * 5)])
-def test_the_default_resumes_from_each_format(monkeypatch, path, version, n_steps_left):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_the_default_resumes_from_each_format(monkeypatch, path, version):
     """Each was stopped 20 steps into the fit without the bag loss, which format 1 runs second."""
-    shutil.copy(Path(__file__).parents[1] / "fixtures" / f"auto_v{version}.checkpoint", path)
+    shutil.copy(FIXTURES / f"auto_v{version}.checkpoint", path)
+    with pytest.raises(ValueError, match="other rows, options"):
+        fit_of_the_fixture(path, "auto", "auto", period=4)
+    stored = load_file(path)
+    run, begun_from = CoreStepper.run, []
+
+    def recorded(stepper, *arguments):
+        begun_from.append(stepper.state())
+        return run(stepper, *arguments)
+
+    monkeypatch.setattr(CoreStepper, "run", recorded)
     taken = interrupt(monkeypatch, 1_000)
-    assert fit_of_the_fixture(path, "auto", "auto").history_.step[:3] == [20, 40, 50]
-    assert len(taken) == n_steps_left
+    model = fit_of_the_fixture(path, "auto", "auto")
+    assert model.history_.step[:3] == [20, 40, 50]
+    assert len(taken) == 30 + 2 * 5
+    prefix = "run1/stepper" if version == 1 else "run0/stepper"
+    for group in ("weights", "averaged"):
+        for name, tensor in begun_from[0][group].items():
+            np.testing.assert_array_equal(tensor, stored[f"{prefix}/{group}/{name}"])
+    for number, moments in begun_from[0]["adam"].items():
+        adam = f"{prefix}/adam/{number}" if version == 3 else f"{prefix}/adam{number}"
+        for name, moment in moments.items():
+            np.testing.assert_array_equal(moment, stored[f"{adam}/{name}"])
+    assert safe_open(path, "np").metadata()["milift_format"] == "3"
+    assert fit_of_the_fixture(path, "auto", "auto").history_ == model.history_
+
+
+def test_an_old_checkpoint_keeps_its_own_knots(monkeypatch, path):
+    """Those of many rows come from a sample, which was drawn otherwise."""
+    monkeypatch.setattr(fitting, "ramp_knots", lambda *_: [[0.0, 0.5, 1.0]] * 4)
+    shutil.copy(FIXTURES / "auto_v2.checkpoint", path)
+    assert fit_of_the_fixture(path, "auto", "auto").network_.ramps.high.tolist() == [1.0] * 4
 
 
 def test_a_subclass_with_a_required_argument_fits():

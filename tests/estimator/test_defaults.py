@@ -12,9 +12,10 @@ import milift_fast as mf
 from milift_fast._data import Rows, stratified_folds
 from milift_fast._network import choices
 from milift_fast._network.calibration import advantage
-from milift_fast.nn import Batch
-from milift_fast.nn._ensemble import Ensemble
-from milift_fast.nn._ramps import Ramps, ramp_knots
+from milift_fast._network.encoded_rows import EncodedRows
+from milift_fast._network.ramps import ramp_knots
+from milift_fast.nn._batch import Batch
+from milift_fast.nn._ramps import Ramps
 from tests.estimator.tables import quick
 
 
@@ -34,8 +35,8 @@ def new():
 
 
 def test_ramps_by_hand():
-    x = torch.tensor([[0.0, 0, 7], [1, 1, 7], [2, 0, 7], [3, 1, 7], [10, 0, 7]])
-    knots = ramp_knots(x, 2)
+    x = np.float32([[0.0, 0, 7], [1, 1, 7], [2, 0, 7], [3, 1, 7], [10, 0, 7]])
+    knots = ramp_knots(x, 2, seed=0)
     assert knots == [[0, 2, 10], [0, 1], [7, 8]]
     ramps = Ramps(knots)(torch.tensor([[1.0, 1, 7], [6, 0, 7], [99, -1, 7]]))
     assert ramps.T.tolist() == [[0.5, 0, 1, 0], [1, 0.5, 0, 0], [1, 1, 0, 0]]
@@ -50,9 +51,10 @@ def test_folds_share_out_each_arm_s_responders():
 
 def test_a_member_learns_nothing_from_its_own_fold():
     data = mf.datasets.simulate_campaign(200)
-    rows = Batch.of(data.X, Rows(data.y, data.treatment))._replace(fold=torch.full((200,), 2))
-    network = Ensemble(10, knots=ramp_knots(rows.x, 4), d_hidden=(4,), outcome="binary")
-    network._step_loss(rows, "predict")[0].backward()
+    rows = EncodedRows.of(data.X, Rows(data.y, data.treatment))._replace(fold=np.full(200, 2))
+    knots = ramp_knots(rows.x, 4, seed=0)
+    network = mf.nn.Ensemble(10, knots=knots, d_hidden=(4,), outcome="binary")
+    network.step_loss(Batch.of(rows), "predict")[0].backward()
     assert (network.effect.level.grad.view(-1) == 0).tolist() == [False, False, True, False, False]
 
 
@@ -108,20 +110,10 @@ def test_the_bag_loss_gets_no_credit_for_the_steps_of_its_trial(monkeypatch):
     assert quick(max_steps=20).fit(flag[:, None], y, treatment).mil_weight_ == 0
 
 
-class GivenEffect(mf.nn.Network):
-    """Its effect is one of its inputs."""
-
-    def __init__(self, column):
-        super().__init__(2, (1,), "real")
-        self.column = column
-
-    def forward(self, x):
-        return 0.1 + x[:, self.column], torch.full((len(x),), 0.1)
-
-
 def test_held_out_rows_favour_the_true_effects(new):
-    rows = Batch.of(np.c_[new.effect, new.effect[::-1]], Rows(new.y, new.treatment))
-    true, shuffled = (GivenEffect(at) for at in (0, 1))
+    rows = EncodedRows.of(new.X, Rows(new.y, new.treatment))
+    true = 0.1 + np.c_[new.effect, np.zeros(rows.n_rows)]
+    shuffled = true[::-1]
     assert advantage(true, shuffled, [1], rows) == -advantage(shuffled, true, [1], rows) > 5
     assert advantage(true, true, [1], rows) == 0
 

@@ -9,13 +9,12 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-import torch
 
 import milift_fast as mf
 from milift_fast._data import Rows
 from milift_fast._network import batches, shards
+from milift_fast._network.encoded_rows import EncodedRows
 from milift_fast._network.ranks import ALONE
-from milift_fast.nn import Batch
 
 DATA, NEW = (mf.datasets.simulate_campaign(20_000, random_state=seed) for seed in (0, 1))
 BY_ARM = np.lexsort([DATA.y, DATA.treatment])
@@ -37,14 +36,15 @@ def in_batches(n_batches, *others):
 
 
 def test_shards_hold_each_row_once_and_both_arms():
-    rows = Batch.of(DATA.X[BY_ARM], Rows(np.arange(20_000), DATA.treatment[BY_ARM]))
+    rows = EncodedRows.of(DATA.X[BY_ARM], Rows(np.arange(20_000), DATA.treatment[BY_ARM]))
     store = shards.Shards(io.BytesIO(), rows, rows.n_rows, ALONE)
     random = np.random.default_rng(0)
-    store.fill((part, random.random(part.n_rows)) for part in rows.split(777))
+    parts = map(rows.take, np.array_split(np.arange(rows.n_rows), 26))
+    store.fill((part, random.random(part.n_rows)) for part in parts)
     assert len(store) == 4
     assert all(0.45 < part.treatment.mean() < 0.55 for part in store)
-    x, numbers = (torch.cat([part[column] for part in store]) for column in (0, 1))
-    assert torch.equal(x[numbers.argsort()], rows.x)
+    x, numbers = (np.concatenate([part[column] for part in store]) for column in (0, 1))
+    assert np.array_equal(x[numbers.argsort()], rows.x)
 
 
 def test_rows_sorted_by_arm_train_as_well_as_in_memory():

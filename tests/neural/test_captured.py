@@ -3,6 +3,7 @@ on fixed tensors."""
 
 import functools
 
+import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
@@ -10,12 +11,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from milift_fast import nn
-from milift_fast._models import Settings
-from milift_fast._network.captured import CapturedUpdates
-from milift_fast._network.stepper import Stepper
-from milift_fast._network.trainer import seeded
-from milift_fast.nn import Batch
-from milift_fast.nn._ensemble import Ensemble
+from milift_fast._models import Recipe, Settings, complete_options
+from milift_fast._network.encoded_rows import EncodedRows
+from milift_fast._network.feed import Feed
+from milift_fast._network.initialisation import initial_tensors
+from milift_fast.nn._captured import CapturedUpdates
 from milift_fast.nn._loss_backends import operators, rust
 
 # On a card, these wait for the host or copy from it.
@@ -59,9 +59,10 @@ class SimulatedCard:
         return result, recording.replay
 
 
+KNOTS = [[-1.0, 0.0, 1.0]] * 3
 NETWORKS = [nn.TM, nn.DDR, nn.SDR, nn.TARNet, nn.GANITE]
 NETWORKS += [functools.partial(nn.CFR, distance="wasserstein")]
-NETWORKS += [functools.partial(Ensemble, knots=[[-1.0, 0.0, 1.0]] * 3, outcome="binary")]
+NETWORKS += [functools.partial(nn.Ensemble, knots=KNOTS, outcome="binary")]
 
 
 SETTINGS = Settings(
@@ -71,17 +72,25 @@ SETTINGS = Settings(
 
 def trained(architecture, device="cpu", card=None):
     """The losses and the final weights, and how many graphs were captured."""
-    with seeded(0, torch.empty(0, device=device).device):
-        y, treatment = (torch.rand(2, 100) < 0.5).float()
-        chance, fold = 0.3 + 0.4 * torch.rand(100), torch.arange(100.0) % 5
-        rows = Batch(torch.randn(100, 3), y, treatment, None, chance, fold)
-        rows = rows.each(lambda column: column.to(device))
-        network = architecture(3, d_hidden=(8, 4)).to(device)
-        network._start_from(rows)
-        stepper = Stepper(network, [rows], SETTINGS)
+    random = np.random.default_rng(0)
+    y, treatment = (random.random((2, 100)) < 0.5).astype(np.float32)
+    x = random.normal(size=(100, 3)).astype(np.float32)
+    propensity = random.uniform(0.3, 0.7, 100).astype(np.float32)
+    rows = EncodedRows(x, y, treatment, None, propensity, np.arange(100) % 5)
+    with nn.seeded(0, device):
+        network = architecture(3, d_hidden=(8, 4))
+        tensors = None
+        if isinstance(network, nn.Ensemble):
+            options = complete_options("ensemble", None)
+            recipe = Recipe("ensemble", (8, 4), options, SETTINGS, 0, KNOTS)
+            tensors = initial_tensors(rows, recipe, is_binary=True)
+        stepper = nn.TorchStepper(network, SETTINGS, tensors=tensors, device=device)
         if card:
             stepper._update = CapturedUpdates(stepper._update, card)
-        results = stepper.run(SETTINGS.max_steps), stepper.averaged.state_dict()
+        losses = []
+        for part, batches in Feed([rows], SETTINGS.batch_size, seed=0).take(SETTINGS.max_steps):
+            losses += stepper.run(part, batches, len(losses))
+        results = np.float32(losses), stepper.averaged_tensors()
         return results, len(getattr(stepper._update, "_graphs", ()))
 
 
@@ -91,7 +100,6 @@ def test_replayed_steps_equal_eager_ones(architecture, monkeypatch):
         return operators.bag_loss(treated, control, call[0])
 
     monkeypatch.setattr(rust.KernelLoss, "apply", operator_loss)
-    monkeypatch.setattr("milift_fast._network.stepper.runs_in_core", lambda _: False)
     card = SimulatedCard()
     assert_close(trained(architecture, card=card)[0], trained(architecture)[0])
     assert sum(recording.n_replays for recording in card.recordings) >= SETTINGS.max_steps / 2

@@ -1,33 +1,39 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
 
 import milift_fast as mf
-from milift_fast._data import Rows, stratified_split
-from milift_fast._models import Settings
+from milift_fast._data import stratified_split, table_and_rows
+from milift_fast._models import Recipe, Settings
+from milift_fast._network import training
+from milift_fast._network.encoded_rows import EncodedRows
 from milift_fast._network.feed import Feed
-from milift_fast._network.trainer import Run, seeded, train
-from milift_fast._network.validation import auuc_on_device, validate
-from milift_fast.nn import Batch
+from milift_fast._network.preparation import prepare
+from milift_fast._network.trainer import Run
+from milift_fast._network.validation import validate
 
 DATA = mf.datasets.simulate_campaign(3_000)
-TRAINING, VALIDATION = (
-    Batch.of(DATA.X[rows], Rows(DATA.y[rows], DATA.treatment[rows]))
-    for rows in stratified_split(DATA.y, DATA.treatment, 0.3, seed=0)
-)
+PREPARED = prepare(*table_and_rows(DATA.X, DATA.y, DATA.treatment), 0.3, seed=0)
 
 
 def trained(seed=0, progress=None, **changes):
     settings = Settings(**{"max_steps": 20, "steps_per_check": 10, "patience": 3} | changes)
-    with seeded(seed):
-        network = mf.nn.TARNet(10, d_hidden=(32, 16))
-        return network, train(network, [TRAINING], VALIDATION, settings, Run(progress))
+    network = training.trained(
+        PREPARED, Recipe("tarnet", (32, 16), {}, settings, seed), Run(progress)
+    )
+    return network, network.history
 
 
 def test_stops_early_on_the_best_weights():
     network, history = trained(max_steps=5_000, learning_rate=0.02)
     assert history.step[-1] == history.best_step + 30 < 5_000
-    assert validate(network, VALIDATION)[0] == min(history.validation_loss)
+    module = mf.nn.TARNet(10, d_hidden=(32, 16))
+    stepper = mf.nn.TorchStepper(module, network.recipe.settings, tensors=network.tensors)
+    rows = PREPARED.validation
+    assert validate(stepper.held_out(rows), rows, is_binary=True)[0] == min(history.validation_loss)
 
 
 def test_a_seed_reproduces_the_run_and_leaves_torch_alone():
@@ -47,13 +53,25 @@ def test_progress_goes_to_stderr_on_request(capsys):
     assert "0/20" in capsys.readouterr().err
 
 
+def epochs(rows, n_epochs, **options):
+    feed = Feed([rows], 4, seed=0, **options)
+    n_batches = n_epochs * -(-rows.n_rows // 4)
+    return [(part, np.concatenate(batches).tolist()) for part, batches in feed.take(n_batches)]
+
+
 def test_each_epoch_holds_every_row_once_in_a_new_order():
-    rows = np.arange(10)
-    batches = Feed([Batch.of(rows[:, None], Rows(rows, rows))], 4)
-    with seeded(0):
-        first, second = (torch.cat([next(batches)[1] for _ in range(3)]).tolist() for _ in range(2))
-    assert sorted(first) == sorted(second) == rows.tolist()
+    numbers = np.arange(10)
+    (_, first), (_, second) = epochs(EncodedRows(numbers[:, None], numbers, numbers), 2)
+    assert sorted(first) == sorted(second) == numbers.tolist()
     assert first != second
+
+
+def test_rows_drawn_as_copies_come_as_often_as_their_weight_says():
+    numbers = np.arange(12)
+    rows = EncodedRows(numbers[:, None], numbers, numbers, weight=np.float32(numbers % 3))
+    for part, order in epochs(rows, 3, as_copies=True):
+        assert part.weight is None
+        assert np.bincount(order, minlength=12).tolist() == [0, 1, 2] * 4
 
 
 def test_a_diverging_run_names_the_cause():
@@ -69,14 +87,38 @@ def test_splits_are_stratified_even_on_sorted_rows():
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_auuc_in_torch_operators_equals_the_core(weighted):
+def test_validation_gives_the_log_loss_and_the_auuc(weighted):
     random = np.random.default_rng(0)
     y, weight, propensity = random.uniform(0.1, 0.9, (3, 3_000)).astype(np.float32)
     options = {"sample_weight": weight, "propensity": propensity} if weighted else {}
-    uplift, rows = (
-        DATA.X[:, 0].round(1),
-        Batch.of(DATA.X, Rows(y, DATA.treatment, *options.values())),
-    )
-    expected = mf.auuc(y, uplift, DATA.treatment, **options)
-    found = auuc_on_device(torch.from_numpy(uplift).double(), rows)
-    assert found.item() == pytest.approx(expected, abs=1e-8)
+    rows = EncodedRows(DATA.X, y, np.float32(DATA.treatment), *options.values())
+    raw = np.array(DATA.X[:, :2].round(1), np.float32, order="C")
+    treated, control = 1 / (1 + np.exp(-raw.T.astype(float)))
+    rate = np.where(DATA.treatment, treated, control)
+    losses = -y * np.log(rate) - (1 - y) * np.log(1 - rate)
+    loss, auuc = validate(raw, rows, is_binary=True)
+    assert loss == pytest.approx(np.average(losses, weights=rows.weight), rel=1e-6)
+    assert auuc == pytest.approx(mf.auuc(y, treated - control, DATA.treatment, **options), abs=1e-6)
+
+
+@pytest.mark.parametrize("mil_weight", [0, 1e-3])
+@pytest.mark.parametrize("outcome", ["binary", "real"])
+def test_a_diverging_ensemble_names_the_cause(mil_weight, outcome):
+    model = mf.UpliftEstimator(mil_weight=mil_weight, outcome=outcome, learning_rate=1e30)
+    with pytest.raises(FloatingPointError, match="learning_rate"):
+        model.fit(DATA.X, DATA.y, DATA.treatment)
+
+
+def default_fit(seed):
+    model = mf.UpliftEstimator(mil_weight=1e-3, bagging="random", max_steps=40, random_state=seed)
+    return model.fit(DATA.X, DATA.y, DATA.treatment).predict(DATA.X)
+
+
+def test_default_fits_in_threads_equal_those_made_alone_and_leave_global_state_alone():
+    before = pickle.dumps(np.random.get_state()), torch.get_rng_state()  # noqa: NPY002
+    alone = [default_fit(seed) for seed in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        np.testing.assert_array_equal(list(pool.map(default_fit, range(3))), alone)
+    assert not np.array_equal(alone[0], alone[1])
+    assert pickle.dumps(np.random.get_state()) == before[0]  # noqa: NPY002
+    assert torch.equal(torch.get_rng_state(), before[1])

@@ -7,9 +7,9 @@ from torch.testing import assert_close
 
 from milift_fast import nn
 from milift_fast._models import Settings
-from milift_fast._network.stepper import Stepper
-from milift_fast._network.trainer import seeded
-from milift_fast.nn import Batch, _cfr
+from milift_fast._network.encoded_rows import EncodedRows
+from milift_fast._network.feed import Feed
+from milift_fast.nn import _cfr, seeded
 
 DISTANCES = ["linear_mmd", "rbf_mmd", "wasserstein"]
 NETWORKS = [nn.TM, functools.partial(nn.TM, shared=False), nn.DDR, nn.SDR, nn.TARNet, nn.GANITE]
@@ -29,9 +29,18 @@ def rows(n_rows=256, confounded=False):
     return x, y, treatment
 
 
-def stepper(network, data, max_steps, **options):
-    settings = {"steps_per_check": 1, "patience": 1, "learning_rate": 0.01, "batch_size": 256}
-    return Stepper(network, [Batch(*data)], Settings(max_steps=max_steps, **settings | options))
+class Steps:
+    """Trains a network in place."""
+
+    def __init__(self, network, data, max_steps, **options):
+        schedule = {"max_steps": max_steps, "steps_per_check": 1, "patience": 1}
+        self.stepper = nn.TorchStepper(network, Settings(learning_rate=0.01, **schedule, **options))
+        self.feed = Feed([EncodedRows(*(column.numpy() for column in data))], 256, seed=0)
+        self.steps_done = 0
+
+    def run(self, n_steps):
+        for part, batches in self.feed.take(n_steps):
+            self.steps_done += len(self.stepper.run(part, batches, self.steps_done))
 
 
 def reached(output, network):
@@ -50,7 +59,7 @@ def test_every_network_learns_the_effect(network_class, outcome, mil_weight):
     data = x, (y - 0.5 if outcome == "real" else y), treatment
     network = network_class(3, d_hidden=(16, 16), outcome=outcome)
     n_steps = 700 if network_class is nn.GANITE else 160
-    stepper(network, data, n_steps, mil_weight=mil_weight).run(n_steps)
+    Steps(network, data, n_steps, mil_weight=mil_weight).run(n_steps)
     treated, control = network(x)
     assert treated.shape == control.shape == (4096,)
     uplift = network._expected(treated) - network._expected(control)
@@ -60,7 +69,7 @@ def test_every_network_learns_the_effect(network_class, outcome, mil_weight):
 @pytest.mark.parametrize("network_class", NETWORKS[:6])
 def test_a_network_starts_near_the_arms_rates(network_class):
     network = network_class(3, d_hidden=(64, 32))
-    network._start_at(torch.tensor([0.2, 0.05]))
+    network.start_at(torch.tensor([0.2, 0.05]).logit().tolist())
     means = [arm.sigmoid().mean().item() for arm in network(rows()[0])]
     assert means == pytest.approx([0.2, 0.05], rel=0.25)
 
@@ -128,7 +137,7 @@ def test_cfr_s_penalty_shrinks_the_distance_between_the_arms(distance):
     def gap(penalty):
         with seeded(1):
             network = nn.CFR(3, d_hidden=(16, 16), distance=distance, penalty=penalty)
-            stepper(network, data, 80, mil_weight=0).run(80)
+            Steps(network, data, 80, mil_weight=0).run(80)
         points = network.trunk(x)
         return (
             points[treatment == 1].mean(0) - points[treatment == 0].mean(0)
@@ -145,7 +154,7 @@ def test_distances_between_two_points():
 
 def test_ganite_trains_one_net_at_a_time_and_bags_only_the_last():
     data, network = rows(), nn.GANITE(3, d_hidden=(8, 8))
-    steps, changed = stepper(network, data, 400), []
+    steps, changed = Steps(network, data, 400), []
     for _ in range(8):
         before = {name: p.clone() for name, p in network.named_parameters()}
         steps.run(50)

@@ -1,7 +1,13 @@
-"""Trains a network: its rows, its steps, checkpoints, ranks, and what `"auto"` stands for."""
+"""Trains a network: its rows, its steps, checkpoints, ranks, and what `"auto"` stands for.
+
+All of it runs on NumPy and the core. `nn`, and with it torch, is imported only for the paper's
+networks, a device other than the CPU, or several processes.
+"""
 
 from .batches import Batches
-from .fitting import checked_device, fitted_model
+from .encoded_rows import EncodedRows
+from .fitting import fitted_model
+from .parameters import checked_device
 from .preparation import prepare
 from .ranks import Ranks, launched_group
 from .training import trained_model

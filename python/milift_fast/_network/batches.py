@@ -11,7 +11,6 @@ from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-import torch
 
 from .. import _inputs
 from .._data import (
@@ -26,7 +25,7 @@ from .._data import (
     treated_arms,
 )
 from .._inputs import Array
-from ..nn import Batch
+from .encoded_rows import EncodedRows
 from .preparation import Prepared, encoded
 from .ranks import Ranks
 from .shards import Shards
@@ -49,15 +48,15 @@ class _Drawn(NamedTuple):
     rows: Rows
     draws: Array
 
-    def take(self, at: Array) -> "_Drawn":
-        return _Drawn(self.table.take(at), self.rows.take(at), self.draws[at])
+    def take(self, numbers: Array) -> "_Drawn":
+        return _Drawn(self.table.take(numbers), self.rows.take(numbers), self.draws[numbers])
 
     def under(self, cut: float) -> "_Drawn":
         return self.take(np.flatnonzero(self.draws < cut))
 
 
 def read_batch(columns: Any, labels: Sequence[Any] | None) -> tuple[Table, Rows]:
-    """A user's tuple, whose arms have these labels; or a table and rows that are read already."""
+    """The table and rows of a user's tuple, whose arms have these labels, or of one read before."""
     if isinstance(columns, tuple) and len(columns) == 2 and isinstance(columns[1], Rows):
         return columns
     _require_tuple(columns)
@@ -80,7 +79,7 @@ def labels_in(batches: Batches, control: Any, ranks: Ranks) -> tuple[Any, ...] |
 
     if control is None:
         return None
-    found = [label for own in ranks.gather(ranks.each(of_this_rank)) for label in own]
+    found = [label for of_rank in ranks.gather(ranks.each(of_this_rank)) for label in of_rank]
     return control, *treated_arms(list(dict.fromkeys(found)), control)
 
 
@@ -120,13 +119,17 @@ class Source:
     def __init__(
         self, batches: Batches, seed: int, ranks: Ranks, labels: Sequence[Any] | None
     ) -> None:
-        self._batches, self._seed, self._ranks, self._labels = batches, seed, ranks, labels
-        self.is_binary, self._cut = True, 1.0
+        self._batches = batches
+        self._seed = seed
+        self._ranks = ranks
+        self._labels = labels
+        self.is_binary = True
+        self._cut = 1.0
         self._first_pass: tuple[int, list[int]] | None = None
         kept = ranks.each(self._lowest_draws)
-        n_own, _ = self._first_pass or (0, [])
-        counts, flags, cuts = zip(*ranks.gather((n_own, self.is_binary, self._cut)), strict=True)
-        self.n_rows, self.is_binary, self._cut = sum(counts), all(flags), min(cuts)
+        self.n_rows = sum(ranks.gather(self._first_pass[0] if self._first_pass else 0))
+        self.is_binary = all(ranks.gather(self.is_binary))
+        self._cut = min(ranks.gather(self._cut))
         if not self.n_rows:
             raise ValueError("the batches hold no rows (with a weight above 0); check their source")
         # Lowering the cut first keeps what is gathered small, however many ranks there are.
@@ -140,23 +143,25 @@ class Source:
         with _inputs.located(f"among {self.rows.n_rows:,} rows drawn from the batches"):
             self.rows.require_both_arms(MIN_ROWS_PER_ARM)
 
-    def sharded(self, data: Prepared, file: IO[bytes], n_folds: int) -> Prepared:
-        """`data` is the prepared sample, whose validation rows serve for the whole."""
+    def sharded(self, data: Prepared, file: IO[bytes]) -> Prepared:
+        """All rows in shards, given the prepared sample, whose validation rows serve for all."""
         n_rows = self.n_rows - self.rows.n_rows + data.training.n_rows
         shards = Shards(file, data.training, n_rows, self._ranks)
-        shards.fill(self._encoded(data, n_folds))
+        shards.fill(self._encoded(data))
         return replace(data, parts=[shards[0]] if len(shards) == 1 else shards)
 
     def _checked(self) -> Iterator[tuple[Table, Rows, Array, Array]]:
         """Each batch, with the places in it of the rows that count, and their numbers."""
-        start, checksums = 0, [0] * (2 + _CHECKED_FEATURES)
+        start = 0
+        checksums = [0] * (2 + _CHECKED_FEATURES)
         for number, batch in enumerate(self._batches(), 1):
             with _inputs.located(f"in batch {number}"):
                 table, rows = read_batch(batch, self._labels)
-            if len(at := rows.counted()):
-                yield table, rows, at, start + np.arange(len(at))
-                start += len(at)
-                checksums = list(map(zlib.crc32, _telling_columns(table, rows, at), checksums))
+            if len(counted := rows.counted()):
+                yield table, rows, counted, start + np.arange(len(counted))
+                start += len(counted)
+                columns = _telling_columns(table, rows, counted)
+                checksums = list(map(zlib.crc32, columns, checksums))
         # Rows are known by their place, so another order would lose some and repeat others.
         self._first_pass = self._first_pass or (start, checksums)
         if self._first_pass != (start, checksums):
@@ -171,10 +176,11 @@ class Source:
 
     def _lowest_draws(self) -> list[_Drawn]:
         kept: list[_Drawn] = []
-        for table, rows, at, numbers in self._checked():
+        for table, rows, counted, numbers in self._checked():
             self.is_binary &= rows.is_binary
-            draws, n_columns = np.ones(rows.n_rows), len(table.names)
-            draws[at] = self._draws(numbers, _FOR_SAMPLE)
+            n_columns = len(table.names)
+            draws = np.ones(rows.n_rows)
+            draws[counted] = self._draws(numbers, _FOR_SAMPLE)
             kept.append(_Drawn(table, rows, draws).under(self._cut))
             n_kept = sum(len(piece.draws) for piece in kept)
             if n_kept > 1.5 * _sample_rows(n_columns) or len(kept) > 1000:
@@ -187,21 +193,22 @@ class Source:
         order = draws.argsort()
         if len(order) > (n_rows := _sample_rows(width)):
             self._cut = float(draws[order[n_rows]])
-        whole = _Drawn(*joined([(piece.table, piece.rows) for piece in pieces]), draws)
-        return whole.take(order[draws[order] < self._cut])
+        table, rows = joined([(piece.table, piece.rows) for piece in pieces])
+        return _Drawn(table, rows, draws).take(order[draws[order] < self._cut])
 
-    def _encoded(self, data: Prepared, n_folds: int) -> Iterator[tuple[Batch, Array]]:
+    def _encoded(self, data: Prepared) -> Iterator[tuple[EncodedRows, Array]]:
+        """This rank's training rows, batch by batch, with the draws that pick their shards."""
         if self._ranks.rank == 0:
             yield data.training, self._draws(np.arange(data.training.n_rows), _FOR_SHARD_OF_SAMPLE)
         if self.rows.n_rows == self.n_rows:
             return
         weight = self.rows.weight
         unit = 1.0 if weight is None else float(weight.mean(dtype=np.float64))
-        for table, rows, at, numbers in self._checked():
+        for table, rows, counted, numbers in self._checked():
             _require_same_columns((table, rows), (self.table, self.rows))
             is_other = self._draws(numbers, _FOR_SAMPLE) >= self._cut
             if data.draws and rows.groups is not None:
-                for_fold = data.draws.of_rows(rows.groups[at])
+                for_fold = data.draws.of_rows(rows.groups[counted])
                 is_other &= for_fold > data.share_set_aside
             else:
                 for_fold = self._draws(numbers, _FOR_FOLD)
@@ -209,19 +216,18 @@ class Source:
             step = max(_ENCODED_CELLS // data.encoder.width, 1)
             for chunk in (others[start : start + step] for start in range(0, len(others), step)):
                 with warnings.catch_warnings(action="ignore"):  # one batch need not be typical
-                    batch = encoded(table, rows, at[chunk], data.encoder, data.scaling, unit)
-                if n_folds:
-                    folds = (for_fold[chunk] * n_folds).astype(np.int64)
-                    batch = batch._replace(fold=torch.from_numpy(folds))
+                    batch = encoded(table, rows, counted[chunk], data.encoder, data.scaling, unit)
+                if data.n_folds:
+                    batch = batch._replace(fold=(for_fold[chunk] * data.n_folds).astype(np.int64))
                 yield batch, self._draws(numbers[chunk], _FOR_SHARD)
 
 
-def _telling_columns(table: Table, rows: Rows, at: Array) -> Iterator[bytes]:
+def _telling_columns(table: Table, rows: Rows, counted: Array) -> Iterator[bytes]:
     """Enough of each row to show its order, in a form that does not depend on the batch."""
     for values in (rows.outcome, rows.arm):
-        yield values[at].astype(np.float32).tobytes()
+        yield values[counted].astype(np.float32).tobytes()
     for name in table.names[:_CHECKED_FEATURES]:
-        if isinstance(column := table.column(name, at), Numbers):
+        if isinstance(column := table.column(name, counted), Numbers):
             yield column.values.astype(np.float64).tobytes()
         else:
             yield np.array([*map(hash, column.labels), 0])[column.codes].tobytes()

@@ -1,95 +1,86 @@
 """A file from which an interrupted fit goes on exactly as it would have."""
 
+import dataclasses
+import hashlib
+import itertools
+import json
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor
-
 from .._files import require_writable, write_atomically
-from .._models import FileFormat
+from .._inputs import Array
+from .._models import FileFormat, Recipe
+from .checkpoint_migration import upgraded_checkpoint
+from .preparation import Prepared
 from .ranks import Ranks
 
-State = dict[str, Tensor]
+# Arrays in nested dicts. In the file, their keys are joined by slashes.
+State = dict[str, Any]
 
 SECONDS_BETWEEN_SAVES = 30.0
 
-_FORMAT = FileFormat("checkpoint", 2, "delete it to start again, or name another file")
-
-
-def nested(**states: State) -> State:
-    return {
-        f"{key}/{name}": tensor for key, state in states.items() for name, tensor in state.items()
-    }
-
-
-def within(state: State, key: str) -> State:
-    start = f"{key}/"
-    return {
-        name.removeprefix(start): tensor for name, tensor in state.items() if name.startswith(start)
-    }
+_FORMAT = FileFormat("checkpoint", 3, "delete it to start again, or name another file")
 
 
 class Checkpoint:
-    """Holds each training run of one fit, by its number. Only the first rank touches the file.
-
-    A file keeps its `version`, which says what the runs of an automatic weight are.
-    """
+    """Holds each training run of one fit, by its number. Only the first rank touches the file."""
 
     def __init__(self, path: Path, ranks: Ranks) -> None:
-        self._path, self._ranks, self._saved_at = path, ranks, time.monotonic()
-        self._description, self._state, self.version = ranks.first(self._read)
+        self._path = path
+        self._ranks = ranks
+        self._saved_at = time.monotonic()
+        self._description, self._state = ranks.first(self._read)
         self._run = -1
 
     @property
-    def recipe(self) -> dict[str, Any] | None:
+    def seed(self) -> int | None:
         """That of the interrupted fit, if there was one."""
-        return self._description.get("recipe")
+        return int(self._description["recipe"]["seed"]) if self._description else None
 
-    def belongs_to(self, fingerprint: str, recipe: dict[str, Any]) -> dict[str, Any]:
-        """Refuses another fit's file. Returns the recipe that the fit began with."""
-        self._description = {"fingerprint": fingerprint, "recipe": recipe} | self._description
+    def claim(self, options: dict[str, str], data: Prepared, recipe: Recipe) -> Recipe:
+        """The recipe that the fit began with. The file of any other fit is refused.
+
+        What `"auto"` stands for may have changed, if the package was upgraded in between.
+        """
+        facts = options, recipe.seed, self._ranks.gather(_digest_of_rows(data))
+        fingerprint = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+        if not self._description:
+            self._description = {"fingerprint": fingerprint, "recipe": dataclasses.asdict(recipe)}
         if self._description["fingerprint"] != fingerprint:
             raise ValueError(
                 f"{self._path} is the checkpoint of a fit with other rows, options, processes "
                 "or memory limit; repeat that fit as it was, or delete the file to start again"
             )
-        return dict(self._description["recipe"])
+        return Recipe.from_data(self._description["recipe"])
 
     def next_run(self) -> tuple[dict[str, Any], State] | None:
-        """Moves on to the fit's next run, and gives what was saved of it."""
+        """What was saved of the fit's next run, to which `save` then applies."""
         self._run += 1
-        record = self._description.get(key := f"run{self._run}")
-        return record and (record, within(self._state, key))
+        key = f"run{self._run}"
+        return (self._description[key], self._state[key]) if key in self._description else None
 
     def is_due(self) -> bool:
         return self._ranks.gather(time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES)[0]
 
     def save(self, record: dict[str, Any], state: State) -> None:
-        self._description[key := f"run{self._run}"] = record
-        others = {
-            name: tensor for name, tensor in self._state.items() if not name.startswith(f"{key}/")
-        }
-        self._state = others | nested(
-            **{key: {name: tensor.clone() for name, tensor in state.items()}}
-        )
+        key = f"run{self._run}"
+        self._description[key] = record
+        self._state[key] = state
         self._ranks.first(self._write)
         self._saved_at = time.monotonic()
 
-    def _read(self) -> tuple[dict[str, Any], State, int]:
+    def _read(self) -> tuple[dict[str, Any], State]:
         require_writable(self._path)
         if not self._path.exists():
-            return {}, {}, _FORMAT.version
+            return {}, {}
         content = self._path.read_bytes()
-        description, arrays, version = _FORMAT.from_bytes(
-            content, str(self._path), lambda *parts: parts
-        )
-        return description, {name: torch.tensor(array) for name, array in arrays.items()}, version
+        description, arrays = _FORMAT.from_bytes(content, str(self._path), upgraded_checkpoint)
+        return description, _nested(arrays)
 
     def _write(self) -> None:
-        arrays = {name: tensor.numpy(force=True) for name, tensor in self._state.items()}
-        content = _FORMAT._replace(version=self.version).to_bytes(self._description, arrays)
+        content = _FORMAT.to_bytes(self._description, dict(_flattened(self._state)))
         try:
             write_atomically(self._path, content)
         except OSError as error:
@@ -97,3 +88,31 @@ class Checkpoint:
                 f"{self._path} could not be written ({error.strerror or error}); put that right "
                 "and run the same fit again, which goes on from the last checkpoint"
             ) from error
+
+
+def _digest_of_rows(data: Prepared) -> str:
+    digest = hashlib.sha256(data.outcome.encode())
+    for rows in itertools.chain(data.parts, [data.validation]):
+        for column in rows:
+            if column is not None:
+                digest.update(column.data)
+    return digest.hexdigest()
+
+
+def _flattened(state: State, prefix: str = "") -> Iterator[tuple[str, Array]]:
+    for key, value in state.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}/")
+        else:
+            yield prefix + key, value
+
+
+def _nested(arrays: dict[str, Array]) -> State:
+    state: State = {}
+    for path, array in arrays.items():
+        *keys, name = path.split("/")
+        group = state
+        for key in keys:
+            group = group.setdefault(key, {})
+        group[name] = array
+    return state

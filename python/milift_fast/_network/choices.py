@@ -2,12 +2,15 @@
 
 import math
 
-from .._models import Model, Recipe, Settings
-from ..nn import Batch
+import numpy as np
+
+from .._data import inverse_propensity
+from .._models import Recipe, Settings
 from .calibration import advantage
+from .encoded_rows import EncodedRows
 from .preparation import Prepared
 from .trainer import Run
-from .training import calibrated, continued_model, trained_model
+from .training import Trained, calibrated, continued, held_out_outcomes, trained
 
 # In the units of `BagMILLoss(reduction="scaled")`, where the paper's weight is about 0.4.
 SCALED_WEIGHT = 0.05
@@ -22,6 +25,7 @@ _STANDARD_ERRORS_TO_WIN = 1.645
 def recipe(
     architecture: str, n_rows: int, n_columns: int, batch_size: int, seed: int, n_treated: int = 1
 ) -> Recipe:
+    """The default sizes and schedule of a network, for rows of this shape."""
     epoch = math.ceil(n_rows / batch_size)
     max_steps = max(20 * epoch, 2_000)
     if architecture != "ensemble":
@@ -44,44 +48,57 @@ def recipe(
         sparsity=min(epoch**-0.5, 0.25),
     )
     n_ramps = max(min(math.isqrt(n_rows) // 16, _MAX_RAMPS, _RAMP_BUDGET // n_columns), _MIN_RAMPS)
-    # Several arms share the effect's tower, and a slow one is stopped before it has learnt them
-    # all.
-    options = {"n_ramps": n_ramps} | ({"effect_scale": 1.0} if n_treated > 1 else {})
+    options: dict[str, float] = {"n_ramps": n_ramps}
+    if n_treated > 1:
+        # The arms share the effect's tower, and a slow one stops before it has learnt them all.
+        options["effect_scale"] = 1.0
     # With the unit that skips, first layers of 30 and 15 fill three vectors of the core.
     return Recipe(architecture, (30, 32), options, settings, seed)
 
 
-def bag_size(rows: Batch, batch_size: int, n_treated: int = 1) -> int:
+def bag_size(rows: EncodedRows, batch_size: int, n_treated: int = 1) -> int:
     """The power of two that holds about 32 rows of the smallest arm, with four bags to a batch."""
-    share = int(rows.treatment.long().bincount(minlength=n_treated + 1).min()) / rows.n_rows
+    share = (
+        int(np.bincount(rows.treatment.astype(int), minlength=n_treated + 1).min()) / rows.n_rows
+    )
     size: int = 2 ** round(math.log2(_SMALLER_ARM_PER_BAG / share))
     return max(min(size, min(batch_size, rows.n_rows) // 4), 1)
 
 
 def paper_weight(
-    rows: Batch, batch_size: int, scaled_weight: float = SCALED_WEIGHT, n_treated: int = 1
+    rows: EncodedRows, batch_size: int, scaled_weight: float = SCALED_WEIGHT, n_treated: int = 1
 ) -> float:
     """The alpha that a scaled weight amounts to on batches of these rows."""
-    noise = sum(pair.bag_noise() for pair in rows.pairs(n_treated)) / n_treated
+    noise = sum(_bag_noise(pair) for pair in rows.pairs(n_treated)) / n_treated
     return scaled_weight / (noise * min(batch_size, rows.n_rows)) if noise else 0.0
 
 
-def fit_with_best_weight(data: Prepared, recipe: Recipe, run: Run) -> Model:
-    """Fits without the bag loss, then briefly with it. It stays if held-out rows favour it."""
+def _bag_noise(pair: EncodedRows) -> float:
+    """What a row adds to the bag loss of a model that predicts the mean outcome."""
+    propensity = pair.propensity
+    if propensity is None:
+        propensity = np.array(pair.mean(pair.treatment), np.float32)
+    factors = inverse_propensity(pair.treatment, propensity) ** 2
+    variance = pair.mean((pair.y - pair.mean(pair.y)) ** 2)
+    return float((pair.weights() * factors).mean(dtype=np.float64)) * variance
+
+
+def trained_with_best_weight(data: Prepared, recipe: Recipe, run: Run) -> Trained:
+    """A network fitted without the bag loss, then briefly with it if held-out rows favour that."""
     weight = paper_weight(data.training, recipe.settings.batch_size, n_treated=recipe.n_treated)
-    # A checkpoint of format 1 begins with a whole fit with the bag loss.
-    is_format_1 = run.checkpoint and run.checkpoint.version == 1
-    bagged = (
-        trained_model(data, recipe.with_settings(mil_weight=weight), run) if is_format_1 else None
-    )
-    plain = trained_model(data, recipe.with_settings(mil_weight=0.0), run)
+    plain = trained(data, recipe.with_settings(mil_weight=0.0), run)
     n_steps = min(math.ceil(plain.history.best_step * _TRIAL_SHARE), _MAX_TRIAL_STEPS)
-    bagged = bagged or continued_model(plain, data, run, n_steps, mil_weight=weight)
+    bagged = continued(plain, data, run, n_steps, mil_weight=weight)
     rival = plain
-    if not is_format_1 and plain.history.best_step == recipe.settings.max_steps:
-        rival = continued_model(plain, data, run, n_steps)  # since any more steps would help
-    slopes = [own.slope for own in plain.calibration] or [1.0] * recipe.n_treated
-    lead = run.ranks.first(
-        lambda: advantage(bagged.network, rival.network, slopes, data.validation, data.groups)
-    )
-    return calibrated(bagged, data, run) if lead > _STANDARD_ERRORS_TO_WIN else plain
+    if plain.history.best_step == recipe.settings.max_steps:
+        rival = continued(plain, data, run, n_steps)  # since any more steps would help
+    slopes = [of_arm.slope for of_arm in plain.calibration] or [1.0] * recipe.n_treated
+
+    def lead() -> float:
+        challenger = held_out_outcomes(bagged, data, run.device)
+        holder = held_out_outcomes(rival, data, run.device)
+        return advantage(challenger, holder, slopes, data.validation, data.groups)
+
+    if run.ranks.first(lead) > _STANDARD_ERRORS_TO_WIN:
+        return calibrated(bagged, data, run)
+    return plain

@@ -2,49 +2,67 @@
 
 from collections.abc import Iterator
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from ..nn import Batch
-from .checkpoint import State
+from .._inputs import Array
+from .encoded_rows import EncodedRows
+from .randomness import Use, generator
 from .shards import Shards
 
-Parts = list[Batch] | Shards
+Parts = list[EncodedRows] | Shards
 
 
 class Feed:
-    """Visits the parts in turn, and each part's rows in a new order every time."""
+    """Visits the parts in turn, and each part's rows in a new order every time.
 
-    def __init__(self, parts: Parts, batch_size: int, *, as_copies: bool = False) -> None:
-        """`as_copies` draws rows by their weight, in place of carrying it."""
-        self._parts, self._batch_size, self._as_copies = parts, batch_size, as_copies
-        self._visit, self._n_taken, self._shuffled_from = -1, 0, torch.get_rng_state()
-        self._batches: Iterator[tuple[Batch, Tensor]] = iter(())
+    Args:
+        as_copies: Draw rows in proportion to their weight, in place of carrying it.
+    """
 
-    def __next__(self) -> tuple[Batch, Tensor]:
-        """A part, and the numbers in it of the next batch's rows."""
-        while (batch := next(self._batches, None)) is None:
-            self._open(self._visit + 1, 0)
-        self._n_taken += 1
-        return batch
+    def __init__(
+        self, parts: Parts, batch_size: int, seed: int, *, as_copies: bool = False
+    ) -> None:
+        self._parts = parts
+        self._batch_size = batch_size
+        self._seed = seed
+        self._as_copies = as_copies
+        self._open(visit=0)
 
-    def state(self) -> State:
-        place = torch.tensor([self._visit, self._n_taken])
-        return {"place": place, "shuffled_from": self._shuffled_from}
+    def take(self, n_batches: int) -> Iterator[tuple[EncodedRows, list[Array]]]:
+        """The next batches, part by part. A batch is the numbers of some rows of its part."""
+        while n_batches:
+            if self._n_taken == len(self._batches):
+                self._open(self._visit + 1)
+            batches = self._batches[self._n_taken : self._n_taken + n_batches]
+            self._n_taken += len(batches)
+            n_batches -= len(batches)
+            yield self._part, batches
 
-    def restore(self, state: State) -> None:
-        """Changes torch's random state."""
-        torch.set_rng_state(state["shuffled_from"])
-        self._open(*state["place"].tolist())
+    def place(self) -> Array:
+        """How many visits are over, and how many batches of the present one."""
+        return np.array([self._visit, self._n_taken])
 
-    def _open(self, visit: int, n_taken: int) -> None:
-        self._visit, self._n_taken, self._shuffled_from = visit, n_taken, torch.get_rng_state()
-        rows = self._parts[visit % len(self._parts)]
-        order = torch.randperm(rows.n_rows)
-        if self._as_copies and rows.weight is not None:
-            ends = rows.weight.cpu().double()[order].cumsum(0)
-            picks = (torch.arange(rows.n_rows).double() + torch.rand(())) / rows.n_rows
-            drawn = torch.searchsorted(ends[:-1], picks * ends[-1], right=True)
-            order, rows = order[drawn][torch.randperm(rows.n_rows)], rows._replace(weight=None)
-        batches = order.to(rows.y.device).split(self._batch_size)[n_taken:]
-        self._batches = ((rows, numbers) for numbers in batches)
+    def go_to(self, place: Array) -> None:
+        visit, n_taken = place.tolist()
+        self._open(visit)
+        self._n_taken = n_taken
+
+    def _open(self, visit: int) -> None:
+        part = self._parts[visit % len(self._parts)]
+        random = generator(self._seed, Use.ORDER_OF_ROWS, visit)
+        order = random.permutation(part.n_rows)
+        if self._as_copies and part.weight is not None:
+            order = random.permutation(order[_systematic_sample(part.weight[order], random)])
+            part = part._replace(weight=None)
+        size = self._batch_size
+        self._batches = [order[start : start + size] for start in range(0, len(order), size)]
+        self._part = part
+        self._visit: int = visit
+        self._n_taken: int = 0
+
+
+def _systematic_sample(weight: Array, random: np.random.Generator) -> Array:
+    """As many row numbers as there are rows, each as often as its share of the weight, to ±1."""
+    ends = weight.cumsum(dtype=np.float64)
+    picks = (np.arange(len(weight)) + random.random()) / len(weight)
+    return np.searchsorted(ends[:-1], picks * ends[-1], side="right")

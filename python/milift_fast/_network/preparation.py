@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from .. import _inputs
 from .._data import ALL_ROWS, Encoder, GroupDraws, Rows, Table, stratified_folds, stratified_split
 from .._inputs import Array
 from .._models import Scaling
-from ..nn import Batch
+from .encoded_rows import EncodedRows
 from .feed import Parts
 
 
@@ -20,18 +19,23 @@ class Folds(NamedTuple):
     n_folds: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Prepared:
     encoder: Encoder
     outcome: str  # "binary" or "real"
     scaling: Scaling
-    training: Batch  # every training row, or a uniform sample of them
-    validation: Batch
+    training: EncodedRows  # every training row, or a uniform sample of them
+    validation: EncodedRows
     parts: Parts  # what this process trains on
-    groups: Array | None = None  # of the validation rows
-    draws: GroupDraws | None = None  # which place whole groups in folds, or set them aside
-    share_set_aside: float = 0.0
-    labels: tuple[Any, ...] | None = None  # of the arms
+    n_folds: int  # 0 if rows have none
+    groups: Array | None  # of the validation rows
+    draws: GroupDraws | None  # which place whole groups in folds, or set them aside
+    share_set_aside: float  # groups whose draw is at most this do not train
+    labels: tuple[Any, ...] | None  # of the arms
+
+    @property
+    def is_binary(self) -> bool:
+        return self.outcome == "binary"
 
 
 def prepare(
@@ -40,75 +44,102 @@ def prepare(
     validation: tuple[Table, Rows] | Folds | float,
     seed: int,
     *,
-    at: Array | None = None,
+    numbers: Array | None = None,
     outcome: str = "binary",
-    device: torch.device | str = "cpu",
+    encoder: Encoder | None = None,
 ) -> Prepared:
-    """Prepares the rows numbered `at`. `validation` is other rows, or a share or folds of these."""
-    at, held_out = rows.counted() if at is None else at, None
-    groups, share = rows.groups, 0.0
-    draws = None if groups is None else GroupDraws.of(groups[at], rows.arm[at], seed)
-    if isinstance(validation, float):
-        if draws and groups is not None:
-            drawn = draws.of_rows(groups[at])
-            share = max(
-                validation, *(drawn[rows.arm[at] == arm].min() for arm in range(rows.n_arms))
-            )
-            kept, set_aside = drawn > share, drawn <= share
-        else:
-            kept, set_aside = stratified_split(rows.outcome[at], rows.arm[at], validation, seed)
-        held_out, at = (table, rows, at[set_aside]), at[kept]
-    elif not isinstance(validation, Folds):
-        held_out = (*validation, validation[1].counted())
-        chances = rows.propensity
-        if chances is not None and np.ptp(chances) and validation[1].propensity is None:
-            raise ValueError(
-                "validation has no propensity, though the training rows do; pass "
-                "(X, y, treatment, sample_weight or None, propensity)"
-            )
+    """The rows with these `numbers`, or all that count, ready to train on.
+
+    Args:
+        validation: Other rows, or the folds or the share of these to validate on.
+        encoder: In place of one learnt from the training rows.
+    """
+    if numbers is None:
+        numbers = rows.counted()
+    draws = None
+    if rows.groups is not None:
+        draws = GroupDraws.of(rows.groups[numbers], rows.arm[numbers], seed)
+
+    fold = None
+    share_set_aside = 0.0
+    other_table, other_rows = table, rows
+    if isinstance(validation, Folds):
+        fold = _folds(rows, numbers, draws, validation.n_folds, seed)
+        held_out = numbers
+    elif isinstance(validation, float):
+        numbers, held_out, share_set_aside = _split(rows, numbers, draws, validation, seed)
+    else:
+        other_table, other_rows = validation
+        _require_propensity(rows, other_rows)
+        held_out = other_rows.counted()
+
     scaling = Scaling()
     if outcome == "real":
-        amounts = rows.outcome[at].astype(np.float64)
+        amounts = rows.outcome[numbers].astype(np.float64)
         scaling = Scaling(float(amounts.mean()), float(amounts.std()) or 1.0)
-    every = ALL_ROWS if len(at) == rows.n_rows else at  # a slice copies nothing
-    encoder = Encoder.learn(table, every)
-    training = encoded(table, rows, every, encoder, scaling, device=device)
-    if isinstance(validation, Folds):
-        if draws and groups is not None:
-            folds = draws.folds(groups[at], validation.n_folds)
-        else:
-            folds = stratified_folds(rows.outcome[at], rows.arm[at], validation.n_folds, seed)
-        training = training._replace(fold=torch.from_numpy(folds).to(device))
-    with _inputs.located("in validation"):
-        checked_on = encoded(*held_out, encoder, scaling, device=device) if held_out else training
-    _, checked, checked_at = held_out or (table, rows, at)
-    groups = None if checked.groups is None else checked.groups[checked_at]
+    chosen = ALL_ROWS if len(numbers) == rows.n_rows else numbers  # a slice copies nothing
+    if encoder is None:
+        encoder = Encoder.learn(table, chosen)
+    training = validated = encoded(table, rows, chosen, encoder, scaling)._replace(fold=fold)
+    if fold is None:
+        with _inputs.located("in validation"):
+            validated = encoded(other_table, other_rows, held_out, encoder, scaling)
     return Prepared(
-        encoder,
-        outcome,
-        scaling,
-        training,
-        checked_on,
-        [training],
-        groups,
-        draws,
-        share,
-        rows.labels,
+        encoder=encoder,
+        outcome=outcome,
+        scaling=scaling,
+        training=training,
+        validation=validated,
+        parts=[training],
+        n_folds=validation.n_folds if isinstance(validation, Folds) else 0,
+        groups=None if other_rows.groups is None else other_rows.groups[held_out],
+        draws=draws,
+        share_set_aside=share_set_aside,
+        labels=rows.labels,
     )
 
 
 def encoded(
     table: Table,
     rows: Rows,
-    at: Array | slice,
+    numbers: Array | slice,
     encoder: Encoder,
     scaling: Scaling,
     unit_weight: float | None = None,
-    device: torch.device | str = "cpu",
-) -> Batch:
-    """The rows numbered `at`. Weights are divided by `unit_weight`, or else by their mean."""
-    rows = rows.take(at)
+) -> EncodedRows:
+    """The rows with these numbers. Weights are divided by `unit_weight`, or else by their mean."""
+    rows = rows.take(numbers)
     if (weight := rows.weight) is not None:
         weight = weight / np.float64(unit_weight or weight.mean(dtype=np.float64))
     scaled = (rows.outcome.astype(np.float64) - scaling.centre) / scaling.spread
-    return Batch.of(encoder.encode(table, at), replace(rows, outcome=scaled, weight=weight), device)
+    rows = replace(rows, outcome=scaled, weight=weight)
+    return EncodedRows.of(encoder.encode(table, numbers), rows)
+
+
+def _folds(rows: Rows, numbers: Array, draws: GroupDraws | None, n_folds: int, seed: int) -> Array:
+    if draws and rows.groups is not None:
+        return draws.folds(rows.groups[numbers], n_folds)
+    return stratified_folds(rows.outcome[numbers], rows.arm[numbers], n_folds, seed)
+
+
+def _split(
+    rows: Rows, numbers: Array, draws: GroupDraws | None, share: float, seed: int
+) -> tuple[Array, Array, float]:
+    """The numbers of the rows kept and of those set aside, and the share of groups set aside."""
+    arms = rows.arm[numbers]
+    if not draws or rows.groups is None:
+        kept, set_aside = stratified_split(rows.outcome[numbers], arms, share, seed)
+        return numbers[kept], numbers[set_aside], 0.0
+    drawn = draws.of_rows(rows.groups[numbers])
+    # Every arm must have a group to validate on.
+    share = max(share, *(drawn[arms == arm].min() for arm in range(rows.n_arms)))
+    return numbers[drawn > share], numbers[drawn <= share], share
+
+
+def _require_propensity(training: Rows, validation: Rows) -> None:
+    propensity = training.propensity
+    if propensity is not None and np.ptp(propensity) and validation.propensity is None:
+        raise ValueError(
+            "validation has no propensity, though the training rows do; pass "
+            "(X, y, treatment, sample_weight or None, propensity)"
+        )

@@ -5,14 +5,13 @@ Every shard is a uniform sample of all rows, so no order of the source can show 
 
 import math
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import numpy as np
-import torch
 
 from .._inputs import Array
-from ..nn import Batch
+from .encoded_rows import EncodedRows
 from .ranks import Ranks
 
 SHARD_BYTES = 2**25
@@ -20,23 +19,25 @@ _MAX_SHARDS = 2_000  # past this they grow instead, since the index has their nu
 
 
 class Shards:
-    """A sequence of `Batch`es, each read when it is asked for."""
+    """A sequence of `EncodedRows`, each read when it is asked for."""
 
-    def __init__(self, file: IO[bytes], like: Batch, n_rows: int, ranks: Ranks) -> None:
+    def __init__(self, file: IO[bytes], like: EncodedRows, n_rows: int, ranks: Ranks) -> None:
         """`n_rows` is for all ranks together, and `like` has the columns that the rows will."""
-        self._file, self._like, self._ranks = file, like, ranks
+        self._file = file
+        self._like = like
+        self._ranks = ranks
         # A record is the inputs, the other columns, and the shard's number.
-        self._widths = [math.prod(column.shape[1:]) for column in like if column is not None]
-        self._width = sum(self._widths) + 1
+        self._width = 1 + sum(math.prod(column.shape[1:]) for column in like if column is not None)
         n_bytes = 4 * self._width * n_rows / ranks.size
         self._shard_bytes = max(SHARD_BYTES, math.ceil(n_bytes / _MAX_SHARDS))
         self._n_shards = math.ceil(n_bytes / self._shard_bytes)
         # For each write: the record at which each shard's rows start, and where the last ones end.
         self._bounds: list[Array] = []
 
-    def fill(self, batches: Iterable[tuple[Batch, Array]]) -> None:
+    def fill(self, batches: Iterable[tuple[EncodedRows, Array]]) -> None:
         """Beside each batch is a random number in [0, 1) for each row, which decides its place."""
-        addressed, waiting = (self._addressed(*batch) for batch in batches), list[Array]()
+        addressed = (self._addressed(rows, draws) for rows, draws in batches)
+        waiting: list[Array] = []
         for records in self._ranks.dealt(addressed, self._width):
             waiting.append(records)
             self._ranks.each(lambda: self._write(waiting, self._shard_bytes))
@@ -47,9 +48,10 @@ class Shards:
     def __len__(self) -> int:
         return self._n_shards
 
-    def __getitem__(self, shard: int) -> Batch:
-        if shard >= len(self):
-            raise IndexError(shard)
+    def __iter__(self) -> Iterator[EncodedRows]:
+        return (self[shard] for shard in range(len(self)))
+
+    def __getitem__(self, shard: int) -> EncodedRows:
         spans = [bounds[shard : shard + 2].tolist() for bounds in self._bounds]
         records = np.empty((sum(end - start for start, end in spans), self._width), np.float32)
         filled = 0
@@ -57,21 +59,28 @@ class Shards:
             self._file.seek(4 * self._width * start)
             self._file.readinto(records[filled : filled + end - start])  # type: ignore[attr-defined]
             filled += end - start
-        columns = iter(torch.from_numpy(records).split([*self._widths, 1], 1))
-        return Batch._make(
-            None if like is None else next(columns).to(like).contiguous().view(-1, *like.shape[1:])
-            for like in self._like
-        )
+        return self._unpacked(records)
 
-    def _addressed(self, rows: Batch, draws: Array) -> tuple[Array, Array]:
-        shard, owner = np.divmod(
-            (draws * len(self) * self._ranks.size).astype(int), self._ranks.size
-        )
-        columns = [column.cpu().numpy() for column in rows if column is not None]
+    def _unpacked(self, records: Array) -> EncodedRows:
+        columns: list[Array | None] = []
+        start = 0
+        for like in self._like:
+            if like is None:
+                columns.append(None)
+                continue
+            end = start + math.prod(like.shape[1:])
+            column = np.ascontiguousarray(records[:, start:end], like.dtype)
+            columns.append(column.reshape(-1, *like.shape[1:]))
+            start = end
+        return EncodedRows._make(columns)
+
+    def _addressed(self, rows: EncodedRows, draws: Array) -> tuple[Array, Array]:
+        """The rows' records, and the rank that each goes to."""
+        places = (draws * len(self) * self._ranks.size).astype(int)
+        shard, owner = np.divmod(places, self._ranks.size)
+        columns = [np.c_[column] for column in (*rows, shard) if column is not None]
         records = np.empty((rows.n_rows, self._width), np.float32)
-        np.concatenate(
-            [np.c_[column] for column in (*columns, shard)], 1, records, casting="unsafe"
-        )
+        np.concatenate(columns, axis=1, out=records, casting="unsafe")
         return records, owner
 
     def _write(self, waiting: list[Array], least_bytes: int) -> None:

@@ -1,57 +1,28 @@
-"""A network's predictions for validation rows, and its score on them."""
+"""Scores raw predictions for validation rows."""
 
 import math
-from typing import cast
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from .. import _core
-from .._models import members_of, runs_in_core, tensors_of
-from ..nn import Batch, Ensemble, Network, as_array, treated_and_control
-
-_CHUNK_ROWS = 8192
-
-
-@torch.no_grad()
-def held_out_predictions(network: Network, rows: Batch) -> Tensor:  # (n, arms), control last
-    if runs_in_core(network):
-        members, x = (
-            members_of(tensors_of(network), cast(Ensemble, network).effect.scale),
-            as_array(rows.x),
-        )
-        raw = members.mean(x) if rows.fold is None else members.held_out(x, as_array(rows.fold))
-        return torch.from_numpy(raw.reshape(rows.n_rows, -1))
-    network.eval()
-    parts = (network._held_out(part.x, part.fold) for part in rows.split(_CHUNK_ROWS))
-    return torch.cat([torch.column_stack(part) for part in parts])
+from .._inputs import Array
+from .encoded_rows import EncodedRows
+from .losses import as_expected, observed_arm, row_losses
 
 
-def validate(network: Network, rows: Batch) -> tuple[float, float]:
-    """The loss of each row's own arm, which means the same for every network, and mean AUUC."""
-    raw = held_out_predictions(network, rows)
-    loss = float(
-        network._factual_loss(treated_and_control(raw), rows.y, rows.treatment, rows.weight)
-    )
-    expected = network._expected((raw if raw.is_cuda else raw.cpu()).double())
-    uplifts = (expected[:, :-1] - expected[:, -1:]).T.contiguous()
-    if not uplifts.isfinite().all():
+@np.errstate(over="ignore", invalid="ignore")
+def factual_loss(raw: Array, rows: EncodedRows, is_binary: bool) -> float:
+    """The mean loss of the arm that each row was in, which means the same for every network."""
+    return rows.mean(row_losses(observed_arm(raw, rows.treatment), rows.y, is_binary))
+
+
+def validate(raw: Array, rows: EncodedRows, is_binary: bool) -> tuple[float, float]:
+    """The factual loss, and the mean of the treated arms' AUUCs. Both are NaN if a fit diverged."""
+    if not np.isfinite(raw).all():
         return math.nan, math.nan
+    expected = as_expected(raw, is_binary)
     auucs = [
-        float(auuc_on_device(own, pair))
-        if own.is_cuda
-        else _core.auuc((own.numpy(), pair.rows()))[0]
-        for own, pair in zip(uplifts, rows.pairs(len(uplifts)), strict=True)
+        _core.auuc((expected[:, arm] - expected[:, -1], pair.rows()))[0]
+        for arm, pair in enumerate(rows.pairs(raw.shape[1] - 1))
     ]
-    return loss, sum(auucs) / len(auucs)
-
-
-def auuc_on_device(uplift: Tensor, rows: Batch) -> Tensor:
-    """AUUC in torch operators: per arm, the mean of outcome times the share of lower scores."""
-    ranked, order = uplift.sort()
-    weights = rows.arm_weights().double()[:, order]  # (2, n)
-    shares = weights / weights.sum(1, keepdim=True)
-    below = torch.nn.functional.pad(shares.cumsum(1), (1, 0))
-    first, last = (torch.searchsorted(ranked, ranked, right=right) for right in (False, True))
-    treated, control = (shares * rows.y[order] * (below[:, first] + below[:, last])).sum(1) / 2
-    return treated - control  # type: ignore[no-any-return]
+    return factual_loss(raw, rows, is_binary), sum(auucs) / len(auucs)

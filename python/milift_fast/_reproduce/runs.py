@@ -84,7 +84,8 @@ def run(
         ]
         for repeat in range(n_repeats)
     }
-    total, n_pending = len(variants) * n_repeats, sum(map(len, pending.values()))
+    total = len(variants) * n_repeats
+    n_pending = sum(map(len, pending.values()))
     with tqdm(total=total, initial=total - n_pending, unit="fit", disable=None, leave=False) as bar:
         for repeat in (repeat for repeat in pending if pending[repeat]):
             trial = _Trial(setup, real, repeat)
@@ -103,7 +104,8 @@ class _Trial:
     """One repeat: fresh simulated rows or a fresh split, encoded once for every variant."""
 
     def __init__(self, setup: Setup, real: datasets.Experiment | None, seed: int) -> None:
-        self._setup, self._seed = setup, seed
+        self._setup = setup
+        self._seed = seed
         size = {"n_rows": setup.max_rows} if setup.max_rows else {}
         simulator = setup.data.replace("simulated-", "simulate_")
         data = real or getattr(datasets, simulator)(**size, random_state=seed)
@@ -111,22 +113,21 @@ class _Trial:
         rows = np.sort(np.random.default_rng(seed).permutation(len(data.y))[: setup.max_rows])
         split = stratified_split(data.y[rows], data.treatment[rows], TEST_SHARE, seed)
         training, test = (rows[part] for part in split)
-        self._prepared = prepare(table, every_row, _VALIDATION_SHARE, seed, at=training)
-        self._x = self._prepared.encoder.encode(table, test)
-        self._y, self._treatment = data.y[test], data.treatment[test]
+        self._prepared = prepare(table, every_row, _VALIDATION_SHARE, seed, numbers=training)
+        self._table = table.take(test)
+        self._y = data.y[test]
+        self._treatment = data.treatment[test]
         self._effect = None if data.effect is None else data.effect[test]
         self.summary = {"description": data.description, "rows": len(rows)}
 
     def measure(self, variant: Variant | None) -> dict[str, float]:
-        """Without a variant, everyone is predicted to have the training rows' average effect."""
+        """A variant's figures on the test rows. With none, every row gets the average effect."""
         if variant is None:
-            y, treatment = self._prepared.training.y, self._prepared.training.treatment
-            uplift = np.full(
-                len(self._y), float(y[treatment == 1].mean() - y[treatment == 0].mean())
-            )
+            treated, control = self._prepared.training.arm_means()
+            uplift = np.full(len(self._y), treated - control)
         else:
             model = trained_model(self._prepared, self._setup.recipe(variant, self._seed))
-            uplift = model.uplift_of_encoded(self._x)
+            uplift = model.uplift(self._table)
         measures = {"auuc": auuc(self._y, uplift, self._treatment)}
         return measures if self._effect is None else measures | against_truth(uplift, self._effect)
 
@@ -134,13 +135,10 @@ class _Trial:
 def against_truth(uplift: Array, effect: Array) -> dict[str, float]:
     """The AUUC to expect of this ranking, free of outcome noise, and the error of the effects."""
     # A treated copy of each row with its effect as the outcome, and a control copy with none.
-    copies = (
-        np.r_[effect, np.zeros(len(effect))],
-        np.tile(uplift, 2),
-        np.repeat([1, 0], len(effect)),
-    )
+    outcomes = np.r_[effect, np.zeros(len(effect))]
+    treatment = np.repeat([1, 0], len(effect))
     return {
-        "true_auuc": auuc(*copies),
+        "true_auuc": auuc(outcomes, np.tile(uplift, 2), treatment),
         "effect_rmse": float(np.sqrt(np.mean((uplift - effect) ** 2))),
     }
 
@@ -157,8 +155,10 @@ def resumed(out: Path, identity: dict[str, Any]) -> dict[str, Any]:
         return {"format": _FORMAT_VERSION, **identity, "results": {}}
     try:
         record: dict[str, Any] = json.loads(out.read_bytes())
-        is_newer, _ = record["format"] > _FORMAT_VERSION, record["results"].items()
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        is_newer = record["format"] > _FORMAT_VERSION
+        if not isinstance(record["results"], dict):
+            raise TypeError("its results are not by variant")
+    except (KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{out} exists and holds no results to resume; choose another --out"
         ) from error

@@ -6,18 +6,17 @@ its base loss with those predictions.
 
 # What `__all__` leaves out is for the package's own trainer, and may change.
 from ._arm_by_arm import ArmByArm as ArmByArm
-from ._batch import Batch as Batch
-from ._batch import as_array as as_array
 from ._cfr import CFR
+from ._devices import seeded as seeded
+from ._devices import usable_device as usable_device
+from ._distributed import HostGroup as HostGroup
+from ._distributed import torchrun_group as torchrun_group
 from ._ensemble import Ensemble as Ensemble
-from ._fused_cuda import is_fused_cuda as is_fused_cuda
 from ._ganite import GANITE
 from ._loss import BagMILLoss
 from ._network import PAPER_WIDTHS as PAPER_WIDTHS
 from ._network import Network as Network
-from ._network import layer_widths as layer_widths
-from ._network import treated_and_control as treated_and_control
-from ._ramps import ramp_knots as ramp_knots
+from ._stepper import TorchStepper as TorchStepper
 from ._tarnet import TARNet
 from ._two_heads import DDR, SDR, TM
 

@@ -15,8 +15,8 @@ class ArmByArm(Network):
     def __init__(self, networks: Sequence[Network]) -> None:
         first = networks[0]
         super().__init__(first.d_in, first.d_hidden, first.outcome)
-        self.networks, self._each = nn.ModuleList(networks), tuple(networks)
-        self._n_treated = len(networks)
+        self.networks = nn.ModuleList(networks)
+        self._each = tuple(networks)  # the same, with their type
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         return _joined([network(x) for network in self._each])
@@ -27,20 +27,23 @@ class ArmByArm(Network):
     def phase_parameters(self, phase: str) -> Iterator[nn.Parameter]:
         return (weight for network in self._each for weight in network.phase_parameters(phase))
 
-    def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
-        pairs = zip(self._each, batch.pairs(self._n_treated), strict=True)
-        losses, bagged = zip(
-            *(network._step_loss(own, phase) for network, own in pairs), strict=True
-        )
-        joined = [(*_joined([own[0] for own in bagged]), batch.weight)] if bagged[0] else []
-        return torch.stack(losses).mean(), joined
+    def step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
+        losses, predictions = [], []
+        for network, pair in zip(self._each, batch.pairs(len(self._each)), strict=True):
+            loss, bagged = network.step_loss(pair, phase)
+            losses.append(loss)
+            predictions += [(treated, control) for treated, control, _ in bagged]
+        mean_loss = torch.stack(losses).mean()
+        return mean_loss, [(*_joined(predictions), batch.weight)] if predictions else []
 
-    def _start_from(self, rows: Batch) -> None:
-        for network, pair in zip(self._each, rows.pairs(self._n_treated), strict=True):
-            network._start_from(pair)
+    def start_at(self, levels: Sequence[float]) -> None:
+        for network, treated in zip(self._each, levels[:-1], strict=True):
+            network.start_at([treated, levels[-1]])
 
 
-def _joined(predictions: Sequence[Sequence[Tensor]]) -> tuple[Tensor, Tensor]:
-    treated, controls = (torch.stack([own[at] for own in predictions], 1) for at in (0, 1))
+def _joined(predictions: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    """`(treated, control)` with one mean control, from which each arm keeps its own effect."""
+    treated = torch.stack([treated for treated, _ in predictions], 1)
+    controls = torch.stack([control for _, control in predictions], 1)
     control = controls.mean(1)
     return treated - controls + control[:, None], control

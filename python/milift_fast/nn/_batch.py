@@ -1,13 +1,12 @@
 """An experiment's rows as tensors."""
 
-import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from .._data import Rows, inverse_propensity
+from .._data import Rows
 from .._inputs import Array
 
 
@@ -22,40 +21,39 @@ class Batch(NamedTuple):
     fold: Tensor | None = None  # which member of an ensemble holds the row out
 
     @classmethod
-    def of(cls, x: Array, rows: Rows, device: torch.device | str = "cpu") -> "Batch":
-        def tensor(column: Array | float | None) -> Any:
-            if column is None:
-                return None
-            if isinstance(column, float):
-                return torch.full((rows.n_rows,), column, dtype=torch.float32, device=device)
-            floats = column.astype("float32", copy=not column.flags.writeable)
-            return torch.from_numpy(floats).to(device)
-
-        return cls(*map(tensor, (x, rows.outcome, rows.arm, rows.weight, rows.propensity)))
+    def of(cls, columns: Iterable[Array | None], device: torch.device | str = "cpu") -> "Batch":
+        """A batch of these arrays, in the fields' order. On the CPU it shares their memory."""
+        return cls._make(
+            None if column is None else torch.from_numpy(column).to(device) for column in columns
+        )
 
     def pairs(self, n_treated: int) -> list["Batch"]:
         """Each treated arm against the control. Other arms' rows stay, with a weight of 0."""
         if n_treated == 1:
             return [self]
-        treatment, chances, pairs = self.treatment, self.propensity, []
+        pairs = []
         for arm in range(n_treated):
-            is_treated, chance = treatment == arm + 1, None
-            if chances is not None:
-                chance = chances[:, arm] / (chances[:, arm] + 1 - chances.sum(1))
-            weight = self.weights() * (is_treated | (treatment == 0))
-            own = is_treated.to(treatment.dtype)
-            pairs.append(self._replace(treatment=own, weight=weight, propensity=chance))
+            is_treated = self.treatment == arm + 1
+            propensity = None
+            if self.propensity is not None:
+                of_arm = self.propensity[:, arm]
+                propensity = of_arm / (of_arm + 1 - self.propensity.sum(1))
+            pair = self._replace(
+                treatment=is_treated.to(self.treatment.dtype),
+                weight=self.weights() * (is_treated | (self.treatment == 0)),
+                propensity=propensity,
+            )
+            pairs.append(pair)
         return pairs
 
-    def rows(self, n_treated: int = 1) -> Rows:
-        """On the CPU, this shares the tensors' memory where it can."""
-        weight, propensity = self.weight, self.propensity
+    def rows(self) -> Rows:
+        """A two-arm batch as the core reads it, in the tensors' own memory where it can be."""
+        propensity = self.propensity
         return Rows(
             as_array(self.y),
             as_array(self.treatment),
-            None if weight is None else as_array(weight),
+            None if self.weight is None else as_array(self.weight),
             as_array(propensity) if isinstance(propensity, Tensor) else propensity,
-            n_arms=n_treated + 1,
         )
 
     @property
@@ -65,39 +63,11 @@ class Batch(NamedTuple):
     def weights(self) -> Tensor:
         return torch.ones_like(self.y) if self.weight is None else self.weight
 
-    def arm_weights(self) -> Tensor:  # (2, n)
-        """What each row counts for in the treated arm, and in the control arm."""
-        arms = torch.stack([self.treatment, 1 - self.treatment]) * self.weights()
-        if self.propensity is not None:
-            arms = arms * inverse_propensity(self.treatment, self.propensity)
-        return arms
-
-    def arm_means(self, n_treated: int = 1) -> Tensor:
-        """The mean outcome in each treated arm, and then in the control."""
-        if n_treated > 1:
-            means = torch.stack([pair.arm_means() for pair in self.pairs(n_treated)])
-            return torch.cat([means[:, 0], means[:, 1].mean(0, keepdim=True)])
-        arms = self.arm_weights()
-        return (arms * self.y).sum(1) / arms.sum(1)
-
-    def bag_noise(self) -> float:
-        """What a row adds to the bag loss of a model that predicts the mean outcome."""
-        weight = self.weights()
-        mean, share = (torch.stack([self.y, self.treatment]) * weight).sum(1) / weight.sum()
-        chance = share if self.propensity is None else self.propensity
-        factors = inverse_propensity(self.treatment, chance) ** 2
-        variance = (weight * (self.y - mean) ** 2).mean()
-        return float((weight * factors).mean() * variance / weight.mean())
-
-    def each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
-        return Batch._make(None if part is None else change(part) for part in self)
-
-    def split(self, n_rows: int) -> Iterator["Batch"]:
-        for start in range(0, self.n_rows, n_rows):
-            yield self.each(operator.itemgetter(slice(start, start + n_rows)))
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        return Batch._make(None if column is None else change(column) for column in self)
 
     def take(self, rows: Tensor) -> "Batch":
-        return self.each(lambda part: part.index_select(0, rows))
+        return self.map(lambda column: column.index_select(0, rows))
 
 
 # The `x` of the bag loss's batches, which come with predictions instead.

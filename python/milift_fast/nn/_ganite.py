@@ -75,7 +75,8 @@ class GANITE(Network):
     ) -> Objective:
         """The loss of one phase. There are predictions only in `"predict"`, and otherwise None."""
         _inputs.require_choice("phase", phase, self._PHASES)
-        y, arm = y.to(x.dtype).view(-1, 1), treatment.to(x.dtype).view(-1, 1)
+        y = y.to(x.dtype).view(-1, 1)
+        arm = treatment.to(x.dtype).view(-1, 1)
         is_seen = torch.cat([arm, 1 - arm], 1) == 1  # (n, 2)
         with torch.set_grad_enabled(phase == "generator" and torch.is_grad_enabled()):
             noise = 2 * torch.rand(len(x), _D_NOISE, dtype=x.dtype, device=x.device) - 1

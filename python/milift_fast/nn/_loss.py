@@ -100,13 +100,15 @@ class BagMILLoss(torch.nn.Module):
                 batch's treated share. Several arms each have their own.
             sample_weight: Multiplies each row's term.
         """
-        treated, control, column = p_treated, p_control, _loss_inputs.column
+        treated, control = p_treated, p_control
+        column = _loss_inputs.column
         if not _loss_inputs.are_plain(treated, control, y, treatment):
             treated, control = _loss_inputs.predictions(treated, control)
             if not isinstance(y, Tensor) or not isinstance(treatment, Tensor):
                 others = {"propensity": propensity, "sample_weight": sample_weight}
                 _inputs.require_same_index({"y": y, "treatment": treatment, **others})
-            y, treatment = column("y", y, control), column("treatment", treatment, control)
+            y = column("y", y, control)
+            treatment = column("treatment", treatment, control)
         batch = Batch(
             NO_FEATURES,
             y,  # type: ignore[arg-type]
@@ -117,14 +119,12 @@ class BagMILLoss(torch.nn.Module):
         if treated.ndim == 1:
             return self._of_two_arms(treated, control, batch)
         pairs = zip(treated.unbind(1), _loss_inputs.pairs(batch, treated), strict=True)
-        return torch.stack([self._of_two_arms(own, control, pair) for own, pair in pairs]).mean()
+        return torch.stack([self._of_two_arms(arm, control, pair) for arm, pair in pairs]).mean()
 
     def _of_two_arms(self, treated: Tensor, control: Tensor, batch: Batch) -> Tensor:
         n_rows = treated.shape[0]
-        scale, bag_size = (
-            1 / n_rows if self.reduction == "mean" else 1.0,
-            min(self.bag_size, n_rows),
-        )
+        scale = 1 / n_rows if self.reduction == "mean" else 1.0
+        bag_size = min(self.bag_size, n_rows)
         if is_auto := self.reduction == "auto":
             scale = _AUTO_WEIGHT * min(_AUTO_BAG_SIZE / self.bag_size, 1.0)
         order = self._random_order(treated) if self.bagging == "random" else None

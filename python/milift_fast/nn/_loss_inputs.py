@@ -60,7 +60,8 @@ def column(name: str, values: Any, treated: Tensor) -> Tensor:
 
 def pairs(batch: Batch, treated: Tensor) -> list[Batch]:
     """Each treated arm against the control. A row of no arm gets a treatment that is refused."""
-    n_treated, arm = treated.shape[1], batch.treatment
+    n_treated = treated.shape[1]
+    arm = batch.treatment
     is_known = (arm >= 0) & (arm <= n_treated) & (arm % 1 == 0)
     if (
         arm.is_cpu

@@ -36,13 +36,12 @@ class Network(nn.Module):
     """
 
     _PHASES: tuple[str, ...] = ("predict",)
-    _n_treated = 1
 
     def __init__(self, d_in: int, d_hidden: Sequence[int], outcome: Outcome) -> None:
         super().__init__()
         _inputs.require_choice("outcome", outcome, ("binary", "real"))
         self.d_in = _inputs.whole_number("d_in", d_in)
-        self.d_hidden = layer_widths(d_hidden)
+        self.d_hidden = _layer_widths(d_hidden)
         self.outcome = outcome
 
     def objective(
@@ -75,18 +74,19 @@ class Network(nn.Module):
         _inputs.require_choice("phase", phase, self._PHASES)
         return self.parameters()
 
-    def _step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
+    def step_loss(self, batch: Batch, phase: str) -> tuple[Tensor, list[Bagged]]:
+        """A batch's base loss, and each set of predictions that the trainer bags."""
         loss, predictions = self.objective(
             batch.x, batch.y, batch.treatment, sample_weight=batch.weight, phase=phase
         )
         return loss, [] if predictions is None else [(*predictions, batch.weight)]
 
-    def _sparse_weights(self) -> list[Tensor]:
+    def sparse_weights(self) -> list[Tensor]:
         """The weights that most inputs should leave at 0."""
         return []
 
-    def _held_out(self, x: Tensor, fold: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Predictions for validation rows."""
+    def held_out(self, x: Tensor, fold: Tensor | None) -> tuple[Tensor, Tensor]:
+        """`(treated, control)` for validation rows. Only an ensemble reads their folds."""
         return self.forward(x)  # type: ignore[no-any-return]
 
     @torch.no_grad()
@@ -98,27 +98,19 @@ class Network(nn.Module):
         raw = torch.cat([torch.column_stack(self(chunk)) for chunk in chunks])
         return raw.float().cpu().numpy().ravel()
 
-    def _start_from(self, rows: Batch) -> None:
-        """Readies a new network for these training rows."""
-        self._start_at(rows.arm_means())
-
-    def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
-        """Pairs of biases that add to a treated and a control output."""
-        raise NotImplementedError
-
     @torch.no_grad()
-    def _start_at(self, means: Tensor) -> None:
-        """Shifts a new network's outputs to about the arms' mean outcomes, treated first.
+    def start_at(self, levels: Sequence[float]) -> None:
+        """Shifts a new network's outputs to about these logits or amounts, the control's last.
 
         The bag loss sees only the gap between the arms, so their level is otherwise slow to learn.
         """
-        levels = self._level(means)
         for biases in self._output_biases():
             for bias, level in zip(biases, levels, strict=True):
                 bias.fill_(level)
 
-    def _level(self, expected: Tensor) -> Tensor:
-        return expected.logit(1e-4) if self.outcome == "binary" else expected
+    def _output_biases(self) -> list[tuple[Tensor, Tensor]]:
+        """Pairs of biases that add to a treated and a control output."""
+        raise NotImplementedError
 
     def _expected(self, prediction: Tensor) -> Tensor:
         return prediction.sigmoid() if self.outcome == "binary" else prediction
@@ -138,10 +130,10 @@ class Network(nn.Module):
         treatment: Tensor,
         weight: Tensor | None,
     ) -> Tensor:
-        return weighted_mean(self._row_losses(own_arm(*predictions, treatment), y), weight)
+        return weighted_mean(self._row_losses(observed_arm(*predictions, treatment), y), weight)
 
 
-def own_arm(treated: Tensor, control: Tensor, treatment: Tensor) -> Tensor:
+def observed_arm(treated: Tensor, control: Tensor, treatment: Tensor) -> Tensor:
     """Each row's prediction for the arm that it was in. Leading axes are kept."""
     if treated.ndim == control.ndim:
         return torch.where(treatment.view(-1) == 1, treated, control)
@@ -149,12 +141,7 @@ def own_arm(treated: Tensor, control: Tensor, treatment: Tensor) -> Tensor:
     return torch.cat([control[..., None], treated], -1).gather(-1, arms).squeeze(-1)
 
 
-def treated_and_control(arms: Tensor) -> tuple[Tensor, Tensor]:
-    """From a last axis of the treated arms and then the control."""
-    return arms[..., :-1].squeeze(-1), arms[..., -1]
-
-
-def layer_widths(d_hidden: Sequence[int]) -> tuple[int, ...]:
+def _layer_widths(d_hidden: Sequence[int]) -> tuple[int, ...]:
     if not isinstance(d_hidden, Sequence) or not d_hidden:
         raise ValueError(f"d_hidden is {d_hidden!r}; list the layers' widths, as in (64, 32)")
     return tuple(_inputs.whole_number("a width in d_hidden", width) for width in d_hidden)

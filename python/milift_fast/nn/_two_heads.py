@@ -114,8 +114,9 @@ class SDR(Network):
         return [(last_bias(self.treated_part), last_bias(self.control_part))]
 
     @torch.no_grad()
-    def _start_at(self, means: Tensor) -> None:
-        super()._start_at(means)
+    def start_at(self, levels: Sequence[float]) -> None:
+        """As for the other networks, with the middle of the two levels in the shared part."""
+        super().start_at(levels)
         ((treated, control),) = self._output_biases()
         middle = last_bias(self.shared_part).copy_((treated + control) / 2)
         for bias in (treated, control):

@@ -24,10 +24,11 @@ class Call(NamedTuple):
 
     def columns(self) -> tuple[Tensor | None, ...]:
         """Outcome, treatment, weight and propensity, for kernels that take tensors only."""
-        batch, chance = self.batch, self.batch.propensity
-        if isinstance(chance, float):
-            chance = torch.full_like(batch.y, chance, dtype=torch.float64)
-        return batch.y, batch.treatment, batch.weight, chance
+        batch = self.batch
+        propensity = batch.propensity
+        if isinstance(propensity, float):
+            propensity = torch.full_like(batch.y, propensity, dtype=torch.float64)
+        return batch.y, batch.treatment, batch.weight, propensity
 
 
 def bag_loss(treated: Tensor, control: Tensor, call: Call) -> Tensor:
@@ -44,8 +45,8 @@ def bag_loss(treated: Tensor, control: Tensor, call: Call) -> Tensor:
         # Adding zero turns -0.0 into 0.0.
         order = torch.argsort((treated - control).detach() + 0.0, descending=True, stable=True)
     is_treated = batch.treatment == 1
-    own_arm = torch.where(is_treated, treated, control).to(dtype)
-    residuals = _row_factors(batch, dtype) * (batch.y.to(dtype) - own_arm)
+    observed = torch.where(is_treated, treated, control).to(dtype)
+    residuals = _row_factors(batch, dtype) * (batch.y.to(dtype) - observed)
     padded = torch.nn.functional.pad(residuals.gather(0, order), (0, -order.shape[0] % bag_size))
     loss = scale * padded.view(-1, bag_size).sum(1).square().sum()
     return (loss * auto_factor(call, dtype) if is_auto else loss).to(treated.dtype)
@@ -88,11 +89,9 @@ def _valid_rows(treated: Tensor, control: Tensor, batch: Batch) -> Tensor:
 
 def _row_factors(batch: Batch, dtype: torch.dtype) -> Tensor:
     """`w / u` for treated rows and `-w / (1 - u)` for control rows."""
-    arm, weight, share = (
-        (batch.treatment == 1).to(dtype),
-        batch.weights().to(dtype),
-        batch.propensity,
-    )
+    arm = (batch.treatment == 1).to(dtype)
+    weight = batch.weights().to(dtype)
+    share = batch.propensity
     signed = (2 * arm - 1) * weight
     if share is not None:
         share = share.to(dtype) if isinstance(share, Tensor) else torch.full_like(arm, share)

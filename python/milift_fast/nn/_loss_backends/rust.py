@@ -22,14 +22,15 @@ LOGITS_WARNING = (
 )
 
 # These are private to torch. Should one go, answering yes is slower but right.
-_is_graph_kept = getattr(torch._C._autograd, "_get_current_graph_task_keep_graph", lambda: True)
-_is_batched = getattr(torch._C._functorch, "is_legacy_batchedtensor", lambda _: True)
-is_transformed = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)
+_is_graph_kept = getattr(torch._C._autograd, "_get_current_graph_task_keep_graph", lambda: True)  # noqa: SLF001
+_is_batched = getattr(torch._C._functorch, "is_legacy_batchedtensor", lambda _: True)  # noqa: SLF001
+is_transformed = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)  # noqa: SLF001
 
 
 def run_kernel(treated: Tensor, control: Tensor, call: Call) -> tuple[Array, Array, Array, bool]:
     """The loss, both gradients, and whether the predictions look like logits."""
-    (batch, bag_size, scale, from_logits, order, is_auto), logits = call, None
+    batch, bag_size, scale, from_logits, order, is_auto = call
+    logits = None
     if from_logits:
         logits = as_array(treated), as_array(control)
         # Torch's own sigmoid, of contiguous values, so that every path rounds and orders alike.
@@ -84,8 +85,9 @@ torch.library.define(
 
 
 def compiled_bag_loss(treated: Tensor, control: Tensor, call: Call) -> Tensor:
-    options = call.order, call.bag_size, call.from_logits
-    loss: Tensor = torch.ops.milift_fast.bag_loss(treated, control, *call.columns(), *options)[0]
+    loss: Tensor = torch.ops.milift_fast.bag_loss(
+        treated, control, *call.columns(), call.order, call.bag_size, call.from_logits
+    )[0]
     return loss * call.scale
 
 

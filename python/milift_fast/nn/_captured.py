@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..nn import Batch
+from ._batch import Batch
 
 # Adam's moments, cuBLAS's workspace and Triton's binaries must exist before a capture.
 _WARM_UP_STEPS = 3
@@ -26,7 +26,8 @@ class CapturedUpdates:
     """Does what `update` does, with a graph for each phase and batch size that keeps recurring."""
 
     def __init__(self, update: Callable[[Batch, str], Tensor], cuda: "CudaGraphs") -> None:
-        self._update, self._cuda = update, cuda
+        self._update = update
+        self._cuda = cuda
         self._graphs: dict[tuple[str, int], _Graph] = {}
         self._n_seen = Counter[tuple[str, int]]()
 
@@ -38,7 +39,7 @@ class CapturedUpdates:
                 n_graphs = sum(captured == phase for captured, _ in self._graphs)
                 if self._n_seen[kind] <= _WARM_UP_STEPS or n_graphs == _MAX_GRAPHS_PER_PHASE:
                     return self._cuda.warm_up(lambda: self._update(batch, phase))
-                fixed = batch.each(Tensor.clone)
+                fixed = batch.map(Tensor.clone)
                 loss, replay = self._cuda.capture(lambda: self._update(fixed, phase))
                 self._graphs[kind] = _Graph(fixed, loss, replay)
             graph = self._graphs[kind]
