@@ -40,7 +40,8 @@ class EncodedRows(NamedTuple):
         return Rows(self.y, self.treatment, self.weight, self.propensity, n_arms=n_treated + 1)
 
     def take(self, numbers: Array) -> "EncodedRows":
-        return self._make(None if column is None else column.take(numbers, 0) for column in self)
+        columns = (None if column is None else column.take(numbers, 0) for column in self)
+        return EncodedRows._make(columns)
 
     def weights(self) -> Array:
         return np.ones_like(self.y) if self.weight is None else self.weight

@@ -26,7 +26,9 @@ class Feed:
         self._batch_size = batch_size
         self._seed = seed
         self._as_copies = as_copies
-        self._open(visit=0)
+        self._visit = 0
+        self._n_taken = 0  # batches of this visit
+        self._open(self._visit)
 
     def take(self, n_batches: int) -> Iterator[tuple[EncodedRows, list[Array]]]:
         """The next batches, part by part. A batch is the numbers of some rows of its part."""
@@ -57,12 +59,12 @@ class Feed:
         size = self._batch_size
         self._batches = [order[start : start + size] for start in range(0, len(order), size)]
         self._part = part
-        self._visit: int = visit
-        self._n_taken: int = 0
+        self._visit = visit
+        self._n_taken = 0
 
 
 def _systematic_sample(weight: Array, random: np.random.Generator) -> Array:
     """As many row numbers as there are rows, each as often as its share of the weight, to ±1."""
     ends = weight.cumsum(dtype=np.float64)
     picks = (np.arange(len(weight)) + random.random()) / len(weight)
-    return np.searchsorted(ends[:-1], picks * ends[-1], side="right")
+    return np.asarray(np.searchsorted(ends[:-1], picks * ends[-1], side="right"))
