@@ -29,6 +29,7 @@ class Result:
     notes: tuple[str, ...]
 
     def table_cells(self) -> list[list[str]]:
+        """Returns the printed table as text, with the header first."""
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
@@ -39,7 +40,7 @@ class Result:
                 return value.to_dict()
             return np.asarray(value).tolist()
 
-        names = (own.name for own in fields(self))  # type: ignore[arg-type]
+        names = (entry.name for entry in fields(self))  # type: ignore[arg-type]
         return {name: plain(getattr(self, name)) for name in names if name[0] != "_"}
 
     def to_frame(self) -> "pd.DataFrame":
@@ -104,9 +105,8 @@ class Estimate(Result):
 
     def table_cells(self) -> list[list[str]]:
         value, se, low, high = aligned([self.value, self.se, self.low, self.high], self.se)
-        p_value = "<0.001" if self.p_value < 0.001 else f"{self.p_value:.3f}"
         header = ["value", "std. error", interval_title(self.level), "p (against 0)"]
-        return [header, [value, se, f"{low} to {high}", p_value]]
+        return [header, [value, se, f"{low} to {high}", shown_p_value(self.p_value)]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -136,7 +136,8 @@ class Evaluation(Result):
         require_share("power", power)
         if not self._n_rows:
             raise ValueError("this Evaluation does not know its number of rows; evaluate again")
-        gain, normal = self.over_random, NormalDist()
+        gain = self.over_random
+        normal = NormalDist()
         errors = max(normal.inv_cdf((1 + gain.level) / 2) + normal.inv_cdf(power), 0)
         if abs(gain.value) <= 1e-9 * gain.se or not gain.se:
             return math.inf if gain.se or not gain.value else self._n_rows
@@ -175,9 +176,9 @@ class Curve(Result):
         cells = [[f"contacted ({n_points:,} points)", "value", interval_title(self.level)]]
         widths = self.high - self.low
         noise = float(widths[n_points // 2 if self.kind == "toc" else -1]) / 4
-        for at in np.linspace(0, n_points - 1, min(n_points, _SHOWN_CURVE_POINTS)).astype(int):
-            value, low, high = aligned([self.value[at], self.low[at], self.high[at]], noise)
-            cells.append([f"{self.fraction[at]:.1%}", value, f"{low} to {high}"])
+        for row in shown_points(n_points):
+            value, low, high = aligned([self.value[row], self.low[row], self.high[row]], noise)
+            cells.append([f"{self.fraction[row]:.1%}", value, f"{low} to {high}"])
         return cells
 
 
@@ -205,10 +206,10 @@ class QuantileTable(Result):
         cells = [["slice", "treated", "control", "treated rate", "control rate", "uplift"]]
         cells[0].append(interval_title(self.level))
         columns = self.rate_treated, self.rate_control, self.uplift, self.low, self.high
-        for at, row in enumerate(zip(*columns, strict=True)):
-            *values, low, high = aligned(row, float(self.se.max()))
-            counts = (f"{n[at]:,.1f}".removesuffix(".0") for n in (self.n_treated, self.n_control))
-            cells.append([str(at + 1), *counts, *values, f"{low} to {high}"])
+        for row, figures in enumerate(zip(*columns, strict=True)):
+            *values, low, high = aligned(figures, float(self.se.max()))
+            counts = (f"{n[row]:,.1f}".removesuffix(".0") for n in (self.n_treated, self.n_control))
+            cells.append([str(row + 1), *counts, *values, f"{low} to {high}"])
         return cells
 
 
@@ -243,7 +244,7 @@ def estimate_columns(estimates: Sequence[Estimate]) -> dict[str, Any]:
 
 
 def text_table(cells: Sequence[Sequence[str]]) -> str:
-    """The first column to the left, and the others to the right."""
+    """Returns the cells as lines, with the first column to the left and the rest to the right."""
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
@@ -251,12 +252,22 @@ def text_table(cells: Sequence[Sequence[str]]) -> str:
     )
 
 
+def shown_points(n_points: int) -> list[int]:
+    """Returns the evenly spaced points of a curve that its table prints."""
+    points = np.linspace(0, n_points - 1, min(n_points, _SHOWN_CURVE_POINTS))
+    return [int(point) for point in points]
+
+
+def shown_p_value(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
 def interval_title(level: float) -> str:
     return f"{100 * level:g}% interval"
 
 
 def aligned(values: Sequence[Any], noise: float) -> list[str]:
-    """The values to as many decimals as show two digits of `noise`."""
+    """Returns the values as text, to as many decimals as show two digits of `noise`."""
     if not 1e-9 < noise < 1e9:
         return [f"{value:z.4g}" for value in values]
     return [f"{value:z,.{max(1 - math.floor(math.log10(noise)), 0)}f}" for value in values]

@@ -1,4 +1,8 @@
-"""The answers of grf and DoubleML, on the simulated inputs of `tests/cases/reference.json`."""
+"""The answers of grf and DoubleML, on the simulated inputs of `tests/cases/reference.json`.
+
+grf multiplies a variance by C / (C - 1), for C clusters or rows. We multiply nothing without
+groups, and with them correct each group's leverage. So each error is checked through that relation.
+"""
 
 import json
 from pathlib import Path
@@ -38,13 +42,60 @@ def close(expected, tolerance=1e-9):
     return pytest.approx(expected, rel=tolerance, abs=1e-11)
 
 
+def grf_se(influences, cluster):
+    sums = np.array([influences[cluster == label].sum() for label in set(cluster)])
+    return np.linalg.norm(sums) * (len(sums) / (len(sums) - 1)) ** 0.5
+
+
+def bell_mccaffrey_se(influences, cluster, weight, treated):
+    """`weight` is each row's in its own arm's mean."""
+    sums = []
+    for label in set(cluster):
+        parts = [(arm, arm & (cluster == label)) for arm in (treated, ~treated)]
+        sums.append(
+            sum(
+                influences[part].sum() / (1 - weight[part].sum() / weight[arm].sum()) ** 0.5
+                for arm, part in parts
+            )
+        )
+    return np.linalg.norm(sums)
+
+
+def se_to_expect(grf, case, target="all", among=slice(None)):
+    """Returns our error, from influences that are first shown to give `grf`."""
+    y, t, mu1, mu0, e, cluster = (ROWS[n][among] for n in ("y", "t", "mu1", "mu0", "e", "cluster"))
+    weight = design(case, ROWS)["sample_weight"]
+    weight = np.ones(len(y)) if weight is None else weight[among]
+    weight = weight / weight.sum()
+    tau, residual = mu1 - mu0, y - np.where(t, mu1, mu0)
+    inverse = np.where(t, 1 / e, 1 / (1 - e))
+    if target == "all":
+        scores = tau + (2 * t - 1) * inverse * residual
+        influences = weight * (scores - weight @ scores)
+    else:
+        side, chance, r = (t, e, residual) if target == "treated" else (1 - t, 1 - e, -residual)
+        h1, h0 = (weight * h / (weight @ h) for h in (side, (1 - side) * chance / (1 - chance)))
+        influences = h1 * (tau + r - h1 @ (tau + r)) - h0 * (r - h0 @ r)
+    if "clusters" not in case:
+        assert grf_se(influences, np.arange(len(y))) == close(grf)
+        return without_factor(grf, len(y))
+    assert grf_se(influences, cluster) == close(grf)
+    return bell_mccaffrey_se(influences, cluster, weight * inverse, t == 1)
+
+
+def without_factor(grf, n_rows):
+    return grf * ((n_rows - 1) / n_rows) ** 0.5
+
+
 @answers("average_effect")
 def test_average_effects(case, expected):
     assert effects(case).scores[:5] == close(REFERENCE["average_effect"]["first_five_scores"])
     for target, own in expected.items():
         found = effects(case).ate(target)
         assert found.value == close(own["estimate"]), target
-        assert found.se == close(own.get("se_influence_by_formula", own["se"])), target
+        grf = own.get("se_influence_by_formula", own["se"])
+        se = grf if target == "overlap" else se_to_expect(grf, case, target)
+        assert found.se == close(se), target
 
 
 @answers("projection")
@@ -68,8 +119,14 @@ def test_calibration(case, expected):
 
 @answers("sorted_groups")
 def test_sorted_groups(case, expected):
-    wanted = np.array([[own["estimate"], own["se"]] for own in expected])
-    found = effects(case).by_segment(inputs("sorted_groups")["group"])
+    group = inputs("sorted_groups")["group"]
+    wanted = np.array(
+        [
+            [own["estimate"], se_to_expect(own["se"], case, among=group == label)]
+            for own, label in zip(expected, np.unique(group), strict=True)
+        ]
+    )
+    found = effects(case).by_segment(group)
     assert np.c_[found.value, found.se] == close(wanted)
     found = effects(case).by_quantile(ROWS["mu1"] - ROWS["mu0"], 4)
     assert np.c_[found.value, found.se] == close(wanted[::-1])
@@ -92,7 +149,7 @@ def test_rate_and_toc(case):
         found = ranked(case).rate(priority, target)
         assert found.value == close(expected[target])
         if exact := expected.get(f"{target}_se_by_formula"):
-            assert found.se == close(exact)
+            assert found.se == close(without_factor(exact, len(priority)))
         elif resampled := expected.get(f"{target}_se_approx"):
             assert found.se == close(resampled, 0.15)
 
@@ -116,5 +173,6 @@ def test_three_arms():
     columns = rows["y"], rows["t"], rows["mu"][:, 1:], rows["mu"][:, 0]
     found = mf.effects.from_predictions(*columns, propensity=rows["e"][:, 1:], control=0)
     assert [found.arm(arm).ate().value for arm in (1, 2)] == close(expected["estimate"])
-    assert [found.arm(arm).ate().se for arm in (1, 2)] == close(expected["se"])
+    se = without_factor(np.array(expected["se"]), len(rows["y"]))
+    assert [found.arm(arm).ate().se for arm in (1, 2)] == close(se)
     assert found.rewards().mean(0) == close(expected["arm_means"])

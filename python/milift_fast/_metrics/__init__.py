@@ -15,7 +15,6 @@ from .profit import (
     Amount,
     GainCurve,
     Limit,
-    ListTally,
     Money,
     Offers,
     Profit,
@@ -30,6 +29,7 @@ from .profit import (
     of_actions,
     profit_of,
     profit_of_actions,
+    profit_of_tally,
     shares_of,
     tally_in_folds,
 )

@@ -14,8 +14,10 @@ from .source import ScoredRows, measured
 
 
 def scored_pair(uplift: Array, rows: Rows, arm: int) -> ScoredRows:
-    at, pair = rows.pair(arm)
-    return uplift if uplift.ndim == 1 else np.ascontiguousarray(uplift[at, arm - 1]), pair
+    """Returns one treated arm's scores, and its two-arm experiment against the control."""
+    in_pair, pair = rows.pair(arm)
+    scores = uplift if uplift.ndim == 1 else np.ascontiguousarray(uplift[in_pair, arm - 1])
+    return scores, pair
 
 
 def scored_pairs(uplift: Array, rows: Rows) -> list[ScoredRows]:
@@ -23,9 +25,8 @@ def scored_pairs(uplift: Array, rows: Rows) -> list[ScoredRows]:
 
 
 def mean_auuc(uplift: Array, rows: Rows) -> float:
-    return float(
-        np.mean([measured(_core.auuc(own))[0] for own in scored_pairs(uplift, rows.net())])
-    )
+    areas = [measured(_core.auuc(pair))[0] for pair in scored_pairs(uplift, rows.net())]
+    return float(np.mean(areas))
 
 
 def importance_of(
@@ -34,8 +35,12 @@ def importance_of(
     rows: Rows,
     level: float,
 ) -> Importance:
-    """`shuffled` gives the uplift again for each shuffle of a feature. Arms are averaged."""
-    whole, figures = scored_pairs(uplift, rows), []
+    """Returns each feature's permutation importance in AUUC, averaged over the treated arms.
+
+    `shuffled` gives the uplift again for each shuffle of a feature.
+    """
+    whole = scored_pairs(uplift, rows)
+    figures = []
     for repeats in shuffled.values():
         drops = [
             difference_of(first, second, level)
@@ -45,8 +50,9 @@ def importance_of(
         # Repeats and arms share their rows, so averaging them must not narrow the interval.
         figures.append(np.mean([(drop.value, drop.se) for drop in drops], 0))
     value, se = np.transpose(figures)
-    order, features = np.argsort(-value, kind="stable"), list(shuffled)
-    names, value, se = tuple(features[at] for at in order), value[order], se[order]
-    return Importance(
-        names, value, se, *band(value, se, level, drops[0].dof), level, drops[0].notes
-    )
+    order = np.argsort(-value, kind="stable")
+    value, se = value[order], se[order]
+    low, high = band(value, se, level, drops[0].dof)
+    features = list(shuffled)
+    names = tuple(features[place] for place in order)
+    return Importance(names, value, se, low, high, level, drops[0].notes)

@@ -114,8 +114,9 @@ def evaluate(
     Returns:
         Three estimates, per customer. Only `over_random` says whether the model beats random.
     """
-    design = sample_weight, propensity, weight_kind, groups, baseline
-    source = scored_rows(y_true, uplift, treatment, *design)
+    source = scored_rows(
+        y_true, uplift, treatment, sample_weight, propensity, weight_kind, groups, baseline
+    )
     result, support = evaluation_of(source, level)
     if not support.may_be_dominated or not (dominant := dominant_rows([source[1]])):
         return result
@@ -137,9 +138,17 @@ def compare(
 ) -> Estimate:
     """Model A's AUUC less model B's on the same rows, paired. Options are `evaluate`'s."""
     scores = {"uplift_a": uplift_a, "uplift_b": uplift_b}
-    columns = y_true, treatment, sample_weight, propensity, weight_kind
-    rows = Rows.of(*columns, groups=groups, baseline=baseline, beside=scores).numbered()
-    first, second = ((_inputs.score_column(*pair), rows) for pair in scores.items())
+    rows = Rows.of(
+        y_true,
+        treatment,
+        sample_weight,
+        propensity,
+        weight_kind,
+        groups=groups,
+        baseline=baseline,
+        beside=scores,
+    ).numbered()
+    first, second = ((_inputs.score_column(name, given), rows) for name, given in scores.items())
     return difference_of(first, second, level)
 
 
@@ -163,8 +172,9 @@ def uplift_curve(
         n_points: Give this many evenly spaced points, in place of every corner of the curve.
             Other arguments are `auuc`'s and `evaluate`'s.
     """
-    design = sample_weight, propensity, weight_kind, groups, baseline
-    source = scored_rows(y_true, uplift, treatment, *design)
+    source = scored_rows(
+        y_true, uplift, treatment, sample_weight, propensity, weight_kind, groups, baseline
+    )
     return curve_of(source, "uplift" if _is_joint(ranking) else None, n_points, level)
 
 
@@ -182,8 +192,9 @@ def qini_curve(
     baseline: ArrayLike | None = None,
 ) -> Curve:
     """The Qini curve, per treated customer, with its band. Arguments are `uplift_curve`'s."""
-    design = sample_weight, propensity, weight_kind, groups, baseline
-    source = scored_rows(y_true, uplift, treatment, *design)
+    source = scored_rows(
+        y_true, uplift, treatment, sample_weight, propensity, weight_kind, groups, baseline
+    )
     return curve_of(source, "qini", n_points, level)
 
 
@@ -204,8 +215,9 @@ def uplift_by_quantile(
 
     Tied rows that straddle two slices are shared between them. Options are `evaluate`'s.
     """
-    design = sample_weight, propensity, weight_kind, groups, baseline
-    source = scored_rows(y_true, uplift, treatment, *design)
+    source = scored_rows(
+        y_true, uplift, treatment, sample_weight, propensity, weight_kind, groups, baseline
+    )
     return quantile_table_of(source, n_quantiles, level)
 
 

@@ -8,7 +8,7 @@ from .. import _core
 from .._data import MOST_GROUPS, Rows, n_buckets
 from .._inputs import Array
 from .._results import Floats
-from .._stats import Cuts, GroupErrors, Support, local_slopes
+from .._stats import Cuts, GroupErrors, Support, arm_weight, local_slopes
 from .source import Source, Streamed, batches_of, measured
 
 _SIGNS = np.array([-1.0, 1.0])
@@ -20,14 +20,15 @@ _SLOPE_POINTS = np.linspace(0, 1, 129)
 class GroupedEvaluation(NamedTuple):
     figures: list[Any]  # the core's
     support: Support
-    errors: GroupErrors
-    parts: Floats  # on AUUC, the average effect and the gain over random
+    groups: GroupErrors
+    sums: Floats  # of the influences on AUUC, the average effect and the gain over random
 
 
 def evaluated_by_group(source: Source) -> GroupedEvaluation:
     if isinstance(source, Streamed):
         figures, support = measured(_core.evaluate(source.stream), source)
-        lookup, sums = _core.Influences(source.stream), np.zeros((3, MOST_GROUPS, 2))
+        lookup = _core.Influences(source.stream)
+        sums = np.zeros((3, MOST_GROUPS, 2))
         for scores, rows in source.batches:
             cells, terms = _terms(rows, MOST_GROUPS)
             terms.append(lookup.of(scores, rows.net()))
@@ -40,10 +41,10 @@ def evaluated_by_group(source: Source) -> GroupedEvaluation:
         (figures, flat), support = measured(answer, source)
         weights, outcomes, on_gain = np.moveaxis(flat.reshape(-1, 2, 3), -1, 0)
         on_gain = _SIGNS * on_gain / weights.sum(0)
-    errors = GroupErrors(weights).require_two()
-    on_ate = _SIGNS * (outcomes - errors.shares * outcomes.sum(0)) / weights.sum(0)
-    parts = np.stack([on_gain + on_ate / 2, on_ate, on_gain])
-    return GroupedEvaluation(figures, support, errors, parts)
+    groups = GroupErrors(weights).require_two()
+    on_ate = _SIGNS * (outcomes - groups.shares * outcomes.sum(0)) / weights.sum(0)
+    on_auuc = on_gain + on_ate / 2
+    return GroupedEvaluation(figures, support, groups, np.stack([on_auuc, on_ate, on_gain]))
 
 
 class Blocks:
@@ -64,12 +65,15 @@ class Blocks:
             cells, terms = _terms(rows, n_groups)
             sums += _summed(edges.searchsorted(-scores) * 2 * n_groups + cells, terms, shape)
         self._weights, self._outcomes = sums
-        self.errors = GroupErrors(self._weights.sum(0)).require_two()
+        self.groups = GroupErrors(self._weights.sum(0)).require_two()
 
     def on_separate_curve(self, fractions: Floats) -> Floats:
+        """Returns the sums of influences on each point of the curve that ranks each arm alone."""
+
         def of_arm(weights: Floats, outcomes: Floats) -> Floats:
             steps = weights.sum(1)
-            cuts, axis = Cuts(steps, fractions), np.r_[0, steps.cumsum()]
+            cuts = Cuts(steps, fractions)
+            axis = np.r_[0, steps.cumsum()]
             rates = local_slopes(axis, np.r_[0, outcomes.sum(1).cumsum()], cuts.axis)
             parts = cuts.totals(outcomes) - rates[:, None] * cuts.totals(weights)
             centred = parts - parts.sum(1, keepdims=True) * weights.sum(0) / axis[-1]
@@ -79,12 +83,16 @@ class Blocks:
         return np.asarray(_SIGNS * np.stack(arms, -1))
 
     def on_joint_curve(self, fractions: Floats, kind: str) -> Floats:
-        """The delta method: a group moves the effect at the top, its extent, and the cut."""
-        counted, whole = np.array([kind == "uplift", 1.0]), self._weights.sum(0)
+        """Returns the same for a joint curve, which is the effect at the top times its extent.
+
+        By the delta method, a group moves that effect, that extent, and the cut.
+        """
+        counted = np.array([kind == "uplift", 1.0])  # a Qini curve's extent is of treated rows
+        whole = self._weights.sum(0)
         extent = (counted * whole).sum()
 
-        def top(at: Floats) -> tuple[Floats, ...]:
-            cuts = Cuts(self._weights.sum((1, 2)), at)
+        def top(points: Floats) -> tuple[Floats, ...]:
+            cuts = Cuts(self._weights.sum((1, 2)), points)
             weights, outcomes = cuts.totals(self._weights), cuts.totals(self._outcomes)
             totals = weights.sum(1, keepdims=True)
             shares = (counted * totals).sum(2, keepdims=True) / extent * totals.all(2)[..., None]
@@ -102,10 +110,10 @@ class Blocks:
 
 
 def _terms(rows: Rows, n_groups: int) -> tuple[Array, list[Floats]]:
-    """Each row's cell by group and arm, and its weight and weighted outcome."""
+    """Returns each row's cell by group and arm, and its weight and weighted outcome."""
     assert rows.groups is not None
     cells = 2 * _core.buckets(rows.groups, n_groups) + (rows.arm != 0)
-    weight = rows.arm_weights().sum(0)
+    weight = arm_weight(rows)
     return cells, [weight, weight * rows.net().outcome]
 
 

@@ -17,7 +17,7 @@ class KeptRows:
 
     def __init__(self, frequency_weights: bool) -> None:
         self._frequency_weights = frequency_weights
-        self._chunks: list[_Chunk] = []
+        self.chunks: list[_Chunk] = []
 
     def update(self, scores: Array, rows: Rows) -> None:
         _core.check_rows(scores, rows, "y_true")
@@ -31,16 +31,16 @@ class KeptRows:
         if rows.propensity is not None:
             chunk["propensity"] = np.full(len(scores), rows.propensity, np.float64)
         if len(scores):
-            self._chunks.append(chunk)
+            self.chunks.append(chunk)
 
     def merge(self, other: "KeptRows") -> None:
-        self._chunks.extend(other._chunks)
+        self.chunks.extend(other.chunks)
 
     def scored_rows(self) -> ScoredRows:
-        return self._as_scored_rows(self._joined())
+        return _scored_rows(self._joined(), self._frequency_weights)
 
     def to_bytes(self) -> bytes:
-        """A line of the columns' names and types, then their values one column after another."""
+        """Returns a line of the columns' names and types, and then each column's values."""
         columns = self._joined()
         header = " ".join(f"{name}:{array.dtype.str}" for name, array in columns.items())
         return b"".join([f"{header}\n".encode(), *(array.data for array in columns.values())])
@@ -52,7 +52,8 @@ class KeptRows:
         try:
             start = data.index(b"\n") + 1
             fields = (field.split(":") for field in data[:start].decode().split())
-            types, columns = {name: np.dtype(code) for name, code in fields}, {}
+            types = {name: np.dtype(code) for name, code in fields}
+            columns = {}
             n_rows, rest = divmod(len(data) - start, sum(t.itemsize for t in types.values()) or 1)
             if rest:
                 raise ValueError("it is cut short")
@@ -60,21 +61,27 @@ class KeptRows:
                 columns[name] = column(name, np.frombuffer(data, dtype, n_rows, start))
                 start += n_rows * dtype.itemsize
             if columns:
-                kept.update(*kept._as_scored_rows(columns))
+                scores, rows = _scored_rows(columns, frequency_weights)
+                kept.update(scores, rows)
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(DAMAGED.format(error)) from error
         return kept
 
-    def _as_scored_rows(self, chunk: _Chunk) -> ScoredRows:
-        weighting = chunk.get("weight"), chunk.get("propensity")
-        kind = self._frequency_weights
-        rows = Rows(chunk["outcome"], chunk["treatment"], *weighting, frequency_weights=kind)
-        return chunk["scores"], rows
-
     def _joined(self) -> _Chunk:
-        chunks = list(self._chunks)
+        chunks = list(self.chunks)
         names = sorted({name for chunk in chunks for name in chunk})
         return {name: np.concatenate([_or_ones(chunk, name) for chunk in chunks]) for name in names}
+
+
+def _scored_rows(chunk: _Chunk, frequency_weights: bool) -> ScoredRows:
+    rows = Rows(
+        chunk["outcome"],
+        chunk["treatment"],
+        weight=chunk.get("weight"),
+        propensity=chunk.get("propensity"),
+        frequency_weights=frequency_weights,
+    )
+    return chunk["scores"], rows
 
 
 def _or_ones(chunk: _Chunk, name: str) -> Array:

@@ -39,6 +39,7 @@ def batches_of(source: Source) -> Iterable[ScoredRows]:
 
 
 def has(source: Source, column: str) -> bool:
+    """Returns whether the source's rows have this field of `Rows`. A bare stream has none."""
     rows = source[1] if isinstance(source, tuple) else getattr(source, "like", None)
     return getattr(rows, column, None) is not None
 
@@ -46,7 +47,7 @@ def has(source: Source, column: str) -> bool:
 def measured(
     answer: tuple[_Result, tuple[Any, ...]], source: Source | None = None
 ) -> tuple[_Result, Support]:
-    """Takes in an answer of the core, and warns if its arguments look swapped."""
+    """Returns the core's result and what it rests on, and warns if the arguments look swapped."""
     support = Support(*answer[1])
     if source and has(source, "offset"):  # which hides from the core who responded
         support = Support.of((rows for _, rows in batches_of(source)), support.reach)

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import sys
+from dataclasses import dataclass
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -16,6 +17,15 @@ from .results import curve_of, evaluation_of, quantile_table_of
 from .source import ScoredRows, measured
 
 _FORMAT_VERSION = 1
+
+
+@dataclass
+class Contents:
+    """What a stream has seen, as another stream reads it in a merge."""
+
+    state: KeptRows | _core.Stream
+    has_propensity: bool | None = None  # None until the first row
+    spans_ranks: bool = False
 
 
 class StreamingAUUC:
@@ -41,16 +51,15 @@ class StreamingAUUC:
     __module__ = "milift_fast"
 
     def __init__(self, *, exact: bool = False, weight_kind: WeightKind = "sampling") -> None:
-        self._exact = bool(exact)
-        self._weight_kind = weight_kind
+        self.exact = bool(exact)
+        self.weight_kind = weight_kind
         self.reset()
 
     def reset(self) -> None:
         """Forget every row."""
-        frequency = _inputs.is_frequency(self._weight_kind)
-        self._state = KeptRows(frequency) if self._exact else _core.Stream(frequency)
-        self._has_propensity: bool | None = None  # None until the first row
-        self._spans_ranks = False
+        frequency = _inputs.is_frequency(self.weight_kind)
+        state = KeptRows(frequency) if self.exact else _core.Stream(frequency)
+        self.contents = Contents(state)
 
     def update(
         self,
@@ -66,29 +75,28 @@ class StreamingAUUC:
         A chunk may be empty or hold one arm. If this raises, the stream is as it was.
         """
         scores, rows = scored_rows(
-            y_true, uplift, treatment, sample_weight, propensity, self._weight_kind
+            y_true, uplift, treatment, sample_weight, propensity, self.weight_kind
         )
         if not len(scores):
             _core.check_rows(scores, rows, "y_true")
             return
         self._require_propensity_throughout(propensity is not None)
-        self._state.update(scores, rows)
-        self._has_propensity = propensity is not None
+        self.contents.state.update(scores, rows)
+        self.contents.has_propensity = propensity is not None
 
     def merge(self, other: "StreamingAUUC") -> Self:
         """Add the rows that `other` has seen to this stream, in place; `other` is unchanged."""
         if not isinstance(other, StreamingAUUC):
             raise TypeError(f"other is a {type(other).__name__}; pass another StreamingAUUC")
-        if (self._exact, self._weight_kind) != (other._exact, other._weight_kind):
+        if (self.exact, self.weight_kind) != (other.exact, other.weight_kind):
             raise ValueError(f"other is {other!r} but this is {self!r}; give both the same options")
-        if other._has_propensity is not None:
-            self._require_propensity_throughout(other._has_propensity)
-            if other is self:
-                other = copy.copy(self)
+        contents = copy.copy(self).contents if other is self else other.contents
+        if contents.has_propensity is not None:
+            self._require_propensity_throughout(contents.has_propensity)
             # The options match, so both states are of one class.
-            self._state.merge(other._state)  # type: ignore[arg-type]
-            self._has_propensity = other._has_propensity
-        self._spans_ranks |= other._spans_ranks
+            self.contents.state.merge(contents.state)  # type: ignore[arg-type]
+            self.contents.has_propensity = contents.has_propensity
+        self.contents.spans_ranks |= contents.spans_ranks
         return self
 
     def merged_across_ranks(self, group: Any = None) -> "StreamingAUUC":
@@ -97,12 +105,12 @@ class StreamingAUUC:
         Every rank of `group` must call this, and gets the same result. This stream is unchanged,
         so it can be fed and merged again. With no process group, the result is a copy.
         """
-        if self._spans_ranks:
+        if self.contents.spans_ranks:
             raise ValueError(
                 "this stream already holds every rank's rows, which would be counted again; call "
                 "merged_across_ranks() on each rank's own stream"
             )
-        total = StreamingAUUC(exact=self._exact, weight_kind=self._weight_kind)
+        total = StreamingAUUC(exact=self.exact, weight_kind=self.weight_kind)
         if distributed := _process_groups():
             # One rank's state at a time keeps memory flat, and the order of sums the same.
             for rank in range(distributed.get_world_size(group)):
@@ -111,7 +119,7 @@ class StreamingAUUC:
                 total.merge(box[0])
         else:
             total.merge(self)
-        total._spans_ranks = True
+        total.contents.spans_ranks = True
         return total
 
     def compute(self) -> float:
@@ -142,16 +150,16 @@ class StreamingAUUC:
         return quantile_table_of(self._source(), n_quantiles, level)
 
     def __repr__(self) -> str:
-        return f"StreamingAUUC(exact={self._exact}, weight_kind={self._weight_kind!r})"
+        return f"StreamingAUUC(exact={self.exact}, weight_kind={self.weight_kind!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         stored = {
             "format": _FORMAT_VERSION,
-            "exact": self._exact,
-            "weight_kind": self._weight_kind,
-            "has_propensity": self._has_propensity,
-            "spans_ranks": self._spans_ranks,
-            "state": self._state.to_bytes(),
+            "exact": self.exact,
+            "weight_kind": self.weight_kind,
+            "has_propensity": self.contents.has_propensity,
+            "spans_ranks": self.contents.spans_ranks,
+            "state": self.contents.state.to_bytes(),
         }
         return stored | {"sha256": _digest(stored)}
 
@@ -163,28 +171,30 @@ class StreamingAUUC:
             )
         if stored.get("sha256") != _digest(stored):
             raise ValueError(DAMAGED.format("its checksum is wrong"))
-        self._exact, self._weight_kind = stored["exact"], stored["weight_kind"]
-        self._has_propensity, self._spans_ranks = stored["has_propensity"], stored["spans_ranks"]
-        if self._exact:
-            frequency = _inputs.is_frequency(self._weight_kind)
-            self._state = KeptRows.from_bytes(stored["state"], frequency)
+        self.exact = stored["exact"]
+        self.weight_kind = stored["weight_kind"]
+        state: KeptRows | _core.Stream
+        if self.exact:
+            state = KeptRows.from_bytes(stored["state"], _inputs.is_frequency(self.weight_kind))
         else:
-            self._state = _core.Stream.from_bytes(stored["state"])
+            state = _core.Stream.from_bytes(stored["state"])
+        self.contents = Contents(state, stored["has_propensity"], stored["spans_ranks"])
 
     def _source(self) -> ScoredRows | _core.Stream:
-        if self._has_propensity is None:
+        if self.contents.has_propensity is None:
             raise ValueError("the stream has no rows; call update() first")
         distributed = _process_groups()
-        if distributed and distributed.get_world_size() > 1 and not self._spans_ranks:
+        if distributed and distributed.get_world_size() > 1 and not self.contents.spans_ranks:
             _inputs.warn(
                 "this stream holds only this rank's rows, and AUUCs cannot be averaged; use "
                 "stream.merged_across_ranks(), on every rank",
                 UserWarning,
             )
-        return self._state.scored_rows() if isinstance(self._state, KeptRows) else self._state
+        state = self.contents.state
+        return state.scored_rows() if isinstance(state, KeptRows) else state
 
     def _require_propensity_throughout(self, has_propensity: bool) -> None:
-        if self._has_propensity not in (None, has_propensity):
+        if self.contents.has_propensity not in (None, has_propensity):
             raise ValueError(
                 "propensity is given for some rows of this stream but not for others, which "
                 "would weigh them unequally; give it with every chunk or with none"

@@ -14,7 +14,6 @@ from .._inputs import Array
 from .._metrics import (
     GainCurve,
     Limit,
-    ListTally,
     Money,
     Offers,
     Profit,
@@ -24,9 +23,11 @@ from .._metrics import (
     curve_of_rows,
     curve_of_tally,
     gain_curve_of,
+    profit_of_tally,
     shares_of,
     tally_in_folds,
 )
+from .._results import Floats
 from .._stats import LEVEL, rescaled
 from .part import Part, numbered
 
@@ -55,64 +56,52 @@ class Earnings:
 
     @classmethod
     def of(cls, lists: "Lists", actions: Array) -> "Earnings":
-        if lists.n_treated > 1:
-            return cls._of_several_arms(lists, actions)
-        tally = reduce(
-            add, (Tally.of(rows, money, actions[at], 2) for at, rows, money in lists.judged())
-        )
-        spend = tally.sums[:, 5] if tally.sums[:, 5].any() else tally.sums[:, 2]
-        contact, everyone = np.array([0.0, 1.0]), np.ones(2)
-        random = everyone * spend[1] / spend.sum()
-        chosen, of_all, by_chance = (
-            tally.profit(own, LEVEL) for own in (contact, everyone, random)
-        )
-        over_everyone, over_random = (
-            tally.profit(contact - own, LEVEL, is_difference=True) for own in (everyone, random)
-        )
-        share = float(tally.sums[1, 2] / tally.n_customers)
-        return cls(chosen, of_all, by_chance, over_everyone, over_random, [share], [of_all])
-
-    @classmethod
-    def _of_several_arms(cls, lists: "Lists", actions: Array) -> "Earnings":
+        """Returns what these actions earn, from one pass over the rows."""
         n_treated = lists.n_treated
-
-        def profit(own: float, fixed: Any) -> Profit:
-            """Of `own` times the list, with these shares of each arm added for every row."""
-            each = (
-                ListTally.of(own * shares_of(actions[at], n_treated) + fixed, rows, money)
-                for at, rows, money in lists.judged()
-            )
-            return reduce(add, each).profit(LEVEL, is_difference=bool(own and np.ndim(fixed)))
-
-        sums = np.zeros((3, n_treated))
-        for at, rows, money in lists.judged():
-            given = shares_of(actions[at], n_treated)
-            sums += [
-                np.einsum("i,ij->j", rows.weights(), own)
-                for own in (given, given * money.cost, money.cost)
-            ]
-        chosen, arms = profit(1, 0), np.eye(n_treated)
-        shares = sums[0] / chosen.n_customers
-        # It spends as much on each arm as the list does.
-        random = np.divide(sums[1], sums[2], out=shares.copy(), where=sums[2] > 0)
+        tallies = (
+            Tally.of(rows, money, actions[span], n_treated + 1)
+            for span, rows, money in lists.judged()
+        )
+        tally = reduce(add, tallies)  # with a cell for each action
+        chosen = shares_of(np.arange(n_treated + 1), n_treated)
+        shares = tally.customers[1:] / tally.n_customers
+        # The random list spends as much on each arm as the chosen one does.
+        spent, cost_of_all = tally.spends[1:].diagonal(), tally.spends.sum(0)
+        random = np.divide(spent, cost_of_all, out=shares.copy(), where=cost_of_all > 0)
         random /= max(random.sum(), 1)
-        singles = [profit(0, arm) for arm in arms]
+
+        def profit(given: Floats) -> Profit:
+            return profit_of_tally(tally, np.broadcast_to(given, chosen.shape), LEVEL)
+
+        def lead_over(given: Floats) -> Profit:
+            return profit_of_tally(tally, chosen - given, LEVEL, is_difference=True)
+
+        single_arms = np.eye(n_treated)
+        singles = [profit(arm) for arm in single_arms]
         best = int(np.argmax([single.value for single in singles]))
-        leads = profit(1, -arms[best]), profit(1, -random)
-        return cls(chosen, singles[best], profit(0, random), *leads, shares.tolist(), singles)
+        return cls(
+            chosen=profit(chosen),
+            everyone=singles[best],
+            random=profit(random),
+            over_everyone=lead_over(single_arms[best]),
+            over_random=lead_over(random),
+            shares=shares.tolist(),
+            single_arms=singles,
+        )
 
     @property
     def figures(self) -> dict[str, Profit]:
-        return {name: own for name, own in vars(self).items() if isinstance(own, Profit)}
+        return {name: field for name, field in vars(self).items() if isinstance(field, Profit)}
 
     def to_dict(self) -> dict[str, Any]:
-        return {which: profit.to_dict() for which, profit in self.figures.items()}
+        return {name: profit.to_dict() for name, profit in self.figures.items()}
 
     def offers_to_dict(self) -> dict[str, Any]:
-        return {"shares": self.shares, "single_arms": [own.to_dict() for own in self.single_arms]}
+        singles = [profit.to_dict() for profit in self.single_arms]
+        return {"shares": self.shares, "single_arms": singles}
 
     def widened(self, factor: float) -> "Earnings":
-        """With wider intervals for all that depends on the scores."""
+        """Returns the same, with wider intervals for all that depends on the scores."""
         scored = "chosen", "over_everyone", "over_random"
         return replace(self, **{name: rescaled(getattr(self, name), factor) for name in scored})
 
@@ -127,17 +116,18 @@ class Lists:
     n_treated: int
 
     def __iter__(self) -> Iterator[tuple[Array, Rows, Money, Array]]:
-        """Each part's effects, rows and money, and a random number for each row."""
-        for at, part in numbered(self.parts):
+        """Yields each part's effects, rows and money, and a random number for each row."""
+        for span, part in numbered(self.parts):
             effect = _values.finite(self.name, part.scores[self.name])
-            draws = row_draws(np.arange(at.start, at.stop), _TIE_SEED)
+            draws = row_draws(np.arange(span.start, span.stop), _TIE_SEED)
             yield effect, self._rows(part), part.money, draws
 
     def judged(self) -> Iterator[tuple[slice, Rows, Money]]:
-        return ((at, self._rows(part), part.money) for at, part in numbered(self.parts))
+        """Yields each part's place among all rows, its rows and its money."""
+        return ((span, self._rows(part), part.money) for span, part in numbered(self.parts))
 
     def actions(self, limit: Limit, n_rows: int, ranked: Ranker | None = None) -> Array:
-        """`allocate`'s, where a row stands for as many customers as its weight."""
+        """Returns `allocate`'s actions, where a row stands for as many customers as its weight."""
         # Ties in row order would favour one arm in a file that is sorted by arm.
         offers = (
             Offers.of(effect, money, rows.weight, draws) for effect, rows, money, draws in self
@@ -150,7 +140,7 @@ class Lists:
 
 
 def profit_curve(lists: Lists, n_rows: int) -> ProfitCurve:
-    """Rows in several parts are ranked in fine blocks, whose edges come from a sample."""
+    """Returns one offer's curve. Several parts are ranked in fine blocks, cut from a sample."""
     sampled = []
     for effect, rows, money, draws in lists:
         if rows.n_rows == n_rows:
@@ -158,19 +148,21 @@ def profit_curve(lists: Lists, n_rows: int) -> ProfitCurve:
         sampled.append((money.cost - effect * money.value)[draws < _EDGE_ROWS / n_rows])
     shares = np.linspace(0, 1, _N_BLOCKS)
     edges = np.unique(np.quantile(np.concatenate(sampled), shares, method="nearest"))
-    random, tallies = np.random.default_rng(0), None
-    for effect, rows, money, _ in lists:
+    random = np.random.default_rng(0)
+
+    def tally_of(effect: Array, rows: Rows, money: Money) -> Tally:
         blocks = edges.searchsorted(money.cost - effect * money.value)
-        tally = tally_in_folds(rows, money, blocks, _N_BLOCKS + 1, random)
-        tallies = tallies + tally if tallies else tally
-    assert tallies
-    return curve_of_tally(tallies, "depth", _N_POINTS, LEVEL)
+        return tally_in_folds(rows, money, blocks, _N_BLOCKS + 1, random)
+
+    tally = reduce(add, (tally_of(effect, rows, money) for effect, rows, money, _ in lists))
+    return curve_of_tally(tally, "depth", _N_POINTS, LEVEL)
 
 
 def gain_curve(lists: Lists) -> GainCurve:
-    """Of rows that are in one part."""
+    """Returns the curve of several offers, from rows that are in one part."""
     from ..effects import from_means
 
     ((effect, rows, money, _),) = lists
     gains = from_means(rows).scores * money.value[:, None]
-    return gain_curve_of(Offers.of(effect, money), gains, rows.weights(), rows.groups, rows.arms)
+    offers = Offers.of(effect, money)
+    return gain_curve_of(offers, gains, rows.weights(), rows.groups, rows.arms, experiment=rows)

@@ -2,7 +2,8 @@
 
 from .cuts import Cuts, local_slopes
 from .dominance import Dominant, dominant_rows
-from .groups import GroupErrors
-from .intervals import LEVEL, band, estimate, margin, p_value, rescaled, variance, variance_of_sums
-from .skew import skew_surplus
-from .support import MIN_AMOUNTS, MIN_RESPONDERS, Support
+from .errors import Errors, variance_of_sums
+from .groups import GroupErrors, leverage_factor
+from .influences import RowErrors, variance
+from .intervals import LEVEL, band, estimate, margin, p_value, rescaled
+from .support import MIN_AMOUNTS, MIN_RESPONDERS, Support, arm_weight, effective_count, per_copy

@@ -7,8 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
 from .. import _inputs
 from .._checks import Context, Names, quick_findings
@@ -45,7 +43,7 @@ class CrossEvaluation(Evaluation):
 
     def table_cells(self) -> list[list[str]]:
         each = self.by_arm.items() if len(self.by_arm) > 1 else ()
-        gains = [[f"gain in {arm!r}", *own.over_random.table_cells()[1]] for arm, own in each]
+        gains = [[f"gain in {arm!r}", *one.over_random.table_cells()[1]] for arm, one in each]
         return [*super().table_cells(), *gains]
 
     @property
@@ -88,46 +86,59 @@ def cross_evaluate(
     Returns:
         The figures for a model fitted on all folds but one, with each row's `uplift` and `fold`.
     """
+    from sklearn.base import clone
+    from sklearn.utils import _safe_indexing
+
     _inputs.require_share("level", level)
     if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
         raise TypeError(f"model is {model!r}; pass an object with fit(X, y, treatment) and predict")
-    is_observed, seed = is_estimated(propensity), drawn_seed(random_state)
-    design = sample_weight, None if is_observed else propensity, groups
+    is_observed = is_estimated(propensity)
+    seed = drawn_seed(random_state)
     control = getattr(model, "control", None)
-    table, rows = table_and_rows(X, y, treatment, *design, baseline=baseline, control=control)
+    known = None if is_observed else propensity
+    table, rows = table_and_rows(
+        X, y, treatment, sample_weight, known, groups, baseline=baseline, control=control
+    )
     rows.require_both_arms()
     rows.require_two_groups()
     fold = cross_fitting_folds(rows, _inputs.whole_number("n_folds", n_folds, 2), seed)
-    found = quick_findings(
-        table, rows, Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
-    )
-    notes = tuple(finding.message for finding in found if finding.is_serious)
+    context = Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
+    findings = quick_findings(table, rows, context)
+    notes = tuple(finding.message for finding in findings if finding.is_serious)
     if is_observed:
-        effects = cross_fitted(X, table, rows, True, found, n_folds, seed)
-        rows, notes = effects.adjusted_rows, effects.arm(effects.arms[0]).ate().notes
+        effects = cross_fitted(X, table, rows, is_observed, findings, n_folds, seed)
+        rows = effects.adjusted_rows
+        notes = effects.arm(effects.arms[0]).ate().notes
     labels = rows.arm if control is None else np.asarray(treatment)
 
-    def fit(at: Array) -> Callable[[Array], Any]:
-        own, copy = rows.take(at), clone(model, safe=False)
-        copy.fit(_safe_indexing(X, at), own.outcome, labels[at], **_design_for(copy, own))
+    def fit(training: Array) -> Callable[[Array], Any]:
+        copy = clone(model, safe=False)
+        seen = rows.take(training)
+        design = _design_for(copy, seen)
+        copy.fit(_safe_indexing(X, training), seen.outcome, labels[training], **design)
         return lambda new: copy.predict(_safe_indexing(X, new))
 
-    out = OutOfFold.of(fit, fold, f"model {type(model).__name__}", rows.n_arms - 1)
-    each = scored_pairs(out.ranks, rows := rows.numbered())
+    predicted = OutOfFold.of(fit, fold, f"model {type(model).__name__}", rows.n_arms - 1)
+    rows = rows.numbered()
+    rankings = scored_pairs(predicted.ranks, rows)
     if rows.n_arms > 2:
-        each.append((out._replace(uplift=out.uplift.mean(1)).ranks, rows.any_against_none()))
-    results = [out.widened(evaluation_of(scored, level)[0]) for scored in each]
+        mean_ranks = predicted._replace(uplift=predicted.uplift.mean(1)).ranks
+        rankings.append((mean_ranks, rows.any_against_none()))
+    results = [predicted.widened(evaluation_of(ranking, level)[0]) for ranking in rankings]
     whole = replace(results[-1], notes=tuple(dict.fromkeys([*results[-1].notes, *notes])))
-    given = {"sample_weight": sample_weight, "propensity": propensity, "groups": groups}
+    arguments = {
+        "sample_weight": sample_weight,
+        "propensity": propensity,
+        "groups": groups,
+        "baseline": baseline,
+    }
     return CrossEvaluation(
         **vars(whole),
-        uplift=out.uplift,
+        uplift=predicted.uplift,
         fold=fold,
         by_arm=dict(zip(rows.arms, results, strict=False)),
-        _noise=out.noise,
-        _design=tuple(
-            name for name, own in (given | {"baseline": baseline}).items() if own is not None
-        ),
+        _noise=predicted.noise,
+        _design=tuple(name for name, given in arguments.items() if given is not None),
     )
 
 

@@ -1,6 +1,6 @@
 """The two ways to doubly robust scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -50,17 +50,24 @@ def cross_fit(
     is_observed = is_estimated(propensity) or propensity_model is not None
     if is_observed and not (propensity is None or is_estimated(propensity)):
         raise ValueError("propensity and propensity_model are both given; pass one of them")
-    design = sample_weight, None if is_observed else propensity, groups
-    table, rows = table_and_rows(X, y, treatment, *design, control=control)
+    known = None if is_observed else propensity
+    table, rows = table_and_rows(X, y, treatment, sample_weight, known, groups, control=control)
     rows.require_both_arms(_MIN_ROWS_PER_ARM)
-    found = quick_findings(
-        table, rows, Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
+    context = Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
+    effects = cross_fitted(
+        X,
+        table,
+        rows,
+        is_observed,
+        findings=quick_findings(table, rows, context),
+        n_folds=n_folds,
+        seed=drawn_seed(random_state),
+        outcome_model=outcome_model,
+        propensity_model=propensity_model,
+        indexed={"X": X, "y": y, "treatment": treatment},
     )
-    options = n_folds, drawn_seed(random_state), outcome_model, propensity_model
-    effects = cross_fitted(X, table, rows, is_observed, found, *options)
     for finding in effects.findings:
         _inputs.warn(finding.message)
-    effects._indexed = {"X": X, "y": y, "treatment": treatment}
     return effects
 
 
@@ -74,33 +81,46 @@ def cross_fitted(
     seed: int = 0,
     outcome_model: Any = None,
     propensity_model: Any = None,
+    indexed: Mapping[str, Any] | None = None,
 ) -> Effects:
+    """Returns `cross_fit` of checked rows, and warns of nothing. `X` is for pipelines to read."""
     refuse_restated(table, rows)
     nuisances = Nuisances(X, table, rows, n_folds, seed)
-    chances = nuisances.chances(propensity_model) if is_observed else known_chances(rows)
-    found = [*findings, *(overlap_findings(table, rows, chances) if is_observed else ())]
-    predictions = Predictions(chances, nuisances.outcomes(outcome_model))
+    if is_observed:
+        chances = nuisances.chances(propensity_model)
+        findings = [*findings, *overlap_findings(table, rows, chances)]
+    else:
+        chances = known_chances(rows)
     return Effects(
-        replace(rows, offset=None), predictions, table, nuisances.fold, is_observed, found
+        replace(rows, offset=None),
+        Predictions(chances, nuisances.outcomes(outcome_model)),
+        table,
+        nuisances.fold,
+        is_observed,
+        findings,
+        indexed=indexed,
     )
 
 
 def from_means(rows: Rows, segments: Array | None = None) -> Effects:
-    """Of a randomised test, with no model: a segment's effect is the difference of its means."""
+    """Returns the scores of a randomised test, with each segment's means as its outcome model.
+
+    A segment's effect is then the difference of its means, after any baseline (CUPED).
+    """
     segments = np.zeros(rows.n_rows, int) if segments is None else segments
-    weights, net = rows.arm_weights(), rows.net().outcome
-    totals, sums = (
-        np.column_stack([np.bincount(segments, own) for own in terms])
-        for terms in (weights, weights * net)
-    )
-    means, chances = sums / np.where(totals, totals, 1), known_chances(rows)
+    weights = rows.arm_weights()
+    net = rows.net().outcome
+    totals = np.column_stack([np.bincount(segments, arm) for arm in weights])
+    sums = np.column_stack([np.bincount(segments, arm * net) for arm in weights])
+    outcomes = (sums / np.where(totals, totals, 1))[segments]
+    if rows.offset is not None:
+        outcomes += rows.offset[:, None]
+    chances = known_chances(rows)
     if rows.propensity is None:
-        is_full = totals.all(1, keepdims=True)
-        chances = np.where(
-            is_full, totals / np.where(is_full, totals.sum(1, keepdims=True), 1), chances[0]
-        )[segments]
-    predictions = Predictions(chances, means[segments] + (rows.outcome - net)[:, None])
-    return Effects(replace(rows, offset=None), predictions)
+        has_every_arm = totals.all(1, keepdims=True)
+        shares = totals / np.where(has_every_arm, totals.sum(1, keepdims=True), 1)
+        chances = np.where(has_every_arm, shares, chances[0])[segments]
+    return Effects(replace(rows, offset=None), Predictions(chances, outcomes))
 
 
 def from_predictions(
@@ -119,15 +139,20 @@ def from_predictions(
     `p_treated` and `propensity` have a column for each treated arm, if there are several. The
     other arguments are those of `cross_fit`. Nothing is clipped.
     """
-    beside = {"p_treated": p_treated, "p_control": p_control}
-    options: dict[str, Any] = {"groups": groups, "beside": beside, "outcome_name": "y"}
-    rows = labelled_rows(y, treatment, control, sample_weight, propensity, **options)
+    rows = labelled_rows(
+        y,
+        treatment,
+        control,
+        sample_weight,
+        propensity,
+        groups=groups,
+        beside={"p_treated": p_treated, "p_control": p_control},
+        outcome_name="y",
+    )
     rows.require_both_arms(_MIN_ROWS_PER_ARM)
     rows.require_two_groups()
     treated = by_arm("p_treated", in_arm_order(p_treated, rows.arms), rows.n_rows, rows.n_arms - 1)
     outcomes = np.column_stack([_values.numbers("p_control", p_control, rows.n_rows), treated])
     predictions = Predictions(known_chances(rows), outcomes)
-    found = list(dominance_findings([predictions.adjusted(rows)], Names.of(y, treatment)))
-    effects = Effects(rows, predictions, findings=found)
-    effects._indexed = {"y": y, "treatment": treatment}
-    return effects
+    findings = list(dominance_findings([predictions.adjusted(rows)], Names.of(y, treatment)))
+    return Effects(rows, predictions, findings=findings, indexed={"y": y, "treatment": treatment})

@@ -9,6 +9,7 @@ import numpy as np
 from .._crossfit import share_without_overlap
 from .._data import Encoder, Rows, Table
 from .._results import Floats, Result
+from .._stats import effective_count
 from ._table import shown
 
 _N_BINS = 40
@@ -53,30 +54,46 @@ class Overlap(Result):
 
 
 def overlap_of(rows: Rows, table: Table | None) -> Overlap:
-    """Of two arms, with each row's propensity."""
-    chance, weighted = np.asarray(rows.propensity), rows.arm_weights()
+    """Returns the overlap of two arms, whose rows carry their propensities."""
+    propensity = np.asarray(rows.propensity)
     plain = rows.weights() * (rows.arm == np.arange(2)[:, None])
+    weighted = rows.arm_weights()
     control, treated = (
-        np.histogram(chance, _N_BINS, (0, 1), weights=w / w.sum())[0] for w in plain
+        np.histogram(propensity, _N_BINS, (0, 1), weights=arm / arm.sum())[0] for arm in plain
     )
-    n_control, n_treated = weighted.sum(1) ** 2 / np.square(weighted).sum(1)
-    share = share_without_overlap(rows, np.column_stack([1 - chance, chance]))
-    names, x = [], np.empty((rows.n_rows, 0))
+    n_control, n_treated = effective_count(weighted.sum(1), np.square(weighted).sum(1))
+    share = share_without_overlap(rows, np.column_stack([1 - propensity, propensity]))
+    names: list[str] = []
+    x = np.empty((rows.n_rows, 0))
     if table:
         with warnings.catch_warnings(action="ignore"):  # of rare labels, which the checks name
             encoder = Encoder.learn(table, linear=True)
-            names, x = encoder.input_names, encoder.encode(table)
+            names = encoder.input_names
+            x = encoder.encode(table)
     spread = x.std(0)
-    before, after = (
-        np.diff(own / own.sum(1, keepdims=True) @ x, axis=0)[0] / np.where(spread, spread, 1)
-        for own in (plain, weighted)
-    )
+
+    def standardised_differences(weights: Floats) -> Floats:
+        of_control, of_treated = weights / weights.sum(1, keepdims=True) @ x
+        return np.asarray((of_treated - of_control) / np.where(spread, spread, 1))
+
+    before, after = standardised_differences(plain), standardised_differences(weighted)
     order = np.argsort(-np.maximum(abs(before), abs(after)), kind="stable")
+    lowest, highest = float(propensity.min()), float(propensity.max())
     summary = (
-        f"propensities run from {chance.min():.2g} to {chance.max():.2g}, and {share:.1%} of rows "
+        f"propensities run from {lowest:.2g} to {highest:.2g}, and {share:.1%} of rows "
         f"have next to no chance of one arm. Once weighted, the arms count as {n_treated:,.0f} "
         f"treated and {n_control:,.0f} control rows"
     )
-    figures = map(float, (chance.min(), chance.max(), share, n_treated, n_control))
-    features = tuple(names[at] for at in order)
-    return Overlap(*figures, treated, control, features, before[order], after[order], (summary,))  # type: ignore[call-arg,arg-type]
+    return Overlap(
+        lowest=lowest,
+        highest=highest,
+        share_without=float(share),
+        effective_treated=float(n_treated),
+        effective_control=float(n_control),
+        treated=treated,
+        control=control,
+        feature=tuple(names[place] for place in order),
+        before=before[order],
+        after=after[order],
+        notes=(summary,),
+    )

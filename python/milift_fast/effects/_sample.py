@@ -1,93 +1,140 @@
-"""The rows behind one comparison of arms, and the errors of means over them."""
+"""The rows behind one comparison of arms, and the averages of their AIPW scores."""
 
-import math
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from .._crossfit import Predictions
 from .._data import Rows
-from .._inputs import Array, require_share
+from .._inputs import Array
 from .._results import Estimate, Floats
-from .._stats import GroupErrors, Support, estimate
+from .._stats import RowErrors
+
+_ROUNDING = 1e-9
 
 
 class Sample:
-    """Rows that all have a weight. A unit is a group, or a row where there are none.
+    """One treated arm against the control, for the population of all these rows.
+
+    Args:
+        rows: They all have a weight above 0, and carry every arm's propensity.
+        arm: The number of the treated arm.
+        cautions: Notes that every estimate carries.
 
     Attributes:
         weight: It sums to 1.
-        units: Each row's, numbered from 0; `None` without groups.
     """
 
-    def __init__(self, rows: Rows, arm: int, notes: tuple[str, ...] = ()) -> None:
-        """`rows` carries every arm's propensity, and `arm` is the treated one that is compared."""
-        self.rows, self._arm, self._cautions = rows, arm, notes
+    def __init__(
+        self, rows: Rows, predictions: Predictions, arm: int, cautions: tuple[str, ...] = ()
+    ) -> None:
+        self.rows = rows
+        self.predictions = predictions
+        self.arm = arm
+        self.cautions = cautions
         self.weight = rows.weights() / rows.weights().sum()
-        self.units = None if rows.groups is None else np.unique(rows.groups, return_inverse=True)[1]
-        self.n_units = rows.n_rows if self.units is None else int(self.units.max()) + 1
 
-    def take(self, at: Array) -> "Sample":
-        return Sample(self.rows.take(at), self._arm)
+    def take(self, rows: Array) -> "Sample":
+        """Returns a segment, without the cautions."""
+        chances, outcomes = self.predictions
+        predictions = Predictions(chances[rows], outcomes.take(rows, axis=0))
+        return Sample(self.rows.take(rows), predictions, self.arm)
+
+    @cached_property
+    def in_pair(self) -> Array | slice:
+        """Where the rows of the arm and the control are."""
+        return self.rows.pair(self.arm)[0]
+
+    @cached_property
+    def pair(self) -> "Sample":
+        """Those rows alone, as a two-arm experiment."""
+        if self.rows.n_arms == 2:
+            return self
+        chances, outcomes = (table[self.in_pair][:, [0, self.arm]] for table in self.predictions)
+        predictions = Predictions(chances / chances.sum(1, keepdims=True), outcomes)
+        return Sample(self.rows.pair(self.arm)[1], predictions, 1, self.cautions)
+
+    @property
+    def propensity(self) -> Floats:
+        return self.predictions.chances[:, self.arm]
+
+    @cached_property
+    def predicted_effect(self) -> Floats:
+        """The outcome models' CATE."""
+        return self.predictions.outcomes[:, self.arm] - self.predictions.outcomes[:, 0]
+
+    @cached_property
+    def residual(self) -> Floats:
+        return np.asarray(self.rows.outcome - self._in_own_arm(self.predictions.outcomes))
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self.predicted_effect + self._signed_inverse_propensity * self.residual
+
+    @cached_property
+    def row_errors(self) -> RowErrors:
+        # The skew that matters is that of what the models leave unexplained.
+        net = replace(self.rows, offset=self.predictions.outcomes[:, 0])
+        return RowErrors(net, self.arm, self.cautions)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.row_errors.errors.notes
+
+    @property
+    def can_compare(self) -> bool:
+        """Whether each arm has two groups, or else two rows."""
+        rows = self.rows
+        units = np.arange(rows.n_rows) if rows.groups is None else rows.groups
+        in_arms = (units[rows.arm == arm] for arm in (0, self.arm))
+        return all(len(ids) and (ids != ids[0]).any() for ids in in_arms)
 
     def mean(self, values: Floats) -> float:
         return float(np.einsum("i,i", self.weight, values))
 
-    def by_unit(self, terms: Floats) -> Floats:
-        """Sums the first axis."""
-        if self.units is None:
-            return terms
-        sums = [np.bincount(self.units, column) for column in terms.reshape(len(terms), -1).T]
-        return np.asarray(np.stack(sums, 1), float).reshape(-1, *terms.shape[1:])
-
-    def variance(self, influences: Floats) -> float:
-        squares = float(np.square(self.by_unit(influences)).sum())
-        return squares * self.n_units / (self.n_units - 1)
-
-    def surplus(self, influences: Floats) -> float:
-        squares = np.bincount(self.rows.arm.astype(np.intp), influences**2, self.rows.n_arms)
-        return float(self.support.surplus(np.asarray(squares[[0, self._arm]], float)))
-
-    def estimate(self, value: float, influences: Floats, level: float) -> Estimate:
-        """`influences` are already weighted."""
-        require_share("level", level)
-        se = (self.variance(influences) + self.surplus(influences)) ** 0.5
-        return estimate(value, se, level, self.notes, self.dof)
-
-    def mean_of(self, values: Floats, level: float) -> Estimate:
-        mean = self.mean(values)
-        return self.estimate(mean, self.weight * (values - mean), level)
-
-    @property
-    def can_compare(self) -> bool:
-        """Whether each arm has two units."""
-        rows = self._pair
-        ids = np.arange(rows.n_rows) if rows.groups is None else rows.groups
-        return all(len(own) and np.ptp(own) for own in (ids[rows.arm == arm] for arm in (0, 1)))
-
-    @property
-    def dof(self) -> float:
-        return self._groups.dof if self._groups else math.inf
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        of_groups = self._groups.notes() if self._groups else ()
-        return (*self._cautions, *self.support.notes(), *of_groups)
+    @cached_property
+    def effect(self) -> float:
+        return self.mean(self.scores)
 
     @cached_property
-    def support(self) -> Support:
-        y = self._pair.outcome.astype(np.float64)
-        reach = np.abs(y - y.mean()).max() / spread if (spread := y.std()) else 0.0
-        return Support.of([self._pair], float(reach))
+    def influences(self) -> Floats:
+        """Each row's on the average effect."""
+        inverse = self._signed_inverse_propensity
+        corrections = self.weight * inverse * self.residual
+        for arm in (0, self.arm):
+            in_arm = self.rows.arm == arm
+            terms = corrections[in_arm]
+            # Residuals that cancel mean that the arm's level was fitted on these rows. The estimate
+            # is then Hajek's, whose weights sum to 1 in each arm, as in the ranking metrics.
+            if abs(terms.sum()) < _ROUNDING * np.abs(terms).sum():
+                corrections[in_arm] = terms / abs(self.mean(inverse * in_arm))
+        return self.weight * (self.predicted_effect - self.effect) + corrections
+
+    def ate(self, level: float) -> Estimate:
+        return self.row_errors.estimate(self.effect, self.influences, level)
+
+    def ate_on(self, arm: int, level: float) -> Estimate:
+        """Returns the effect on the treated rows (ATT) if `arm` is 1, or on the control's if 0.
+
+        The sample must have two arms.
+        """
+        is_target = self.rows.arm == arm
+        propensity = self.predictions.chances[:, arm]
+        residual = self.residual if arm else -self.residual
+        target = is_target / self.mean(is_target)
+        matched = ~is_target * propensity / (1 - propensity)
+        matched /= self.mean(matched)
+        effects = self.predicted_effect + residual
+        of_target, of_matched = self.mean(target * effects), self.mean(matched * residual)
+        influences = target * (effects - of_target) - matched * (residual - of_matched)
+        return self.row_errors.estimate(of_target - of_matched, self.weight * influences, level)
 
     @cached_property
-    def _pair(self) -> Rows:
-        return replace(self.rows, groups=self.units).pair(self._arm)[1]
+    def _signed_inverse_propensity(self) -> Floats:
+        signs = 1.0 * (self.rows.arm == self.arm) - (self.rows.arm == 0)
+        return np.asarray(signs / self._in_own_arm(self.predictions.chances))
 
-    @cached_property
-    def _groups(self) -> GroupErrors | None:
-        if (units := self._pair.groups) is None:
-            return None
-        return GroupErrors(
-            np.column_stack([np.bincount(units, own) for own in self._pair.arm_weights()])
-        )
+    def _in_own_arm(self, by_arm: Floats) -> Floats:
+        """Of the control's and the treated arm's rows; the others' entries count for nothing."""
+        return np.where(self.rows.arm == 0, by_arm[:, 0], by_arm[:, self.arm])

@@ -1,14 +1,14 @@
 """How strong a hidden confounder would have to be (Chernozhukov, Cinelli and others 2022)."""
 
+import math
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
 
 from .. import _inputs
 from .._results import Floats, Result
+from .._stats import margin
 from ._sample import Sample
 
 
@@ -32,6 +32,7 @@ class Sensitivity(Result):
     notes: tuple[str, ...]
     _scale: float = field(compare=False)
     _covariance: Floats = field(compare=False)  # of the effect and the scale
+    _dof: float = field(default=math.inf, compare=False)
 
     def bounds(
         self,
@@ -59,7 +60,7 @@ class Sensitivity(Result):
         if level is not None:
             _inputs.require_share("level", level)
         size = abs(rho) * (outcome * treatment / (1 - treatment)) ** 0.5
-        errors = 0 if level is None else NormalDist().inv_cdf(level)
+        errors = 0 if level is None else margin(1, 2 * level - 1, self._dof)
 
         def end(side: int) -> float:
             factors = np.array([1, side * size])
@@ -87,23 +88,30 @@ class Sensitivity(Result):
         ]
 
 
-def sensitivity_of(
-    scores: Floats, residual: Floats, chance: Floats, sample: Sample, level: float
-) -> Sensitivity:
-    inverse = np.where(sample.rows.arm, 1 / chance, -1 / (1 - chance))
-    squares, moments = residual**2, 2 / (chance * (1 - chance)) - inverse**2
-    if sample.mean(moments) <= 0:  # as poor propensities can make the unbiased form
+def sensitivity_of(pair: Sample, level: float) -> Sensitivity:
+    """Returns the bounds of DoubleML, with errors by the delta method."""
+    from scipy.optimize import brentq
+
+    propensity = pair.propensity
+    inverse = np.where(pair.rows.arm, 1 / propensity, -1 / (1 - propensity))
+    squares = pair.residual**2
+    moments = 2 / (propensity * (1 - propensity)) - inverse**2
+    if pair.mean(moments) <= 0:  # as poor propensities can make the unbiased form
         moments = inverse**2
-    effect, noise, moment = map(sample.mean, (scores, squares, moments))
+    noise, moment = pair.mean(squares), pair.mean(moments)
     scale = (noise * moment) ** 0.5
-    on_scale = (noise * (moments - moment) + moment * (squares - noise)) / (2 * scale or 1)
-    parts = sample.by_unit(sample.weight[:, None] * np.column_stack([scores - effect, on_scale]))
-    result = Sensitivity(effect, 0.0, 0.0, level, sample.notes, scale, parts.T @ parts)
+    on_scale = pair.weight * (noise * (moments - moment) + moment * (squares - noise))
+    on_scale /= 2 * scale or 1
+    ate = pair.ate(level)
+    crossed = pair.row_errors.covariance(pair.influences, on_scale)
+    of_scale = pair.row_errors.covariance(on_scale, on_scale)
+    covariance = np.array([[ate.se**2, crossed], [crossed, of_scale]])
+    result = Sensitivity(ate.value, 0.0, 0.0, level, ate.notes, scale, covariance, ate.dof)
 
     def strength(level: float | None) -> float:
         def room(share: float) -> float:
             low, high = result.bounds(share, level=level)
-            return low if effect > 0 else -high
+            return low if ate.value > 0 else -high
 
         most = 1 - 1e-12
         if room(0) <= 0 or room(most) >= 0:

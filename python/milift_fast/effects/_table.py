@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .._results import Estimate, Floats, Result, aligned, estimate_columns, interval_title
+from .._results import (
+    Estimate,
+    Floats,
+    Result,
+    aligned,
+    estimate_columns,
+    interval_title,
+    shown_p_value,
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,18 +40,12 @@ class EffectTable(Result):
     level: float = 0.95
     notes: tuple[str, ...] = ()
 
-    @classmethod
-    def _of(cls, title: str, rows: Mapping[Any, Estimate], **others: Any) -> "EffectTable":
-        columns = estimate_columns(list(rows.values()))
-        arrays: dict[str, Any] = {name: np.array(column) for name, column in columns.items()}
-        return cls(title, tuple(rows), **(arrays | others))
-
     def __getitem__(self, label: Any) -> Estimate:
         if label not in self.label:
             raise KeyError(f"{label!r} is none of {self.label[:8]}")
-        at = self.label.index(label)
+        row = self.label.index(label)
         columns = self.value, self.se, self.low, self.high, self.p_value
-        value, se, low, high, p_value = (float(column[at]) for column in columns)
+        value, se, low, high, p_value = (float(column[row]) for column in columns)
         return Estimate(value, se, low, high, p_value, self.level, self.notes)
 
     def to_dict(self) -> dict[str, Any]:
@@ -56,15 +58,28 @@ class EffectTable(Result):
 
     def table_cells(self) -> list[list[str]]:
         is_segments = self.n_rows is not None
-        cells = [[self.title, *["rows"] * is_segments, "effect" if is_segments else "value"]]
-        cells[0] += [interval_title(self.level), "p"]
-        for at, label in enumerate(self.label):
-            noise = float(np.median(self.se) if is_segments else self.se[at])
-            value, low, high = aligned([self.value[at], self.low[at], self.high[at]], noise)
-            counts = [f"{self.n_rows[at]:,}"] if is_segments else []
-            p_value = "<0.001" if self.p_value[at] < 0.001 else f"{self.p_value[at]:.3f}"
+        titles = ["rows", "effect"] if is_segments else ["value"]
+        cells = [[self.title, *titles, interval_title(self.level), "p"]]
+        for row, label in enumerate(self.label):
+            noise = float(np.median(self.se) if is_segments else self.se[row])
+            value, low, high = aligned([self.value[row], self.low[row], self.high[row]], noise)
+            counts = [f"{self.n_rows[row]:,}"] if is_segments else []
+            p_value = shown_p_value(self.p_value[row])
             cells.append([shown(label), *counts, value, f"{low} to {high}", p_value])
         return cells
+
+
+def table_of(
+    title: str,
+    estimates: Mapping[Any, Estimate],
+    *,
+    n_rows: Any = None,
+    level: float = 0.95,
+    notes: tuple[str, ...] = (),
+) -> EffectTable:
+    columns = estimate_columns(list(estimates.values()))
+    arrays = {name: np.array(column) for name, column in columns.items()}
+    return EffectTable(title, tuple(estimates), **arrays, n_rows=n_rows, level=level, notes=notes)
 
 
 def shown(label: Any) -> str:

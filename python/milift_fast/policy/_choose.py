@@ -38,7 +38,8 @@ def choose(
     [True, False]
     """
     _inputs.require_same_index({"effect": effect, "value": value, "cost": cost})
-    effects, limit = _values.numbers("effect", effect), Limit.of(budget, max_contacts)
+    effects = _values.numbers("effect", effect)
+    limit = Limit.of(budget, max_contacts)
     offers = Offers.of(effects, Money.of(value, cost, len(effects)))
     return np.asarray(limit.allocate([offers], len(effects))).view(bool)
 
@@ -70,7 +71,8 @@ def allocate(
     [2, 1, 0]
     """
     _inputs.require_same_index({"uplift": uplift, "value": value} | by_row(cost))
-    effects, limit = uplift_matrix(uplift, arms), Limit.of(budget, max_contacts)
+    effects = uplift_matrix(uplift, arms)
+    limit = Limit.of(budget, max_contacts)
     money = Money.of(value, cost, len(effects), labels_of(arms, effects, cost))
     return np.array(limit.allocate([Offers.of(effects, money)], len(effects)), np.intp)
 

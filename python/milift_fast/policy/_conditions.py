@@ -34,9 +34,8 @@ class Condition(NamedTuple):
             return is_missing & bool(self.if_missing)
         if self.kind == "text":
             labels = column if isinstance(column, Labels) else Labels.of(column.values)
-            is_true = np.array([label in self.value for label in [*labels.labels, None]])[
-                labels.codes
-            ]
+            is_listed = np.array([label in self.value for label in [*labels.labels, None]])
+            is_true = is_listed[labels.codes]
         elif isinstance(column, Labels) or column.kind != self.kind.replace("flags", "numbers"):
             raise TypeError(
                 f"column {self.column!r} held {self.kind} when the tree was fitted, and does not "
@@ -53,9 +52,8 @@ class Condition(NamedTuple):
             return f"{name} is {'missing' if holds else 'known'}"
         if self.kind == "text":
             labels = " or ".join(map(repr, self.value))
-            text = (
-                f"is {labels}" if holds else f"is {'none of' if self.value[1:] else 'not'} {labels}"
-            )
+            negation = "none of" if len(self.value) > 1 else "not"
+            text = f"is {labels}" if holds else f"is {negation} {labels}"
         elif self.kind == "flags":
             text = f"= {int(not holds)}"
         elif self.kind == "dates":
@@ -89,7 +87,7 @@ def sql_text(text: str) -> str:
 
 
 def cut_between(low: float, high: float, kind: str, is_single: bool = False) -> float:
-    """The roundest value of a condition that holds for `low`, and not for `high`."""
+    """Returns the roundest value of a condition that holds for `low`, and not for `high`."""
     if kind == "dates":
         last = np.datetime64(round(high * 1e6), "us")
         starts = (last.astype(f"M8[{unit}]") for unit in ("Y", "M", "D", "h", "m", "s"))
@@ -106,16 +104,18 @@ def cut_between(low: float, high: float, kind: str, is_single: bool = False) -> 
 
 
 def _roundest(low: float, high: float, is_single: bool) -> float:
-    """With `is_single`, it also holds where an engine compares in float32."""
+    """Returns the shortest decimal in [low, high), even in float32 if `is_single`."""
     if low == -math.inf:
         low = 0.0 if high > 0 else 2 * high - 1
     exact = Decimal(repr(low))
     size = max(abs(low), abs(high) if high < math.inf else 0) or 1
-    for power in range(first := math.floor(math.log10(size)) + 1, first - 18, -1):
+    first = math.floor(math.log10(size)) + 1
+    for power in range(first, first - 18, -1):
         cut = float(math.ceil(exact.scaleb(-power)) * Decimal(10) ** power)
-        if low <= cut < high and not (
-            is_single and cut > low and np.float32(min(cut, 3e38)) >= high
-        ):
+        if not low <= cut < high:
+            continue
+        rounds_up_to_high = is_single and cut > low and np.float32(min(cut, 3e38)) >= high
+        if not rounds_up_to_high:
             return cut
     return low
 

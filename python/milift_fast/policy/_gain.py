@@ -38,25 +38,40 @@ def gain_curve(
         groups: A label for the store, household or customer of each row, if rows share one.
         n_points: How many evenly spaced spends to give.
     """
+    from ..effects import Effects  # which the rest of this package has no need to load
+
     _inputs.require_share("level", level)
-    n_points, notes = _inputs.whole_number("n_points", n_points, 2, _MAX_POINTS), tuple[str, ...]()
+    n_points = _inputs.whole_number("n_points", n_points, 2, _MAX_POINTS)
     columns = {"uplift": uplift, "value": value, "sample_weight": sample_weight, "groups": groups}
-    _inputs.require_same_index(
-        columns | {"scores": scores} | by_row(cost) | getattr(scores, "_indexed", {})
-    )
-    if hasattr(scores, "rewards"):
-        effects: Any = scores
+    columns |= by_row(cost)
+    notes: tuple[str, ...] = ()
+    experiment = None
+    if isinstance(scores, Effects):
+        scores.require_aligned(**columns)
         if sample_weight is not None or groups is not None:
             raise ValueError("scores bring their own weights and groups; give those to mf.effects")
-        each = (note for arm in effects.arms for note in effects.arm(arm)._sample.notes)
-        scores, arms, notes = effects.scores, effects.arms, tuple(dict.fromkeys(each))
-        sample_weight, groups = effects._rows.weight, effects._rows.groups
-    n_rows, n_treated = (predicted := uplift_matrix(uplift, arms)).shape
-    money = Money.of(value, cost, n_rows, arms := labels_of(arms, predicted, cost))
+        experiment = scores.rows
+        sample_weight = experiment.weight
+        groups = experiment.groups
+        arms = scores.arms
+        notes = scores.notes
+        scores = scores.scores
+    else:
+        _inputs.require_same_index(columns | {"scores": scores})
+    predicted = uplift_matrix(uplift, arms)
+    n_rows, n_treated = predicted.shape
+    arms = labels_of(arms, predicted, cost)
+    money = Money.of(value, cost, n_rows, arms)
     if not money.cost.any():
         raise ValueError("cost is 0 in every row, so there is no budget to vary; give each a cost")
-    gains = by_arm("scores", scores, n_rows, n_treated) * money.value[:, None]
-    weight = _values.weights(sample_weight, n_rows)
-    ids = None if groups is None else group_ids(groups, n_rows)
-    options = arms, n_points, level, notes
-    return gain_curve_of(Offers.of(predicted, money), gains, weight, ids, *options)
+    return gain_curve_of(
+        Offers.of(predicted, money),
+        scores=by_arm("scores", scores, n_rows, n_treated) * money.value[:, None],
+        weight=_values.weights(sample_weight, n_rows),
+        groups=None if groups is None else group_ids(groups, n_rows),
+        arms=arms,
+        n_points=n_points,
+        level=level,
+        notes=notes,
+        experiment=experiment,
+    )

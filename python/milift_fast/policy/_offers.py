@@ -20,6 +20,7 @@ def uplift_matrix(uplift: Any, arms: Sequence[Any] | None) -> Floats:
 
 
 def labels_of(arms: Sequence[Any] | None, effects: Floats, cost: Any) -> list[Any]:
+    """Returns the treated arms' labels, which are 1, 2, ... unless `arms` gives them."""
     numbers = list(range(1, effects.shape[1] + 1))
     if arms is None:
         names = cost if isinstance(cost, Mapping) else getattr(cost, "index", ())
@@ -40,7 +41,7 @@ def labels_of(arms: Sequence[Any] | None, effects: Floats, cost: Any) -> list[An
 
 
 def by_row(cost: Any) -> dict[str, Any]:
-    """The costs that may have a pandas index."""
+    """Returns the costs that may have a pandas index, by the name that an error gives each."""
     if isinstance(cost, Mapping):
-        return {f"cost[{arm!r}]": own for arm, own in cost.items()}
+        return {f"cost[{arm!r}]": of_arm for arm, of_arm in cost.items()}
     return {"cost": cost}

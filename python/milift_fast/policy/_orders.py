@@ -12,7 +12,9 @@ from .._inputs import Array, is_binary
 from .._results import Floats
 from ._conditions import Condition, cut_between
 
-_MOST_LABELS, _MOST_FOR_EVERY_SUBSET, _MOST_FLAGGED = 32, 4, 8
+_MOST_LABELS = 32
+_MOST_FOR_EVERY_SUBSET = 4
+_MOST_FLAGGED = 8
 _MOST_COMPARED_ACTIONS = 4
 _EDGE_ROWS = 20_000
 
@@ -23,24 +25,23 @@ class Order(NamedTuple):
     bins: Array  # uint32
 
     def condition(self, left: Array, right: Array) -> tuple[Condition, bool]:
-        """What tells these rows apart, and whether it holds for those on the left."""
-        column, is_filled = self.column, self.column.is_filled()
+        """Returns what tells these rows apart, and whether it holds for those on the left."""
+        column = self.column
+        is_filled = column.is_filled()
         sides = [rows[is_filled[rows]] for rows in (left, right)]
-        missing = [len(own) < len(rows) for own, rows in zip(sides, (left, right), strict=True)]
+        missing = [len(sides[0]) < len(left), len(sides[1]) < len(right)]
         kind: str = "text" if isinstance(column, Labels) else column.kind
         if not (len(sides[0]) and len(sides[1])):
             return Condition(self.name, kind, None, True), not len(sides[0])
         if isinstance(column, Labels):
-            codes = [np.unique(column.codes[own]) for own in sides]
+            codes = [np.unique(column.codes[rows]) for rows in sides]
             # Rare labels, like unseen ones, belong on the side that is not listed.
             common = _common_labels(column)
-            side = min(
-                (0, 1), key=lambda at: (not np.isin(codes[at], common).all(), len(codes[at]))
-            )
+            ranks = [(not np.isin(of_side, common).all(), len(of_side)) for of_side in codes]
+            side = ranks.index(min(ranks))
             labels = sorted(column.labels[code] for code in codes[side])
-            return Condition(
-                self.name, kind, labels, missing[side] if any(missing) else None
-            ), not side
+            if_missing = missing[side] if any(missing) else None
+            return Condition(self.name, kind, labels, if_missing), side == 0
         low, high = float(column.values[sides[0]].max()), float(column.values[sides[1]].min())
         if kind == "numbers" and is_binary(column.values_present()):
             kind = "flags"
@@ -60,7 +61,7 @@ def orders_of(name: str, column: Column, rewards: Floats, max_bins: int | None) 
 
 
 def _of_numbers(column: Numbers, max_bins: int | None) -> Iterator[Array]:
-    """Missing cells come last, and in a second order first."""
+    """Yields each row's bin. Missing cells come last, and in a second order first."""
     values = column.values.astype(np.float64)
     if max_bins is None:
         bins = np.unique(values, return_inverse=True)[1].astype(np.uint32)
@@ -72,11 +73,12 @@ def _of_numbers(column: Numbers, max_bins: int | None) -> Iterator[Array]:
 
 
 def _edges(values: Floats, kind: str, max_bins: int) -> Floats:
-    """Round ones, so that the rule's numbers are round too."""
-    some = (
-        values if len(values) <= _EDGE_ROWS else np.random.default_rng(0).choice(values, _EDGE_ROWS)
-    )
-    distinct = np.unique(some := some[~np.isnan(some)])
+    """Returns round edges of bins, so that the rule's numbers are round too."""
+    some = values
+    if len(values) > _EDGE_ROWS:
+        some = np.random.default_rng(0).choice(values, _EDGE_ROWS)
+    some = some[~np.isnan(some)]
+    distinct = np.unique(some)
     if len(distinct) <= max_bins + 1:
         distinct = np.unique(values[~np.isnan(values)])  # with any that the sample missed
     if len(distinct) <= max_bins + 1:
@@ -90,22 +92,23 @@ def _edges(values: Floats, kind: str, max_bins: int) -> Floats:
 
 
 def _of_labels(column: Labels, rewards: Floats) -> Iterator[Array]:
-    """Every subset of a few. Of more: each common one alone, and all by what an action gains."""
+    """Yields every subset of a few labels; of more, each common one, and all in order of gain."""
     common = _common_labels(column)
     places = np.full(len(column.labels) + 1, len(common))
     places[common] = np.arange(len(common))
-    n_places = int((place := places[column.codes]).max()) + 1
+    place = places[column.codes]
+    n_places = int(place.max()) + 1
     if n_places <= _MOST_FOR_EVERY_SUBSET:
         yield from (subset >> place & 1 for subset in range(1, 2 ** (n_places - 1)))
         return
-    yield from (place == own for own in range(min(n_places, _MOST_FLAGGED)))
-    means = np.array([np.bincount(place, own) for own in rewards.T]) / np.bincount(place)
+    yield from (place == flagged for flagged in range(min(n_places, _MOST_FLAGGED)))
+    means = np.array([np.bincount(place, action) for action in rewards.T]) / np.bincount(place)
     leading = np.argsort(-rewards.sum(0), kind="stable")[:_MOST_COMPARED_ACTIONS]
     for a, b in itertools.combinations(leading, 2):
         yield np.argsort(np.argsort(means[a] - means[b], kind="stable"))[place]
 
 
 def _common_labels(column: Labels) -> Array:
-    """Their codes, commonest first, with -1 for missing."""
+    """Returns their codes, commonest first, with -1 for missing."""
     counts = np.bincount(column.codes + 1)
     return np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_LABELS)] - 1

@@ -51,10 +51,18 @@ def profit(
     >>> profit([1, 0, 1, 0], [1, 0, 0, 0], [1, 1, 0, 0], value=10, cost=1).value
     4.5
     """
-    design = sample_weight, propensity, weight_kind, groups, baseline
-    rows, money = _experiment(
-        {"contact": contact}, value, cost, y_true, treatment, control, *design
-    )
+    rows = labelled_rows(
+        y_true,
+        treatment,
+        control,
+        sample_weight,
+        propensity,
+        weight_kind,
+        groups=groups,
+        baseline=baseline,
+        beside={"contact": contact, "value": value} | by_row(cost),
+    ).numbered()
+    money = _money(rows, value, cost)
     return profit_of_actions(_actions("contact", contact, rows), rows, money, level)
 
 
@@ -76,8 +84,18 @@ def compare(
 ) -> Profit:
     """List A's profit per customer less list B's. Only rows on which they differ add noise."""
     lists = {"contact_a": contact_a, "contact_b": contact_b}
-    design = sample_weight, propensity, weight_kind, groups, baseline
-    rows, money = _experiment(lists, value, cost, y_true, treatment, control, *design)
+    rows = labelled_rows(
+        y_true,
+        treatment,
+        control,
+        sample_weight,
+        propensity,
+        weight_kind,
+        groups=groups,
+        baseline=baseline,
+        beside=lists | {"value": value} | by_row(cost),
+    ).numbered()
+    money = _money(rows, value, cost)
     a, b = (_actions(name, contact, rows) for name, contact in lists.items())
     return profit_of_actions(a, rows, money, level, less=b)
 
@@ -106,8 +124,8 @@ def mailing_profit(
     _values.require("amount", given, ~np.isnan(given), "use 0 for those who did not respond")
     if not (n_rows := len(given)):
         raise ValueError("amount has no rows; pass at least one")
-    weight, is_frequency = _values.weights(sample_weight, n_rows), _inputs.is_frequency(weight_kind)
-    rows = mailing_rows(_values.finite("amount", given), weight, is_frequency)
+    weight = _values.weights(sample_weight, n_rows)
+    rows = mailing_rows(_values.finite("amount", given), weight, _inputs.is_frequency(weight_kind))
     if groups is not None:
         rows = replace(rows, groups=group_ids(groups, n_rows)).numbered()
         rows.require_two_groups()
@@ -145,8 +163,18 @@ def profit_curve(
     _inputs.require_share("level", level)
     n_points = _inputs.whole_number("n_points", n_points, 2, _MAX_POINTS)
     seed = _inputs.seed(random_state)
-    design = sample_weight, propensity, weight_kind, groups, baseline
-    rows, money = _experiment({"effect": effect}, value, cost, y_true, treatment, None, *design)
+    rows = labelled_rows(
+        y_true,
+        treatment,
+        None,
+        sample_weight,
+        propensity,
+        weight_kind,
+        groups=groups,
+        baseline=baseline,
+        beside={"effect": effect, "value": value} | by_row(cost),
+    ).numbered()
+    money = _money(rows, value, cost)
     effects = _values.numbers("effect", effect, rows.n_rows)
     if effects.any() and _inputs.is_binary(effects) and not (rows.outcome.any() and rows.is_binary):
         _inputs.warn(
@@ -162,15 +190,13 @@ def _actions(name: str, given: ArrayLike, rows: Rows) -> Array:
     return _values.flags(name, given, rows.n_rows)
 
 
-def _experiment(beside: dict[str, Any], value: Any, cost: Any, *columns: Any) -> tuple[Rows, Money]:
-    *weighted, groups, baseline = columns
-    beside = beside | {"value": value} | by_row(cost)
-    rows = labelled_rows(*weighted, groups=groups, baseline=baseline, beside=beside).numbered()
+def _money(rows: Rows, value: Any, cost: Any) -> Money:
+    """Returns each row's value and costs, having checked that the rows can measure a profit."""
     _values.weights(rows.weight, rows.n_rows)
     money = Money.of(value, cost, rows.n_rows, rows.arms)
     rows.require_both_arms(
-        1 + (rows.n_arms > 2),
+        2 if rows.n_arms > 2 else 1,
         "profit needs both arms. If everyone was contacted, use mailing_profit",
     )
     rows.require_two_groups()
-    return rows, money
+    return money

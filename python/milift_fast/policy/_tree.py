@@ -18,8 +18,11 @@ from ._orders import Order, orders_of
 # Plain data, so that a pickle names no private class. See `to_dict`.
 Node = dict[str, Any]
 
-_MOST_EXACT_ROWS, _BINS, _FEW_BINS = 1_000, 128, 32
-_QUICK_WORK, _MOST_WORK = 5e9, 1e11  # steps of the search, of one to three nanoseconds each
+_MOST_EXACT_ROWS = 1_000
+_BINS = 128
+_FEW_BINS = 32
+_QUICK_WORK = 5e9  # steps of the search, of one to three nanoseconds each
+_MOST_WORK = 1e11
 
 
 class PolicyTree(Result):
@@ -48,7 +51,9 @@ class PolicyTree(Result):
     def __init__(
         self, depth: int = 2, min_leaf: int = 1, max_bins: int | Literal["auto"] | None = "auto"
     ) -> None:
-        self.depth, self.min_leaf, self.max_bins = depth, min_leaf, max_bins
+        self.depth = depth
+        self.min_leaf = min_leaf
+        self.max_bins = max_bins
 
     def fit(
         self,
@@ -66,18 +71,20 @@ class PolicyTree(Result):
             action_names: One for each column of `rewards`, such as `["none", *model.arms_]`.
         """
         _inputs.require_same_index({"X": X, "rewards": rewards, "sample_weight": sample_weight})
-        return self._fit(Table(X), rewards, sample_weight, action_names)
-
-    def _fit(self, table: Table, rewards: Any, sample_weight: Any, names: Any) -> Self:
+        table = Table(X)
         depth = _inputs.whole_number("depth", self.depth, 0, 3)
         min_leaf = min(_inputs.whole_number("min_leaf", self.min_leaf), table.n_rows + 1)
         earned = _checked_rewards(rewards, table.n_rows)
-        names = _action_names(getattr(rewards, "columns", None) if names is None else names, earned)
+        if action_names is None:
+            action_names = getattr(rewards, "columns", None)
+        names = _action_names(action_names, earned)
         weight = _values.weights(sample_weight, table.n_rows)
         if sample_weight is not None:
-            table, earned = table.take(at := np.flatnonzero(weight)), (earned * weight[:, None])[at]
-            weight = weight[at]
-        max_bins = self._bins_for(len(table.names), *earned.shape)
+            counted = np.flatnonzero(weight)
+            table = table.take(counted)
+            weight = weight[counted]
+            earned = earned[counted] * weight[:, None]
+        max_bins = self._bins_for(len(table.names), table.n_rows, len(names))
         orders = [
             order
             for name in table.names
@@ -86,22 +93,22 @@ class PolicyTree(Result):
         if _work(len(orders), len(earned), len(names), max_bins, depth) > _MOST_WORK:
             raise ValueError(
                 f"a tree of depth {depth} on {table.n_rows:,} rows, {len(table.names):,} columns "
-                "and "
-                f"{len(names)} actions would take too long; use fewer columns, rows or bins, or "
-                "less depth"
+                f"and {len(names)} actions would take too long; use fewer columns, rows or bins, "
+                "or less depth"
             )
         bins = [order.bins for order in orders]
         nodes, total = _core.best_tree(bins, earned.ravel(), len(names), depth, min_leaf)
         self._root = _grown(iter(nodes), orders, np.arange(table.n_rows), weight / weight.sum())
-        self.total_reward_, self.action_names_ = total, names
-        self._columns_seen, self._has_names = table.names, table.has_names
+        self._columns_seen = table.names
+        self._has_names = table.has_names
+        self.total_reward_ = total
+        self.action_names_ = names
         return self
 
     def predict(self, X: Any) -> NDArray[np.intp]:
         """Each row's action. Only the columns that the tree asks about are needed."""
-        return self._predict(Table(X))
+        table = Table(X)
 
-    def _predict(self, table: Table) -> NDArray[np.intp]:
         def actions(node: Node) -> Array:
             if "action" in node:
                 return np.full(table.n_rows, node["action"], np.intp)
@@ -116,9 +123,8 @@ class PolicyTree(Result):
 
         def sql(node: Node) -> str:
             if "action" in node:
-                return (
-                    sql_text(self.action_names_[node["action"]]) if labels else str(node["action"])
-                )
+                action = node["action"]
+                return sql_text(self.action_names_[action]) if labels else str(action)
             test = Condition(**node["condition"]).sql()
             return f"CASE WHEN {test} THEN {sql(node['yes'])} ELSE {sql(node['no'])} END"
 
@@ -165,7 +171,7 @@ class PolicyTree(Result):
         return self._root
 
     def _name_in(self, table: Table, name: str) -> str:
-        """Columns match by name where both sides have names."""
+        """Returns what `table` calls a fitted column. Names match where both sides have them."""
         if (
             (self._has_names and table.has_names)
             or table.is_records
@@ -183,17 +189,15 @@ class PolicyTree(Result):
 
     def _bins_for(self, n_columns: int, n_rows: int, n_actions: int) -> int | None:
         if self.max_bins == "auto":
-            is_quick = _work(n_columns, n_rows, n_actions, _BINS, self.depth) < _QUICK_WORK
-            return (
-                (_BINS if is_quick else _FEW_BINS)
-                if n_rows > _MOST_EXACT_ROWS or not is_quick
-                else None
-            )
+            if _work(n_columns, n_rows, n_actions, _BINS, self.depth) >= _QUICK_WORK:
+                return _FEW_BINS
+            return _BINS if n_rows > _MOST_EXACT_ROWS else None
         most = None if self.max_bins is None else _inputs.whole_number("max_bins", self.max_bins)
         return most if most and most < n_rows - 1 else None
 
 
 def _work(n_orders: int, n_rows: int, n_actions: int, max_bins: int | None, depth: int) -> float:
+    """Returns roughly how many steps the search takes."""
     cuts = min(n_rows * math.log2(n_rows + 1), (max_bins or math.inf) ** 2)
     one = n_rows * n_actions + cuts * n_actions**2
     return one * (n_orders if depth < 2 else n_orders**2 * 5 ** (depth - 2))
@@ -229,12 +233,13 @@ def _action_names(names: Any, rewards: Floats) -> list[str]:
 def _grown(
     nodes: Iterator[tuple[int | None, int]], orders: list[Order], rows: Array, weight: Floats
 ) -> Node:
+    """Returns the tree of these rows, from the core's nodes in preorder."""
     feature, value = next(nodes)
     if feature is None:
         return {"action": value, "share": float(weight[rows].sum())}
     is_left = orders[feature].bins[rows] <= value
     sides = rows[is_left], rows[~is_left]
-    condition, holds_left = orders[feature].condition(*sides)
-    left, right = (_grown(nodes, orders, own, weight) for own in sides)
+    condition, holds_left = orders[feature].condition(left=sides[0], right=sides[1])
+    left, right = (_grown(nodes, orders, side, weight) for side in sides)
     yes, no = (left, right) if holds_left else (right, left)
     return {"condition": condition._asdict(), "yes": yes, "no": no}

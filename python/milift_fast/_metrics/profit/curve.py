@@ -1,4 +1,4 @@
-"""Profit at every depth or budget, and an honest figure for the best of them."""
+"""One offer's profit at every depth or budget, and an honest figure for the best of them."""
 
 from dataclasses import replace
 
@@ -8,13 +8,17 @@ from ... import _core
 from ..._data import Rows, row_draws
 from ..._inputs import Array
 from ..._results import Floats
-from ..._stats import Cuts, band, local_slopes, variance_of_sums
-from .limit import return_per_cost
+from ..._stats import Cuts, Errors, GroupErrors, local_slopes
+from .lists import errors_of, profit_of_tally
+from .offers import Money
 from .results import Profit, ProfitCurve
-from .tally import ARM_COLUMNS, Money, Tally
+from .tally import ARM_WEIGHT, COSTS, IN_ALL, IN_ARM, REVENUE, WEIGHT, Tally
 
 _N_FOLDS = 10
-_BAND_GROUPS, _GROUPS_AT_ONCE = 2048, 64
+_BAND_GROUPS = 2048
+_GROUPS_AT_ONCE = 64
+_COST = COSTS.start
+_SIGNS = np.array([-1.0, 1.0])
 
 
 def curve_of_rows(
@@ -30,111 +34,152 @@ def curve_of_rows(
     if over == "depth":
         blocks = _blocks(returns - money.cost, rows.weights(), n_points)
     elif (steps := rows.weights() * money.cost).any():
-        blocks = _blocks(return_per_cost(returns, money.cost), steps, n_points)
+        blocks = _blocks(_return_per_cost(returns, money.cost), steps, n_points)
     else:
         raise ValueError("cost is 0 in every row, so there is no budget to vary; use over='depth'")
-    tally = tally_in_folds(rows, money, blocks, blocks.max() + 1, np.random.default_rng(seed))
+    tally = tally_in_folds(rows, money, blocks, int(blocks.max()) + 1, np.random.default_rng(seed))
     return curve_of_tally(tally, over, n_points, level)
 
 
 def tally_in_folds(
     rows: Rows, money: Money, blocks: Array, n_blocks: int, random: np.random.Generator
 ) -> Tally:
-    """A cell for each block of the ranking, best first, and each fold."""
+    """Returns a tally with a cell for each block of the ranking, best first, and each fold."""
     if rows.groups is not None:
         rows = replace(rows, groups=_core.buckets(rows.groups, _BAND_GROUPS))
-    at, fold, share = _folds(rows, random)
-    dealt = replace(rows.take(at), weight=rows.weights()[at] * share)
-    return Tally.of(dealt, money.take(at), blocks[at] * _N_FOLDS + fold, n_blocks * _N_FOLDS)
+    row, fold, share = _folds(rows, random)
+    dealt = replace(rows.take(row), weight=rows.weights()[row] * share)
+    return Tally.of(dealt, money.take(row), blocks[row] * _N_FOLDS + fold, n_blocks * _N_FOLDS)
 
 
 def curve_of_tally(in_folds: Tally, over: str, n_points: int, level: float) -> ProfitCurve:
-    """The rows of a block count as tied."""
+    """Returns the curve of a `tally_in_folds`. The rows of a block count as tied."""
     tally = in_folds.pooled(_N_FOLDS)
-    # What a row adds to the axis, as factors on the tally's columns.
-    step = (np.eye(6)[2] if over == "depth" else -np.eye(6)[5]) * tally.scale
-    cuts = Cuts(tally.sums @ step, np.linspace(0, 1, n_points))
-    profits, fraction, spend, se = _measure(tally, cuts, step)
-    best, best_profit = int(profits.argmax()), _profit_of_the_best(in_folds, cuts, level)
-    (low, high), notes = band(profits, se, level, tally.dof), tally.notes(tally.sums[:, 2] > 0)
-    return ProfitCurve(fraction, spend, profits, low, high, best, best_profit, over, level, notes)
+    axis_column = WEIGHT if over == "depth" else _COST
+    steps = tally.sums[..., axis_column].sum(1) / tally.n_customers
+    cuts = Cuts(steps, np.linspace(0, 1, n_points))
+    errors = errors_of(tally, np.ones((cuts.n_blocks, 1)))
+    profits = cuts.totals(_profits_by_cell(tally))
+    low, high = errors.band(profits, _se(profits, tally, cuts, axis_column, errors), level)
+    return ProfitCurve(
+        fraction=cuts.totals(tally.customers / tally.n_customers),
+        spend=cuts.totals(tally.spends[:, 0] / tally.n_customers),
+        value=profits,
+        low=low,
+        high=high,
+        best=int(profits.argmax()),
+        best_profit=_profit_of_the_best(in_folds, cuts, level),
+        over=over,
+        level=level,
+        notes=errors.notes,
+    )
+
+
+def _return_per_cost(returns: Floats, costs: Floats) -> Floats:
+    """A free row comes first if it returns anything, and otherwise last."""
+    with np.errstate(over="ignore"):
+        free = np.where(returns > 0, np.inf, -np.inf)
+        return np.divide(returns, costs, out=free, where=costs > 0)
 
 
 def _blocks(scores: Floats, steps: Floats, n_points: int) -> Array:
-    """Numbers stretches of the ranking, such that every point falls in one whose rows all tie."""
+    """Returns each row's stretch of the ranking, such that every point cuts one of tied rows."""
     order = _core.uplift_order(scores)
-    keys, reached = -scores[order], np.r_[0, steps[order].cumsum()]
-    axis = np.linspace(0, reached[-1], n_points)
-    crossing = (reached.searchsorted(axis, "right") - 1).clip(max=len(keys) - 1)
-    starts, ends = (keys.searchsorted(keys[crossing], side) for side in ("left", "right"))
-    sizes, blocks = np.diff(np.unique(np.r_[0, starts, ends, len(keys)])), np.empty_like(order)
+    keys = -scores[order]
+    crossed = keys[Cuts(steps[order], np.linspace(0, 1, n_points)).block]
+    starts, ends = keys.searchsorted(crossed, "left"), keys.searchsorted(crossed, "right")
+    sizes = np.diff(np.unique(np.r_[0, starts, ends, len(keys)]))
+    blocks = np.empty_like(order)
     blocks[order] = np.repeat(np.arange(len(sizes)), sizes)
     return blocks
 
 
-def _measure(tally: Tally, cuts: Cuts, step: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each point's profit, share contacted, spend and standard error.
+def _profits_by_cell(tally: Tally) -> Floats:
+    revenue = (tally.sums[..., REVENUE] * _SIGNS * tally.arm_scales).sum(1)
+    return np.asarray(revenue - tally.spends[:, 0] / tally.n_customers)
 
-    A row's influence at a point is `contact * (of_contact @ [gain, step]) + shared @ weights`, so
-    sums of products of those five columns give every point's variance in one pass.
-    """
-    totals = cuts.totals(tally.sums * tally.scale)
-    means, fraction = totals[:, 3:], totals[:, 2]
-    profits = means.sum(1)
-    slope = local_slopes(cuts.axis, profits, cuts.axis)
-    of_contact, shared = np.column_stack([np.ones_like(slope), -slope]), -means
-    shared[:, 2] += slope * cuts.axis
-    columns = np.vstack([np.r_[0, 0, 0, tally.scale[3:]], step, np.diag(tally.scale)[:3]])
 
-    def variance_from(columns: Floats) -> Floats:
-        gram = columns @ tally.products @ columns.T
-        crossed = cuts.totals(gram[:, :2, 2:])
-        of_all = np.broadcast_to(gram[:, 2:, 2:].sum(0), (len(slope), 3, 3))
-        products = np.block([[cuts.totals(gram[:, :2, :2], 2), crossed], [crossed.mT, of_all]])
-        return np.asarray(variance_of_sums(np.hstack([of_contact, shared]), products))
+def _se(profits: Floats, tally: Tally, cuts: Cuts, axis_column: int, errors: Errors) -> Floats:
+    """Returns each point's standard error, which allows for its cut-off moving with the sample."""
+    n_customers = tally.n_customers
+    top = cuts.totals(tally.sums)
+    slope = local_slopes(cuts.axis, profits, cuts.axis)[:, None]
+    on_revenue = _SIGNS * tally.arm_scales
+    spend = top[..., _COST].sum(1, keepdims=True) / n_customers
 
-    if tally.groups and tally.group_errors:
-        variance = np.zeros(len(slope))
-        for start in range(0, tally.groups.n_groups, _GROUPS_AT_ONCE):
-            sums = tally.groups.dense(cuts.n_blocks, some := slice(start, start + _GROUPS_AT_ONCE))
-            top = cuts.totals(sums)
-            parts = (top[..., 3:] + shared[:, None] * sums.sum(0)[:, :3]) * tally.scale[:3]
-            parts[..., 2] -= slope[:, None] * (top @ step)
-            variance += tally.group_errors.variance(parts, some)
-    else:
-        variance = variance_from(columns)
-    by_arm = np.column_stack([variance_from(columns * own) for own in ARM_COLUMNS])
-    return profits, fraction, np.abs(means[:, 2]), np.sqrt(variance + tally.surplus(by_arm))
+    # A row's influence as factors on its columns, shaped (points, arms, columns).
+    if_taken = np.zeros(top.shape)
+    if_taken[..., REVENUE] = on_revenue
+    if_taken[..., _COST] = -1 / n_customers
+    if_taken[..., axis_column] -= slope / n_customers
+    always = np.zeros(top.shape)
+    always[..., ARM_WEIGHT] = -on_revenue * top[..., REVENUE] * tally.arm_scales
+    always[..., WEIGHT] = (spend + slope * cuts.axis[:, None]) / n_customers
+
+    in_arm = tally.products[..., IN_ARM, IN_ARM]
+    by_arm = cuts.squares(in_arm, if_taken[..., IN_ARM], always[..., IN_ARM])
+    se: Floats = errors.se(
+        by_arm,
+        rest=(cuts.squares(tally.products, if_taken, always) - by_arm).sum(1),
+        grouped=errors.groups and _grouped_variance(tally, cuts, if_taken, always, errors.groups),
+    )
+    return se
+
+
+def _grouped_variance(
+    tally: Tally, cuts: Cuts, if_taken: Floats, always: Floats, groups: GroupErrors
+) -> Floats:
+    """Returns each point's variance, from a few groups at a time so that memory stays small."""
+    assert tally.groups
+    variance = np.zeros(len(cuts.axis))
+    for start in range(0, tally.groups.n_groups, _GROUPS_AT_ONCE):
+        some = slice(start, start + _GROUPS_AT_ONCE)
+        by_slot = tally.groups.dense(2 * cuts.n_blocks, some)
+        sums = by_slot.reshape(cuts.n_blocks, 2, *by_slot.shape[1:])
+        top, whole = cuts.totals(sums), sums.sum(0)
+        in_arm, in_all = (
+            np.einsum("pagc,pac->pga", top[..., columns], if_taken[..., columns])
+            + np.einsum("agc,pac->pga", whole[..., columns], always[..., columns])
+            for columns in (IN_ARM, IN_ALL)
+        )
+        variance += groups.variance(np.dstack([in_arm, in_all[..., 0] + in_all[..., 1]]), some)
+    return variance
 
 
 def _profit_of_the_best(in_folds: Tally, cuts: Cuts, level: float) -> Profit:
-    """Each fold is contacted to the point that did best on the folds before it.
+    """Returns the profit if each fold is contacted to the point that did best on those before it.
 
     No row bears on its own decision, nor on that of rows which bear on it, so the usual interval
     holds; with all other folds it would not. The first fold only helps to choose.
     """
-    gains = (in_folds.sums[:, 3:] @ in_folds.scale[3:]).reshape(-1, _N_FOLDS)
+    gains = _profits_by_cell(in_folds).reshape(-1, _N_FOLDS)
     best_so_far = cuts.totals(gains).cumsum(1).argmax(0)
     shares = np.column_stack([cuts.share_of_blocks(point) for point in best_so_far[:-1]])
-    judged = in_folds.take(np.arange(gains.size) % _N_FOLDS > 0)
-    profit, n_customers = judged.profit(shares.ravel(), level), in_folds.n_customers
-    n_contacts = (profit.n_contacts or 0) * n_customers / profit.n_customers
-    return replace(profit, n_customers=n_customers, n_contacts=n_contacts)
+    later_folds = in_folds.take(np.arange(gains.size) % _N_FOLDS > 0)
+    profit = profit_of_tally(later_folds, shares.reshape(-1, 1), level)
+    n_contacts = (profit.n_contacts or 0) * in_folds.n_customers / profit.n_customers
+    return replace(profit, n_customers=in_folds.n_customers, n_contacts=n_contacts)
 
 
 def _folds(rows: Rows, random: np.random.Generator) -> tuple[Array, Array, Floats]:
-    """Row numbers, their folds, and how much of each is there. An aggregated row is dealt out."""
-    at = rows.counted()
-    fold, part = random.integers(_N_FOLDS, size=len(at)), np.ones(len(at))
+    """Returns row numbers, their folds, and how much of each is there.
+
+    An aggregated row is dealt out among the folds, as its copies would be.
+    """
+    row = rows.counted()
+    fold = random.integers(_N_FOLDS, size=len(row))
+    share = np.ones(len(row))
     if rows.groups is not None:  # by the seed alone, so that a group stays whole across batches
         seed = random.bit_generator.seed_seq.entropy % 2**63  # type: ignore[attr-defined]
-        fold = (row_draws(rows.groups[at], seed) * _N_FOLDS).astype(np.int64)
+        fold = (row_draws(rows.groups[row], seed) * _N_FOLDS).astype(np.int64)
     elif rows.frequency_weights:
-        copies = np.ceil(rows.weights()[at].clip(max=1e18)).astype(np.int64)
+        copies = np.ceil(rows.weights()[row].clip(max=1e18)).astype(np.int64)
         dealt = random.multinomial(copies, np.full(_N_FOLDS, 1 / _N_FOLDS))
         kept, fold = dealt.nonzero()
-        at, part = at[kept], dealt[kept, fold] / copies[kept]
+        row = row[kept]
+        share = dealt[kept, fold] / copies[kept]
     for arm in range(rows.n_arms):
-        if not fold[in_arm := rows.arm[at] == arm].any():
+        in_arm = rows.arm[row] == arm
+        if not fold[in_arm].any():
             fold[in_arm] = 1  # a tiny arm must not vanish with the first fold
-    return at, fold, part
+    return row, fold, share

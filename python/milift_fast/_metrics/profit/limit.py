@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ... import _core, _inputs, _values
 from ..._inputs import Array
-from ..._results import Floats
 from .offers import Offers
 
 Columns = Mapping[str, Array]
@@ -39,29 +38,32 @@ class Limit(NamedTuple):
         return self.max_contacts if self.budget is None else self.budget
 
     def for_share(self, share: float) -> "Limit":
-        """What falls to this share of the customers."""
+        """Returns the limit that falls to this share of the customers."""
         budget, most = self
         return Limit(budget and budget * share, most and round(most * share))
 
     def allocate(
         self, batches: Iterable[Offers], n_rows: int, ranked: Ranker | None = None
     ) -> NDArray[np.uint8]:
-        """Each row's action. Several batches need a `Ranker` that takes them."""
+        """Returns each row's action. Several batches need a `Ranker` that takes them."""
         actions = _zero_bytes(n_rows)
         if self.total is None:
             for start, offers in _numbered(batches):
                 actions[start : start + len(offers.costs)] = offers.best_actions()
             return actions
-        budget, steps = _core.Budget(self.total), itertools.starmap(self._steps, _numbered(batches))
+        budget = _core.Budget(self.total)
+        steps = itertools.starmap(self._steps, _numbered(batches))
         for some in (ranked or _ranked_in_memory)(steps):
             budget.spend(some["number"], some["was"], some["becomes"], some["price"], actions)
         return actions
 
     def _steps(self, start: int, offers: Offers) -> Columns:
-        """Moves of a row to a better action: which come first, and what each takes of the limit."""
+        """Returns the moves of rows to better actions, with the priority and the price of each."""
         if self.budget is None:
             row = np.flatnonzero(best := offers.best_actions())
-            was, becomes, price = 0 * best[row], best[row], np.ones(len(row))
+            becomes = best[row]
+            was = np.zeros_like(becomes)
+            price = np.ones(len(row))
             priority = offers.profits(best)[row]
         else:
             row, was, becomes, price, priority = _core.paying_steps(offers.for_core())
@@ -103,11 +105,7 @@ def _ranked_in_memory(batches: Iterable[Columns]) -> Iterator[Columns]:
         order = order[_core.uplift_order(priority[order])]
     steps = {name: rows[name] for name in ("number", "was", "becomes", "price")}
     # Reading at random is the slow part, and with one offer or one cost most columns are constant.
-    yield {name: own if (own == own[0]).all() else own[order] for name, own in steps.items()}
-
-
-def return_per_cost(returns: Floats, costs: Floats) -> Floats:
-    """A free row comes first if it returns anything, and otherwise last."""
-    with np.errstate(over="ignore"):
-        free = np.where(returns > 0, np.inf, -np.inf)
-        return np.divide(returns, costs, out=free, where=costs > 0)
+    yield {
+        name: column if (column == column[0]).all() else column[order]
+        for name, column in steps.items()
+    }

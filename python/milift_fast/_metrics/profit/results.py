@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from ..._results import Estimate, Floats, Result, aligned, estimate_columns, interval_title
+from ..._results import (
+    Estimate,
+    Floats,
+    Result,
+    aligned,
+    estimate_columns,
+    interval_title,
+    shown_points,
+)
 from ..._stats import estimate
-
-_SHOWN_POINTS = 11
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -44,7 +48,7 @@ class Profit(Estimate):
     def total(self) -> Estimate:
         """For all `n_customers`."""
         value, se = self.value * self.n_customers, self.se * self.n_customers
-        whole = estimate(value, se, self.level, self.notes, self._dof)
+        whole = estimate(value, se, self.level, self.notes, self.dof)
         return Amount(**vars(whole), unit=f"in total ({self.n_customers:,.0f} customers)")
 
     def _columns(self) -> dict[str, Any]:
@@ -91,21 +95,27 @@ class ProfitCurve(Result):
     notes: tuple[str, ...] = ()
 
     def table_cells(self) -> list[list[str]]:
-        noise, honest = float((self.high - self.low).max()) / 4, self.best_profit
+        noise = float((self.high - self.low).max()) / 4
 
-        def row(label: str, at: int, amounts: list[Any]) -> list[str]:
-            spend, value, low, high = aligned([self.spend[at], *amounts], noise)
-            return [f"{self.fraction[at]:.1%}{label}", spend, value, f"{low} to {high}"]
+        def row(label: str, point: int, amounts: list[Any]) -> list[str]:
+            spend, value, low, high = aligned([self.spend[point], *amounts], noise)
+            return [f"{self.fraction[point]:.1%}{label}", spend, value, f"{low} to {high}"]
 
-        shown = np.unique(np.linspace(0, len(self.value) - 1, _SHOWN_POINTS).astype(int))
+        body = [
+            row("", point, [self.value[point], self.low[point], self.high[point]])
+            for point in shown_points(len(self.value))
+        ]
+        best = self.best_profit
         return [
             ["contacted", "spend per customer", "profit per customer", interval_title(self.level)],
-            *(row("", at, [self.value[at], self.low[at], self.high[at]]) for at in shown),
-            row(" (best; profit held out)", self.best, [honest.value, honest.low, honest.high]),
+            *body,
+            row(" (best; profit held out)", self.best, [best.value, best.low, best.high]),
         ]
 
 
 def in_currency(amount: str, currency: str) -> str:
+    """Returns the amount with a symbol before its digits, or a code such as EUR after them."""
     if currency.isalpha():
         return f"{amount} {currency}"
-    return "-" * amount.startswith("-") + currency + amount.removeprefix("-")
+    sign = "-" if amount.startswith("-") else ""
+    return sign + currency + amount.removeprefix("-")
