@@ -1,7 +1,7 @@
 """From influences to standard errors and intervals, and whether those can be trusted."""
 
 from .cuts import Cuts, local_slopes
-from .dominance import Dominant, dominant_rows
+from .dominance import dominant_rows
 from .errors import Errors, variance_of_sums
 from .groups import GroupErrors, leverage_factor
 from .influences import RowErrors, variance

@@ -79,7 +79,7 @@ class RowErrors:
         squares = (weight**2 * self._per_copy)[compared]
         weight, outcome = weight[compared], rows.outcome[compared]
         tags = 2 * self.side[compared] + (outcome != 0)
-        sums = np.array([np.bincount(tags, term, 4) for term in (None, weight, squares)])
+        sums = np.array([np.bincount(tags, term, 4) for term in (None, weight, squares)], float)
         if is_binary(outcome):
             return Support.of_sums(sums, binary=True)
         net = rows.net().outcome[compared]

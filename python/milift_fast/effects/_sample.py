@@ -109,7 +109,7 @@ class Sample:
             # is then Hajek's, whose weights sum to 1 in each arm, as in the ranking metrics.
             if abs(terms.sum()) < _ROUNDING * np.abs(terms).sum():
                 corrections[in_arm] = terms / abs(self.mean(inverse * in_arm))
-        return self.weight * (self.predicted_effect - self.effect) + corrections
+        return np.asarray(self.weight * (self.predicted_effect - self.effect) + corrections)
 
     def ate(self, level: float) -> Estimate:
         return self.row_errors.estimate(self.effect, self.influences, level)

@@ -45,7 +45,7 @@ class GainCurve(Result):
     _source: tuple[Any, Any]  # the core's offers and evidence
     _units: tuple[float, ...]  # the fields of `_Units`, as plain data for pickles
     no_targeting: Self | None = None
-    single_arms: dict[Any, NamedTuple, Self] = field(default_factory=dict)
+    single_arms: dict[Any, Self] = field(default_factory=dict)
 
     def at(self, spend: float) -> Estimate:
         """The gain at this spend per row, exactly."""
@@ -125,7 +125,7 @@ def _units_of(weight: Floats, groups: Array | None, experiment: Rows | None) -> 
         errors = GroupErrors(by_unit[:, None], treated=())
     else:
         by_arm = np.column_stack([np.bincount(groups, arm) for arm in experiment.arm_weights()])
-        errors = GroupErrors(by_arm, treated=range(1, experiment.n_arms))
+        errors = GroupErrors(by_arm.astype(float), treated=range(1, experiment.n_arms))
     return _Units(errors.n_effective, squared_weights, errors.dof)
 
 
