@@ -38,9 +38,20 @@ def require_coverage(report, title, design, misses):
 @pytest.mark.parametrize("is_unequal", [False, True])
 @pytest.mark.parametrize("n_groups", [40, 400])
 def test_groups(report, n_groups, is_unequal, is_whole):
-    design = f"{n_groups} {'un' * is_unequal}equal, {'whole' if is_whole else 'mixed'}"
+    sizes = "unequal" if is_unequal else "equal"
+    design = f"{n_groups} {sizes}, {'whole' if is_whole else 'mixed'}"
     misses = designs.with_groups(n_groups, is_unequal, is_whole, 2_000 if n_groups < 100 else 1_000)
     require_coverage(report, "with groups", design, misses)
+
+
+@pytest.mark.parametrize("strength", [1, 0])
+@pytest.mark.parametrize("is_whole", [True, False])
+@pytest.mark.parametrize("is_unequal", [False, True])
+def test_doubly_robust_scores(report, is_unequal, is_whole, strength):
+    sizes = "unequal" if is_unequal else "equal"
+    design = f"40 {sizes}, {'whole' if is_whole else 'mixed'}{'' if strength else ', no effect'}"
+    misses = designs.scores_with_groups(40, is_unequal, is_whole, 2_000, strength)
+    require_coverage(report, "of scores with groups", design, misses)
 
 
 def test_a_baseline(report):

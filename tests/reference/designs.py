@@ -42,10 +42,14 @@ def every_figure(y, good, poor, treatment, **options):
     return found | {"profit": money["profit"], "profit curve": money["depth curve"]}
 
 
-def scored_figures(y, good, treatment, **options):
+def linear_effects(y, good, treatment, **options):
     lines = (np.polyfit(good[treatment == arm], y[treatment == arm], 1) for arm in (1, 0))
-    expected = (np.polyval(line, good) for line in lines)
-    effects = mf.effects.from_predictions(y, treatment, *expected, **options)
+    p_treated, p_control = (np.polyval(line, good) for line in lines)
+    return mf.effects.from_predictions(y, treatment, p_treated, p_control, **options)
+
+
+def scored_figures(y, good, treatment, **options):
+    effects = linear_effects(y, good, treatment, **options)
     return {"effects.ate": ends(effects.ate()), "rate": ends(effects.rate(good, "qini"))}
 
 
@@ -70,6 +74,32 @@ def with_groups(n_groups, is_unequal, is_whole, n_trials):
     return shares_missed(
         (trial() for _ in range(n_trials)), true_figures(good, poor, control, effect)
     )
+
+
+def scores_with_groups(n_groups, is_unequal, is_whole, n_trials, strength):
+    """The figures of doubly robust scores. `strength` multiplies every customer's effect."""
+    random = np.random.default_rng(1)
+
+    def figures(y, good, arm, **options):
+        effects = linear_effects(y, good, arm, **options)
+        toc = effects.toc(good, [0.1, 0.3, 0.5, 0.8])
+        gains = mf.policy.gain_curve(np.exp(good), effects, cost=1, n_points=21)
+        return {
+            "ate": ends(effects.ate()),
+            "rate": ends(effects.rate(good, "qini")),
+            "toc": np.array([toc.value, toc.low, toc.high]),
+            "gain curve": np.array([gains.value, gains.low, gains.high])[:, [2, 6, 10, 20]],
+        }
+
+    def trial():
+        store, good, _, arm, control, effect = stores(random, n_groups, is_unequal, is_whole)
+        return figures(control + strength * arm * effect, good, arm, groups=store)
+
+    _, good, _, _, control, effect = stores(random, 200_000, False, True, mean_size=2)
+    y = np.r_[control + strength * effect, control]
+    everyone = figures(y, np.tile(good, 2), np.repeat([1, 0], len(good)))
+    true = {name: values[0] for name, values in everyone.items()}
+    return shares_missed((trial() for _ in range(n_trials)), true)
 
 
 def spenders(random, n_rows):
