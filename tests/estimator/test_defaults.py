@@ -79,7 +79,7 @@ def test_propensities_remove_confounding():
     propensity = np.where(x[:, 0] > 0, 0.85, 0.15)
     treatment = random.random(len(x)) < propensity
     y = random.random(len(x)) < 0.1 + 0.4 * (x[:, 0] > 0) + 0.05 * treatment
-    model = fitted(mf.datasets.Experiment(x, y, treatment, ""), propensity=propensity)
+    model = fitted(mf.datasets.Dataset(x, y, treatment, ""), propensity=propensity)
     assert model.predict(x).mean() == pytest.approx(0.05, abs=0.025)
 
 

@@ -103,7 +103,7 @@ def run(
 class _Trial:
     """One repeat: fresh simulated rows or a fresh split, encoded once for every variant."""
 
-    def __init__(self, setup: Setup, real: datasets.Experiment | None, seed: int) -> None:
+    def __init__(self, setup: Setup, real: datasets.Dataset | None, seed: int) -> None:
         self._setup = setup
         self._seed = seed
         size = {"n_rows": setup.max_rows} if setup.max_rows else {}
@@ -143,7 +143,7 @@ def against_truth(uplift: Array, effect: Array) -> dict[str, float]:
     }
 
 
-def fingerprint(data: datasets.Experiment) -> str:
+def fingerprint(data: datasets.Dataset) -> str:
     features = pd.util.hash_pandas_object(data.X[sorted(data.X.columns)], index=False).to_numpy()
     return hashlib.sha256(
         features.tobytes() + data.y.tobytes() + data.treatment.tobytes()

@@ -5,7 +5,7 @@ import datetime
 import os
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -26,7 +26,7 @@ class HostGroup:
                 "distributed is True, but there is no process group; start this with torchrun, "
                 "and call torch.distributed.init_process_group() first"
             )
-        self._group: Any = dist.new_group(backend="gloo", timeout=_TIMEOUT)
+        self._group = cast(dist.ProcessGroup, dist.new_group(backend="gloo", timeout=_TIMEOUT))
         self.rank = dist.get_rank(self._group)
         self.size = dist.get_world_size(self._group)
 
