@@ -6,6 +6,7 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def moments_after_a_step(ranks, batch):
 
 
 def on_each_rank(rank, folder):
-    from milift_fast._network import batches, checkpoint, shards
+    from milift_fast._network import batches, checkpoint, fitting, shards
 
     # Unequal shares, and one rank has control rows only.
     own = ((DATA.treatment == 0) & (DATA.X[:, 0] > 0)) == rank
@@ -82,6 +83,9 @@ def on_each_rank(rank, folder):
         return model.fit_file(folder / "rows.parquet", "y", "t", distributed=True, **saving)
 
     found["unbroken"], step = fit(), CoreStepper._step
+    # To torch this is the CPU, but to the trainer it is another device.
+    with mock.patch.object(fitting, "checked_device", lambda _: "cpu:0"):
+        found["in torch"] = fit()
 
     def interrupted(self, part, batch, number):
         if number == 30:
@@ -131,6 +135,12 @@ def test_a_step_of_two_ranks_is_one_step_on_the_rows_of_both(found):
         assert [vector.tolist() for vector in own["mean"]] == [[0.5, 2], [2]]
         for number, moments in own["moments"].items():
             np.testing.assert_allclose(moments["exp_avg"], alone[number]["exp_avg"], atol=1e-7)
+
+
+def test_ranks_train_alike_in_torch_and_in_the_core(found):
+    in_torch, in_the_core = (found[0][name].predict(NEW.X) for name in ("in torch", "unbroken"))
+    assert not np.array_equal(in_torch, in_the_core)
+    np.testing.assert_allclose(in_torch, in_the_core, atol=1e-4)
 
 
 def test_two_ranks_stop_early_and_learn_as_much_as_one(found):

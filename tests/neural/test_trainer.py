@@ -8,7 +8,7 @@ import torch
 import milift_fast as mf
 from milift_fast._data import stratified_split, table_and_rows
 from milift_fast._models import Recipe, Settings
-from milift_fast._network import training
+from milift_fast._network import fitting, training
 from milift_fast._network.encoded_rows import EncodedRows
 from milift_fast._network.feed import Feed
 from milift_fast._network.preparation import prepare
@@ -122,3 +122,21 @@ def test_default_fits_in_threads_equal_those_made_alone_and_leave_global_state_a
     assert not np.array_equal(alone[0], alone[1])
     assert pickle.dumps(np.random.get_state()) == before[0]  # noqa: NPY002
     assert torch.equal(torch.get_rng_state(), before[1])
+
+
+@pytest.mark.parametrize("n_treated", [1, 3])
+def test_a_default_fit_on_another_device_equals_the_core_s(monkeypatch, n_treated):
+    arm = np.arange(3_000) % (n_treated + 1)
+
+    def fit():
+        model = mf.UpliftEstimator(control=0, max_steps=40, random_state=0)
+        return model.fit(DATA.X, DATA.y, arm)
+
+    in_the_core = fit()
+    # To torch this is the CPU, but to the trainer it is another device.
+    monkeypatch.setattr(fitting, "checked_device", lambda _: "cpu:0")
+    monkeypatch.delattr(training, "CoreStepper")
+    in_torch = fit()
+    expected = in_the_core.history_.validation_loss
+    assert in_torch.history_.validation_loss == pytest.approx(expected, abs=1e-5)
+    np.testing.assert_allclose(in_torch.predict(DATA.X), in_the_core.predict(DATA.X), atol=1e-4)

@@ -19,7 +19,8 @@ def bag_loss(treated: Tensor, control: Tensor, call: Call, warn: Callable[[], No
     is_in_core = treated.is_cpu and not torch.compiler.is_compiling()
     if call.is_auto and not is_in_core:
         factor = operators.auto_factor(call, treated.dtype)
-        return bag_loss(treated, control, Call(*call[:5]), warn) * factor
+        unweighted = Call(call.batch, call.bag_size, call.scale, call.from_logits, call.order)
+        return bag_loss(treated, control, unweighted, warn) * factor
     if torch.compiler.is_compiling():
         run = rust.compiled_bag_loss if treated.is_cpu else operators.bag_loss
         return run(treated, control, call)
