@@ -120,9 +120,6 @@ class Outputs:
         cls, n_arms: int, is_binary: bool, calibration: Sequence[Any], scaling: tuple[float, ...]
     ) -> Outputs: ...
     def of(self, raw: _Singles) -> _Floats: ...
-    def uplift_of_record(
-        self, encoder: Encoder, members: Members, record: dict[Any, Any]
-    ) -> list[float] | None: ...
 
 @final
 class Trees:

@@ -1,4 +1,5 @@
 import datetime
+import inspect
 import json
 import pickle
 import subprocess
@@ -13,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import milift_fast as mf
+from milift_fast._models import complete_options
 from milift_fast._models.storage import _FORMAT
 from tests.estimator.tables import quick, untidy
 
@@ -72,6 +74,36 @@ def test_a_user_s_changes_to_the_module_show_in_predictions():
     model = quick(max_steps=40).fit(X, Y, TREATMENT)
     model.network_.effect.register_forward_hook(lambda *hooked: hooked[-1] + 1)
     assert (model.predict(X) > model.to_predictor().predict(X)).all()
+
+
+def test_asking_for_the_module_moves_no_prediction_and_a_refit_drops_it():
+    model = quick(max_steps=40).fit(X, Y, TREATMENT)
+    before = model.predict(X)
+    module = model.network_
+    assert model.network_ is module
+    np.testing.assert_array_equal(model.predict(X), before)
+    assert model.fit(X, Y, TREATMENT).network_ is not module
+
+
+def test_the_ensemble_s_options_are_its_module_s_defaults():
+    parameters = inspect.signature(mf.nn.Ensemble).parameters
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
+    assert complete_options("ensemble", None).items() <= defaults.items()
+
+
+def test_the_default_estimator_loads_torch_only_for_its_module(tmp_path):
+    code = """
+import pickle, sys
+import milift_fast as mf
+data = mf.datasets.simulate_campaign(600)
+mf.UpliftEstimator(max_steps=5).fit(data.X, data.y, data.treatment).save(sys.argv[1])
+model = pickle.loads(pickle.dumps(mf.UpliftEstimator.load(sys.argv[1])))
+model.score(data.X, data.y, data.treatment)
+print({"torch", "sklearn.ensemble", "sklearn.linear_model", "sklearn.pipeline"} & set(sys.modules))
+print(type(model.network_).__name__)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"], text=True)
+    assert printed.split() == ["set()", "Ensemble"]
 
 
 def answer(function, *arguments):
@@ -155,10 +187,17 @@ def places(value, path=()):
             yield from places(value[key], (*path, key))
 
 
+@pytest.mark.parametrize("name", ["ensemble", "stack", "mailing"])
 @settings(max_examples=400)
 @given(st.data())
-def test_a_forged_file_with_a_true_checksum_never_panics(plain, data):
-    stored, tensors, _ = _FORMAT.from_bytes(plain._content, "", lambda *parts: parts)
+def test_a_forged_file_with_a_true_checksum_never_panics(plain, name, data):
+    if name == "ensemble":
+        content = plain._content
+        rows = records(X[PLAIN][:3])
+    else:
+        content = (RELEASED.with_name("models_v3") / f"{name}.safetensors").read_bytes()
+        rows = [{"a": 1.0, "plan": "plus"}]
+    stored, tensors, _ = _FORMAT.from_bytes(content, "", lambda *parts: parts)
     if data.draw(st.booleans()):
         *parents, last = data.draw(st.sampled_from(list(places(stored))[1:]))
         holder = stored
@@ -169,13 +208,17 @@ def test_a_forged_file_with_a_true_checksum_never_panics(plain, data):
         name = data.draw(st.sampled_from(sorted(tensors)))
         changes = [np.ravel, np.transpose, np.negative, np.flip, np.float64, np.zeros_like]
         changes += [lambda a: np.atleast_1d(a)[1:], lambda a: np.atleast_1d(a)[..., :0]]
-        changes += [lambda a: a + 2**40, lambda a: np.full(a.shape, np.nan, np.float32)]
+        changes += [
+            lambda a: a + np.int64(2**40),
+            lambda a: a + 1,
+            lambda a: np.full(a.shape, np.nan, np.float32),
+        ]
         tensors[name] = data.draw(st.sampled_from(changes))(tensors[name])
     try:
         predictor = mf.Predictor(_FORMAT.to_bytes(stored, tensors))
     except ValueError as error:
         refusal = str(error)
     else:  # a panic is no `TypeError` or `ValueError`
-        rows, refusal = records(X[PLAIN][:3]), "damaged"
+        refusal = "damaged"
         assert answer(predictor.predict_one, rows[0]) or answer(predictor.predict, rows)
     assert "damaged" in refusal

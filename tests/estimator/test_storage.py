@@ -37,6 +37,13 @@ def test_a_loaded_model_is_the_same_model(tmp_path, architecture, scale):
     assert torch.equal(torch.get_rng_state(), random_state)
 
 
+def test_a_predictor_s_file_opens_as_an_estimator(tmp_path):
+    model = quick(random_state=np.random.RandomState(0)).fit(X, Y, TREATMENT)
+    model.to_predictor().save(tmp_path / "model")
+    loaded = mf.UpliftEstimator.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.fit(X, Y, TREATMENT).predict(X), model.predict(X))
+
+
 def test_an_unfitted_estimator_pickles():
     assert pickle.loads(pickle.dumps(quick())).get_params() == quick().get_params()
 
@@ -58,8 +65,8 @@ def test_damaged_files_are_refused(saved):
 
 
 def test_a_newer_file_is_refused(saved):
-    saved.write_bytes(saved.read_bytes().replace(b'"milift_format":"2"', b'"milift_format":"3"'))
-    with pytest.raises(ValueError, match="format 3, newer than 2; upgrade"):
+    saved.write_bytes(saved.read_bytes().replace(b'"milift_format":"3"', b'"milift_format":"4"'))
+    with pytest.raises(ValueError, match="format 4, newer than 3; upgrade"):
         mf.UpliftEstimator.load(saved)
 
 

@@ -1,9 +1,15 @@
-"""A fitted model: its predictions and its file. The default network needs no torch here."""
+"""A fitted model, made of parts: its predictions and its file. It needs only NumPy and the core."""
 
-from .ensemble import ensemble_kernel, kernel_parameters, members_of, runs_in_core, tensors_of
+from .ensemble import ensemble_kernel, members_of
 from .envelope import FileFormat
+from .formula import Formula, evaluated
 from .importance import permutation_importance
-from .model import Calibration, Model, Scaling, raw_predictor
-from .predictor import Predictor, load, model_of, predictor_of
+from .inputs import Inputs, View
+from .linear import Linear
+from .model import Mailing, Model, network_model, with_module
+from .networks import Calibration, Scaling
+from .predictor import Predictor, load, load_network, model_of, predictor_of
 from .recipe import NETWORKS, History, Recipe, Settings, complete_options
-from .storage import model_from_bytes, model_to_bytes, network_model
+from .storage import model_to_bytes, plain_parameters, save_model
+from .trees import Trees
+from .user_object import UserObject, blamed, require_finite

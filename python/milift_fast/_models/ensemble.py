@@ -1,7 +1,6 @@
 """The default network's tensors, as the core takes them."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -13,23 +12,9 @@ Tensors = Mapping[str, Array]
 _TOWERS = "baseline", "effect"
 
 
-def runs_in_core(network: Any) -> bool:
-    """Of a torch module. Its own `forward` runs on other devices, or if a user has altered it."""
-    if not (hasattr(network, "ramps") and network.share.is_cpu and network.share.itemsize == 4):
-        return False
-    return network.baseline.scale == 1 and not any(
-        part._forward_hooks or part._forward_pre_hooks or "forward" in vars(part)
-        for part in network.modules()
-    )
-
-
-def tensors_of(network: Any) -> dict[str, Array]:
-    """On the CPU, these share the module's memory."""
-    return {name: tensor.numpy(force=True) for name, tensor in network.state_dict().items()}
-
-
 def ensemble_kernel(tensors: Tensors, effect_scale: float) -> _core.Ensemble:
-    ramps = _core.Ramps(*(tensors[f"ramps.{name}"] for name in ("source", "low", "high")))
+    """All of the ensemble that training leaves alone."""
+    ramps = _core.Ramps(tensors["ramps.source"], tensors["ramps.low"], tensors["ramps.high"])
     towers = [
         (
             [bias.shape[1] for bias in _listed(tensors, f"{tower}.biases")],
@@ -42,7 +27,7 @@ def ensemble_kernel(tensors: Tensors, effect_scale: float) -> _core.Ensemble:
     return _core.Ensemble(ramps, tensors["ramps.mean"], towers, tensors["share"].ravel().tolist())
 
 
-def kernel_parameters(tensors: Tensors) -> list[Array]:
+def _parameters(tensors: Tensors) -> list[Array]:
     """In the order of the module's `parameters()`. A first layer is copied unless ramp-major."""
     return [
         np.ascontiguousarray(parameter)
@@ -57,9 +42,10 @@ def kernel_parameters(tensors: Tensors) -> list[Array]:
 
 
 def members_of(tensors: Tensors, effect_scale: float) -> _core.Members:
-    return ensemble_kernel(tensors, effect_scale).members(kernel_parameters(tensors))
+    """What predicts with these weights, of which it takes a copy."""
+    return ensemble_kernel(tensors, effect_scale).members(_parameters(tensors))
 
 
 def _listed(tensors: Tensors, name: str) -> list[Array]:
     count = sum(key.startswith(f"{name}.") for key in tensors)
-    return [tensors[f"{name}.{at}"] for at in range(count)]
+    return [tensors[f"{name}.{layer}"] for layer in range(count)]

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from .._inputs import Array
 
@@ -20,6 +18,8 @@ class FileFormat(NamedTuple):
     remedy: str  # for a damaged file
 
     def to_bytes(self, description: Any, tensors: dict[str, Array]) -> bytes:
+        import safetensors.numpy
+
         text = json.dumps(description, default=lambda value: np.asarray(value).tolist())
         tensors = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
         header = {"milift_format": str(self.version), self.kind: text}
@@ -28,6 +28,9 @@ class FileFormat(NamedTuple):
     def from_bytes(
         self, content: bytes, source: str, build: Callable[[Any, dict[str, Array], int], _Opened]
     ) -> _Opened:
+        """What `build` makes of the JSON, the tensors and the version. Its errors mean damage."""
+        import safetensors.numpy
+
         try:
             tensors = safetensors.numpy.load(content)
             # The library reads the header of a path only, and has just checked this one's length.

@@ -1,8 +1,9 @@
-"""A fitted network, with all that it needs to score a raw table."""
+"""A fitted model: an encoder and weighted parts, with all that it needs to score a raw table."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,47 +12,59 @@ from .. import _core
 from .._checks import Findings, drift_findings
 from .._data import Encoder, Table, higher_is_better, per_arm
 from .._inputs import Array
-from .ensemble import members_of, runs_in_core, tensors_of
+from .._results import Floats
+from .formula import Formula, Part, evaluated, parts_of
+from .inputs import Inputs
+from .networks import Calibration, Network, Scaling, TorchNetwork
 from .recipe import History, Recipe
+from .user_object import UserObject
 
-_PREDICTION_CELLS = 2**21
-
-
-class Scaling(NamedTuple):
-    """The network learns `(y - centre) / spread`."""
-
-    centre: float = 0.0
-    spread: float = 1.0
+_PREDICTION_CELLS = 2**21  # of one batch of encoded rows
 
 
-class Calibration(NamedTuple):
-    """Turns a predicted effect into `average + slope * (effect - centre)`."""
+class Mailing(NamedTuple):
+    """The parts of `amount` read the chance of responding too, as their last input."""
 
-    average: float
-    slope: float
-    centre: float
-    share: float  # of the rows in this arm
+    chance: Formula
+    amount: Formula
+    can_be_negative: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
-    """It knows only outcomes of which more is better."""
+    """It knows only outcomes of which more is better.
 
-    recipe: Recipe
+    Attributes:
+        name: A network's architecture, or the class of the learner that fitted it.
+        encoder: Knows the columns and their training distribution. A part may encode them anew.
+        outcome: `"binary"` or `"real"`.
+        effects: The CATE of each treated arm. Its weights and constant hold the calibration.
+        outcomes: The outcome in each treated arm and then in the control, if the learner has them.
+        mailing: In place of `effects`, for a mailing with no control group.
+        labels: As in `Rows`.
+        findings: Of the training rows.
+        provenance: What `milift fit` knows of the training file.
+        parameters: Of the estimator that fitted it, as JSON can hold them.
+    """
+
+    name: str
     encoder: Encoder
-    scaling: Scaling
-    outcome: str  # "binary" or "real"
-    network: Any  # a torch module, or the ensemble's `_core.Members` where torch is not wanted
-    history: History
-    calibration: tuple[Calibration, ...] = ()  # for each treated arm, or none
-    provenance: dict[str, Any] | None = None  # what `milift fit` knows of the training file
-    findings: Findings = field(default_factory=Findings)  # of the training rows
-    labels: tuple[Any, ...] | None = None  # as in `Rows`
-    parameters: dict[str, Any] = field(default_factory=dict)  # of the estimator that fitted it
+    outcome: str
+    effects: tuple[Formula, ...] = ()
+    outcomes: tuple[Formula, ...] = ()
+    mailing: Mailing | None = None
+    labels: tuple[Any, ...] | None = None
+    findings: Findings = field(default_factory=Findings)
+    provenance: dict[str, Any] | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
 
     @property
     def is_binary(self) -> bool:
         return self.outcome == "binary"
+
+    @property
+    def is_mailing(self) -> bool:
+        return self.mailing is not None
 
     @property
     def lower_is_better(self) -> bool:
@@ -59,60 +72,170 @@ class Model:
         return bool((self.provenance or {}).get("options", {}).get("lower_is_better"))
 
     @property
-    def needs_torch(self) -> bool:
-        return not isinstance(self.network, _core.Members)
-
-    @property
     def arms(self) -> tuple[Any, ...]:
         return self.labels[1:] if self.labels else (1,)
 
     @cached_property
-    def outputs(self) -> _core.Outputs:
-        return _core.Outputs(len(self.arms) + 1, self.is_binary, self.calibration, self.scaling)
+    def parts(self) -> list[Part]:
+        of_mailing = (self.mailing.chance, self.mailing.amount) if self.mailing else ()
+        return parts_of([*self.effects, *self.outcomes, *of_mailing])
 
-    def uplift(self, table: Table) -> Array:
-        return _uplift(self._outcomes(table))
+    @cached_property
+    def encoders(self) -> dict[int, Encoder]:
+        """Each encoder once, by its `id`. The model's own is the first."""
+        every = [self.encoder, *(part.encoder for part in self.parts)]
+        return {id(encoder): encoder for encoder in every}
 
-    def uplift_of_encoded(self, x: Array) -> Array:
-        return _uplift(self._of_raw(raw_predictor(self.network)(x)))
+    @property
+    def needs_torch(self) -> bool:
+        return any(isinstance(part, TorchNetwork) for part in self.parts)
+
+    @property
+    def user_objects(self) -> list[Any]:
+        """The fitted objects of other libraries in it, which no file can hold."""
+        return [part.fitted for part in self.parts if isinstance(part, UserObject)]
+
+    @property
+    def recipe(self) -> Recipe:
+        """Of a model that is one network."""
+        return _network_of(self).recipe
+
+    @property
+    def history(self) -> History:
+        """Of a model that is one network."""
+        return _network_of(self).history
+
+    def uplift(self, table: Table, X: Any = None) -> Floats:
+        """Each row's CATE, with a column for each of several arms; or a mailing's revenue.
+
+        `X` is what `table` was read from, if a user's pipeline should get that as it came.
+        """
+        if self.mailing:
+            chance, amount = self.mailing_forecast(table)
+            return chance * amount
+        return per_arm(self._values(self.effects, table, X))
 
     def uplift_of_record(self, record: Any) -> float | list[float]:
         if not isinstance(record, Mapping):
             raise TypeError(f"record is a {type(record).__name__}; pass a dict by column name")
         uplifts = None
-        if isinstance(self.network, _core.Members) and isinstance(record, dict):
-            uplifts = self.outputs.uplift_of_record(self.encoder.kernel, self.network, record)
-        uplifts = uplifts or self.uplift(Table([record])).ravel().tolist()
+        if self._record_scorer and isinstance(record, dict):
+            uplifts = self._record_scorer.predict(record)
+        if uplifts is None:
+            uplifts = self.uplift(Table([record]), [record]).ravel().tolist()
         return uplifts if len(uplifts) > 1 else uplifts[0]
+
+    def recorded_outcomes(self, table: Table, X: Any = None) -> tuple[Array, Array]:
+        """Each row's expected outcome if treated, and if not, in the direction it was recorded."""
+        if not self.outcomes:
+            raise TypeError(
+                f"a {self.name} has no outcome for each arm; use predict, or fit a network, an "
+                "SLearner or a TLearner"
+            )
+        outcomes = self._values(self.outcomes, table, X)
+        outcomes = higher_is_better(outcomes, self.lower_is_better, self.is_binary)
+        return per_arm(outcomes[:, :-1]).copy(), outcomes[:, -1].copy()
+
+    def mailing_forecast(self, table: Table) -> tuple[Floats, Floats]:
+        """Each row's chance of responding, and its expected amount if it does."""
+        if not self.mailing:
+            raise TypeError(
+                "this model predicts a treatment's effect, and not a mailing's response; fit one "
+                "with milift mail or mf.cost.DirectDecision"
+            )
+        chance = np.empty(table.n_rows)
+        amount = np.empty(table.n_rows)
+        for inputs in self._batches(table):
+            chance[inputs.rows] = evaluated([self.mailing.chance], inputs)[:, 0]
+            with_chance = replace(inputs, last_input=chance[inputs.rows])
+            amount[inputs.rows] = evaluated([self.mailing.amount], with_chance)[:, 0]
+        return chance, amount if self.mailing.can_be_negative else np.maximum(amount, 0)
 
     def drift(self, table: Table) -> Findings:
         return Findings(drift_findings(self.encoder, table))
 
-    def recorded_outcomes(self, table: Table) -> tuple[Array, Array]:
-        outcomes = higher_is_better(self._outcomes(table), self.lower_is_better, self.is_binary)
-        return per_arm(outcomes[:, :-1]).copy(), outcomes[:, -1].copy()
+    def _values(self, formulas: Sequence[Formula], table: Table, X: Any) -> Floats:
+        values = np.empty((table.n_rows, len(formulas)))
+        for inputs in self._batches(table, X):
+            values[inputs.rows] = evaluated(formulas, inputs)
+        return values
 
-    def _outcomes(self, table: Table) -> Array:
-        """Each row's in every treated arm, and then in the control. Rows are encoded in batches."""
-        step, raw = max(_PREDICTION_CELLS // self.encoder.width, 1), raw_predictor(self.network)
-        outcomes = np.empty((table.n_rows, len(self.arms) + 1))
+    def _batches(self, table: Table, X: Any = None) -> Iterator[Inputs]:
+        """Rows are encoded a few at a time, but a user's object gets them all at once."""
+        self.encoder.names_in(table)  # a model that is only a constant would read no column
+        if self.user_objects:
+            yield Inputs(table, self.encoder, X)
+            return
+        step = max(_PREDICTION_CELLS // max(self.encoder.width, len(self.parts)), 1)
         for start in range(0, max(table.n_rows, 1), step):
-            rows = slice(start, start + step)
-            outcomes[rows] = self._of_raw(raw(self.encoder.encode(table, rows)))
-        return outcomes
+            yield Inputs(table, self.encoder, rows=slice(start, start + step))
 
-    def _of_raw(self, raw: Array) -> Array:
-        return self.outputs.of(raw).reshape(-1, len(self.arms) + 1)
+    @cached_property
+    def _record_scorer(self) -> _core.RecordScorer | None:
+        if self.mailing or any(part.kernel is None for part in self.parts):
+            return None
+        starts = accumulate((part.n_outputs for part in self.parts), initial=0)
+        start_of = dict(zip(self.parts, starts, strict=False))
+
+        def numbered_terms(formula: Formula) -> list[tuple[float, list[int]]]:
+            return [
+                (term.weight, [start_of[part] + column for part, column in term.factors])
+                for term in formula.terms
+            ]
+
+        encoder_ids = list(self.encoders)
+        return _core.RecordScorer(
+            encoders=[encoder.kernel for encoder in self.encoders.values()],
+            parts=[(encoder_ids.index(id(part.encoder)), part.kernel) for part in self.parts],
+            formulas=[(effect.constant, numbered_terms(effect)) for effect in self.effects],
+        )
 
 
-def _uplift(outcomes: Array) -> Array:
-    return per_arm(outcomes[:, :-1] - outcomes[:, -1:])
+def network_model(
+    *,
+    recipe: Recipe,
+    encoder: Encoder,
+    scaling: Scaling,
+    outcome: str,
+    tensors: dict[str, Array],
+    history: History,
+    calibration: tuple[Calibration, ...] = (),
+    labels: tuple[Any, ...] | None = None,
+    findings: Findings | None = None,
+    device: Any = "cpu",
+) -> Model:
+    """The model of a trained network, whose `tensors` are named as in its torch `state_dict`."""
+    network = Network(encoder, recipe, outcome, scaling, calibration, history)
+    model = Model(
+        name=recipe.architecture,
+        encoder=encoder,
+        outcome=outcome,
+        labels=labels,
+        findings=findings or Findings(),
+    )
+    return _with_network(model, network.with_weights(tensors, device))
 
 
-def raw_predictor(network: Any) -> Callable[[Array], Array]:
-    """From encoded rows to logits or scaled amounts: each row's treated arms, then its control."""
-    if isinstance(network, _core.Members):
-        return network.mean
-    if runs_in_core(network):  # read anew each time, since users may change a module's weights
-        return members_of(tensors_of(network), network.effect.scale).mean
-    return network.raw_predictions  # type: ignore[no-any-return]
+def with_module(model: Model, device: Any = None) -> tuple[Model, Any]:
+    """The same network, run by a torch module, and that module. By default it keeps its device."""
+    network = _network_of(model)
+    if device is not None or not isinstance(network, TorchNetwork):
+        network = network.in_torch(device or "cpu")
+    return _with_network(model, network), network.module
+
+
+def is_one_network(model: Model) -> bool:
+    return bool(model.outcomes) and len(model.parts) == 1 and isinstance(model.parts[0], Network)
+
+
+def _network_of(model: Model) -> Network:
+    network = model.parts[0] if is_one_network(model) else None
+    if not isinstance(network, Network):
+        raise TypeError(f"this model is a {model.name}, and not one network")
+    return network
+
+
+def _with_network(model: Model, network: Network) -> Model:
+    *treated, control = (Formula.of(network, arm) for arm in range(network.n_outputs))
+    effects = tuple(outcome - control for outcome in treated)
+    return replace(model, effects=effects, outcomes=(*treated, control))

@@ -1,6 +1,6 @@
-"""A saved model, for scoring only."""
+"""A model's public face, for scoring only."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,9 @@ import numpy as np
 
 from .._checks import Findings
 from .._data import Table
-from .._files import write_atomically
 from .._results import Floats
-from .model import Model
-from .storage import model_from_bytes, model_to_bytes
+from .model import Model, is_one_network
+from .storage import model_from_bytes, model_to_bytes, save_model
 
 
 class Predictor:
@@ -26,23 +25,30 @@ class Predictor:
 
     __module__ = "milift_fast"
 
-    def __init__(self, content: bytes, source: str = "this model") -> None:
+    def __init__(
+        self, content: bytes, source: str = "this model", user_objects: Sequence[Any] = ()
+    ) -> None:
         """`content` is a model file's, and `source` is what errors call it."""
-        self._content, (self._model, _) = content, model_from_bytes(content, source)
+        self._content = content
+        self._model = model_from_bytes(content, source, user_objects)
         self.feature_names = tuple(self._model.encoder.names)
-        self.arms, self.lower_is_better = self._model.arms, self._model.lower_is_better
+        self.arms = self._model.arms
+        self.lower_is_better = self._model.lower_is_better
 
     def predict(self, X: Any) -> Floats:
-        """Each row's uplift. `X` is a table, a matrix, a list of dicts or one dict."""
-        return self._model.uplift(self._table(X))
+        """Each row's uplift, or its expected revenue if the model is a mailing's.
+
+        `X` is a table, a matrix, a list of dicts or one dict.
+        """
+        return self._model.uplift(self._table(X), X)
 
     def predict_outcomes(self, X: Any) -> tuple[Floats, Floats]:
-        """Each row's expected outcome in both arms.
+        """Each row's expected outcome in both arms, from a network, an S- or a T-learner.
 
         Returns:
             `(treated, control)`: probabilities or amounts, as they were recorded.
         """
-        return self._model.recorded_outcomes(self._table(X))
+        return self._model.recorded_outcomes(self._table(X), X)
 
     def predict_one(self, record: Mapping[str, Any]) -> float | list[float]:
         """One row's uplift, from a dict by column name. Give a missing value as `None`."""
@@ -53,35 +59,57 @@ class Predictor:
         return self._model.drift(self._table(X))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the whole model to one file, atomically."""
-        write_atomically(Path(path).expanduser(), self._content)
+        """Write the whole model to one file, atomically. One that holds your own model pickles."""
+        save_model(self._model, path, self._content)
 
     def _table(self, X: Any) -> Table:
         if isinstance(X, list) and not X:  # no records, so nothing names the columns
             return Table([dict.fromkeys(self.feature_names)]).take(np.arange(0))
         return Table(X)
 
+    def __milift_model__(self) -> Model:
+        return self._model
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Predictor, (self._content,)
+        return Predictor, (self._content, "this pickled model", self._model.user_objects)
 
     def __repr__(self) -> str:
-        return f"<Predictor: {self._model.recipe.architecture}, {len(self.feature_names)} features>"
+        return f"<Predictor: {self._model.name}, {len(self.feature_names)} features>"
 
 
 def load(path: str | PathLike[str]) -> Predictor:
-    """Opens a model that `UpliftEstimator.save` or `milift fit` wrote. No code in it is run.
+    """The model in a file that any `save`, `milift fit` or `milift mail` wrote. No code is run.
 
-    The default network needs only NumPy and safetensors. The paper's networks load torch.
+    It needs only NumPy and safetensors, unless it holds one of the paper's networks, in torch.
     """
     return Predictor(Path(path).expanduser().read_bytes(), str(path))
 
 
+def load_network(path: str | PathLike[str]) -> Model:
+    """The model in this file, which must be one network."""
+    model = model_of(path)
+    if not is_one_network(model):
+        raise ValueError(f"{path} holds a {model.name}, and not a network; open it with mf.load")
+    return model
+
+
 def predictor_of(model: Model) -> Predictor:
-    """The public face of a model."""
-    return Predictor(model_to_bytes(model, model.parameters))
+    """What `load` would give for this model's file."""
+    return Predictor(model_to_bytes(model), user_objects=model.user_objects)
 
 
 def model_of(fitted: Any) -> Model:
-    """The model inside a `Predictor` or a fitted estimator, or in the file at this path."""
+    """The model inside a `Predictor` or a fitted estimator, or in the file at this path.
+
+    Those that hold one have a method `__milift_model__`, which gives `None` before a fit.
+    """
     holder = load(fitted) if isinstance(fitted, str | PathLike) else fitted
-    return holder._model
+    if not hasattr(type(holder), "__milift_model__"):
+        raise TypeError(
+            f"model is a {type(holder).__name__}; pass what mf.load returns, a model file's path, "
+            "or a fitted UpliftEstimator, learner or DirectDecision"
+        )
+    model: Model | None = holder.__milift_model__()
+    if model is None:
+        raise TypeError(f"this {type(holder).__name__} is not fitted; call its fit first")
+    return model

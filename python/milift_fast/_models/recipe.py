@@ -41,7 +41,7 @@ class Settings:
 class History:
     """One entry per check of the validation rows. `best_step` is where the weights come from."""
 
-    __module__ = "milift_fast._training.settings"
+    __module__ = "milift_fast._migrations"
 
     step: list[int] = field(default_factory=list)
     training_loss: list[float] = field(default_factory=list)
@@ -72,20 +72,21 @@ class Recipe:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Recipe":
-        widths, settings = tuple(data["d_hidden"]), Settings(**data["settings"])
-        return dataclasses.replace(cls(**data), d_hidden=widths, settings=settings)
+        return dataclasses.replace(
+            cls(**data), d_hidden=tuple(data["d_hidden"]), settings=Settings(**data["settings"])
+        )
 
     def with_settings(self, **changes: Any) -> "Recipe":
         return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **changes))
 
     def build(self, d_in: int, outcome: Any) -> "Network":
+        """A new torch module of this architecture."""
         from ..nn import ArmByArm
 
-        kind, sizes = (
-            _network_class(self.architecture),
-            {"d_hidden": self.d_hidden, "outcome": outcome},
+        kind = _network_class(self.architecture)
+        options: dict[str, Any] = dict(
+            self.network_options, d_hidden=self.d_hidden, outcome=outcome
         )
-        options: dict[str, Any] = self.network_options | sizes
         if self.architecture == "ensemble":
             options |= {"knots": self.knots, "n_treated": self.n_treated}
             return kind(d_in, **options)

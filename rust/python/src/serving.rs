@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use milift_core::encoding::{self, Coding, Reader};
-use milift_core::ensemble::{self, Inputs};
+use milift_core::ensemble;
 use numpy::ndarray::{ArrayView1, s};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
 
 use crate::convert::raise;
-use crate::ensemble::{Flat, Members};
+use crate::ensemble::Flat;
 
 /// The attributes of `NumberCoding` or `LabelCoding`.
 #[derive(FromPyObject)]
@@ -183,29 +183,5 @@ impl Outputs {
             .detach(|| self.0.of(raw))
             .map_err(raise)?
             .into_pyarray(py))
-    }
-
-    /// A record's uplift for each treated arm, or `None` if it needs the path of tables.
-    fn uplift_of_record(
-        &self,
-        encoder: &Encoder,
-        members: &Members,
-        record: &Bound<PyDict>,
-    ) -> PyResult<Option<Vec<f64>>> {
-        let Some(row) = encoder.record(record) else {
-            return Ok(None);
-        };
-        let x = Inputs {
-            values: &row,
-            width: row.len(),
-        };
-        let outcomes = members
-            .0
-            .mean(x)
-            .and_then(|raw| self.0.of(&raw))
-            .map_err(raise)?;
-        Ok(outcomes
-            .split_last()
-            .map(|(control, treated)| treated.iter().map(|arm| arm - control).collect()))
     }
 }

@@ -1,0 +1,37 @@
+"""A linear or logistic regression on encoded rows, served by the core."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from .. import _core
+from .._data import Encoder
+from .._results import Floats
+from .formula import Stored
+from .inputs import Inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Gives `intercept + x @ coefficients`, or with `is_logistic` its sigmoid."""
+
+    encoder: Encoder
+    coefficients: Floats
+    intercept: float
+    is_logistic: bool
+
+    n_outputs = 1
+
+    @cached_property
+    def kernel(self) -> _core.Linear:
+        return _core.Linear(self.coefficients, self.intercept, self.is_logistic)
+
+    def predict(self, inputs: Inputs) -> Floats:
+        return self.kernel.predict(inputs.encoded(self.encoder))[:, None]
+
+    def stored(self) -> Stored:
+        description = {"intercept": self.intercept, "is_logistic": self.is_logistic}
+        return Stored("linear", description, {"coefficients": self.coefficients})
+
+    @classmethod
+    def restored(cls, encoder: Encoder, stored: Stored) -> "Linear":
+        return cls(encoder, stored.tensors["coefficients"], **stored.description)
