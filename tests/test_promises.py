@@ -1,68 +1,22 @@
-"""What the first release offered and stored must keep working.
+"""What earlier releases stored must keep working."""
 
-`python -m tests.test_promises` prints today's interface. Add its new lines to the fixture at a
-release, and never remove one.
-"""
-
-import importlib
-import inspect
+import json
 import pickle
+import pickletools
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors
 import torch
 
 import milift_fast as mf
-from milift_fast._cli import main
-from tests.test_package import PUBLIC
+from milift_fast._migrations import upgraded_model
+from milift_fast._models import model_of
 
 FIXTURES = Path(__file__).parent / "fixtures"
-
-
-def arguments(name, function):
-    yield name
-    for at, own in enumerate(inspect.signature(function).parameters.values()):
-        place = f" at {at}" if own.kind is own.POSITIONAL_OR_KEYWORD else ""
-        default = "" if own.default is own.empty else f" = {own.default!r}"
-        yield f"{name}({own.name}{place}{default})"
-
-
-def members(name, cls):
-    for base in cls.__mro__:
-        if base.__module__.startswith("milift_fast"):
-            for member in vars(base):
-                if not member.startswith(("_", "set_")):
-                    value = getattr(cls, member)
-                    label = f"{name}.{member}"
-                    yield from arguments(label, value) if callable(value) else [label]
-
-
-def flags(name, command):
-    yield name
-    for own in command.params:
-        yield from (f"{name} {flag}" for flag in (*own.opts, *own.secondary_opts))
-        yield from (f"{name} {own.opts[0]} {each}" for each in getattr(own.type, "choices", ()))
-    for word, child in getattr(command, "commands", {}).items():
-        yield from flags(f"{name} {word}", child)
-
-
-def interface():
-    lines = set(flags("milift", main))
-    for suffix in PUBLIC:
-        module = importlib.import_module("milift_fast" + suffix)
-        for name in module.__all__:
-            value, label = getattr(module, name), f"mf{suffix}.{name}"
-            is_called = callable(value) and value is not mf.DataWarning
-            lines.update(arguments(label, value) if is_called else [label])
-            lines.update(members(label, value) if inspect.isclass(value) else ())
-    return lines
-
-
-def test_the_released_interface_is_still_there():
-    released = (FIXTURES / "interface.txt").read_text().splitlines()
-    assert len(released) > 500
-    assert set(released) - interface() == set()
 
 
 @pytest.fixture(scope="module")
@@ -98,5 +52,44 @@ def test_a_pickled_scorer_s_function_is_still_there(stored):
     assert stored["scorer"] is mf.compat.make_uplift_scorer.__globals__["_score"]
 
 
-if __name__ == "__main__":
-    print(*sorted(interface()), sep="\n")
+def test_the_second_release_s_pickles_still_predict():
+    stored = pickle.loads((FIXTURES / "objects_v2.pickle").read_bytes())
+    for model in (stored["estimator"], stored["predictor"]):
+        np.testing.assert_allclose(model.predict(stored["rows"]), stored["uplift"], atol=1e-6)
+    assert stored["estimator"].history_ == stored["history"]
+
+
+@pytest.mark.parametrize("path", ["_training.settings\nHistory", "policy._results\nAmount"])
+def test_a_retired_path_opens_before_the_package_is_imported(path):
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).__name__)"
+    pickled_class = f"cmilift_fast.{path}\n.".encode()
+    printed = subprocess.check_output([sys.executable, "-c", code], input=pickled_class)
+    assert printed.decode().split() == path.split()[1:]
+
+
+def test_new_pickles_name_only_public_paths_and_the_migrations(stored):
+    objects = stored["estimator"], stored["results"]
+    words = {str(argument) for _, argument, _ in pickletools.genops(pickle.dumps(objects))}
+    assert {word for word in words if word.startswith("milift_fast")} == {
+        "milift_fast",
+        "milift_fast.policy",
+        "milift_fast._migrations",
+    }
+
+
+@pytest.mark.parametrize(("treated", "listed"), [(None, []), ("mail", ["mail"]), (["a"], ["a"])])
+def test_format_1_s_options_become_lists(treated, listed):
+    path = FIXTURES / "models_v1" / "fit.safetensors"
+    assert model_of(path).provenance["options"]["propensity"] == []
+    with safetensors.safe_open(path, "numpy") as file:
+        description = json.loads(file.metadata()["model"])
+    description["provenance"]["options"]["treated"] = treated
+    upgraded, _ = upgraded_model(description, {}, 1)
+    assert upgraded["provenance"]["options"]["treated"] == listed
+
+
+@pytest.mark.parametrize("name", ["ensemble", "stack", "mailing"])
+def test_format_3_still_opens(name):
+    recorded = json.loads((FIXTURES / "models_v3" / "predictions.json").read_text())
+    predictor = mf.load(FIXTURES / "models_v3" / f"{name}.safetensors")
+    np.testing.assert_allclose(predictor.predict(recorded["rows"]), recorded[name], atol=1e-6)

@@ -11,8 +11,8 @@ from typing import Any
 
 from .._files import require_writable, write_atomically
 from .._inputs import Array
+from .._migrations import upgraded_checkpoint
 from .._models import FileFormat, Recipe
-from .checkpoint_migration import upgraded_checkpoint
 from .preparation import Prepared
 from .ranks import Ranks
 

@@ -19,7 +19,7 @@ from ..._stats import estimate
 class Amount(Estimate):
     """An `Estimate` of money, which prints its unit."""
 
-    __module__ = "milift_fast.policy._results"
+    __module__ = "milift_fast._migrations"
 
     unit: str
 

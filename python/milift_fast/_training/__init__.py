@@ -1,1 +1,0 @@
-"""Only a path that pickles name."""

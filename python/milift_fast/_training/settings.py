@@ -1,5 +1,0 @@
-"""Pickles name a `history_` by this path."""
-
-from .._models import History
-
-__all__ = ["History"]
