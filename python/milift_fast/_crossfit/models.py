@@ -1,15 +1,10 @@
 """Fits copies of scikit-learn models, with weights, seeds and folds."""
 
-import contextlib
 import inspect
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import check_random_state
 
 from .. import _inputs
 from .._data import stratified_folds
@@ -20,11 +15,15 @@ Seed = int | np.random.RandomState | None
 
 
 def drawn_seed(random_state: Seed) -> int:
+    from sklearn.utils import check_random_state
+
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def fitted(model: Any, x: Array, y: Array, weight: Floats, seed: int) -> Any:
     """A fitted copy. The seed goes to every part of it that has none."""
+    from sklearn import clone, config_context
+
     model = clone(model)
     unseeded = [
         name
@@ -38,17 +37,19 @@ def fitted(model: Any, x: Array, y: Array, weight: Floats, seed: int) -> Any:
         return model.fit(x, y, **weighting)
 
 
-def unwrapped(model: Any) -> Any:
-    """What a search over parameters fits, or else the model itself."""
-    return (
-        unwrapped(model.estimator)
-        if hasattr(model, "refit") and hasattr(model, "estimator")
-        else model
-    )
+def holds_a_pipeline(model: Any) -> bool:
+    """Whether it is one, or has one inside a search, a calibration or another wrapper."""
+    from sklearn.pipeline import Pipeline
+
+    inner = model.get_params().values() if hasattr(model, "get_params") else ()
+    return any(isinstance(candidate, Pipeline) for candidate in (model, *inner))
 
 
 def _weight_argument(model: Any) -> str:
-    model = unwrapped(model)
+    from sklearn.pipeline import Pipeline
+
+    if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search over parameters
+        return _weight_argument(model.estimator)
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         return f"{name}__{_weight_argument(last)}"
@@ -61,33 +62,13 @@ def _weight_argument(model: Any) -> str:
     return "sample_weight"
 
 
-@contextlib.contextmanager
-def blamed(who: str, fold: int | None = None) -> Iterator[None]:
-    """A user's model may raise anything."""
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        where = "" if fold is None else f" on fold {fold + 1}"
-        raise kind(f"{who} failed{where} ({type(error).__name__}): {error}") from error
-
-
-def require_finite(predictions: Array, rows: Array) -> None:
-    if not (is_finite := np.isfinite(predictions).reshape(len(rows), -1).all(1)).all():
-        raise ValueError(
-            f"it predicted NaN or infinity for row {rows[is_finite.argmin()]}; use a model that "
-            "gives every row a number"
-        )
-
-
 def require_probability_model(name: str, model: Any) -> None:
     if isinstance(model, type) or not hasattr(model, "predict_proba"):
         raise TypeError(f"{name} is {model!r}; pass a classifier object that has predict_proba")
 
 
 def chances(model: Any, x: Array) -> Floats:
+    """Each row's probability of the second class."""
     return np.asarray(model.predict_proba(x)[:, 1], np.float64)
 
 
@@ -103,7 +84,6 @@ def out_of_fold_chances(
     """Each row's chance, from a copy that has not seen the row and so cannot know its answer."""
     result = np.empty(len(x))
     for in_fold in folds(responded, _inputs.whole_number("n_folds", n_folds, 2), seed):
-        result[in_fold] = chances(
-            fitted(model, x[~in_fold], responded[~in_fold], weight[~in_fold], seed), x[in_fold]
-        )
+        copy = fitted(model, x[~in_fold], responded[~in_fold], weight[~in_fold], seed)
+        result[in_fold] = chances(copy, x[in_fold])
     return result

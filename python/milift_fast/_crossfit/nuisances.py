@@ -1,5 +1,6 @@
 """Each row's propensities and expected outcomes, from models that have not seen its fold."""
 
+import warnings
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _inputs
-from .._data import GroupDraws, Rows, Table, cross_fitting_folds, row_draws
+from .._data import ALL_ROWS, Encoder, GroupDraws, Rows, Table, cross_fitting_folds, row_draws
 from .._inputs import Array
+from .._models import Inputs
 from .._results import Floats
-from .inputs import Inputs
 from .overlap import clipped, require_overlap
 from .roles import FittedRole, Role
 
@@ -18,19 +19,20 @@ _SHARE_TO_STOP_ON = 0.2
 
 
 class Predictions(NamedTuple):
-    """Both have a column for each arm, from the control's on."""
+    """Propensities and expected outcomes. Both have a column for each arm, from the control on."""
 
     chances: Floats
     outcomes: Floats
 
     def by_arm(self, rows: Rows) -> Floats:
-        """Each row's doubly robust outcome in every arm."""
-        own, found = (np.arange(rows.n_rows), rows.arm.astype(np.intp)), self.outcomes.copy()
-        found[own] += (rows.outcome - self.outcomes[own]) / self.chances[own]
-        return found
+        """Each row's doubly robust (AIPW) outcome in every arm."""
+        observed = np.arange(rows.n_rows), rows.arm.astype(np.intp)
+        scores = self.outcomes.copy()
+        scores[observed] += (rows.outcome - self.outcomes[observed]) / self.chances[observed]
+        return scores
 
     def adjusted(self, rows: Rows) -> Rows:
-        """With this propensity and offset, a weighted difference of arms is doubly robust."""
+        """The rows, with a propensity and an offset that make a difference of arms AIPW."""
         if rows.n_arms > 2:
             offset = (self.chances * self.outcomes).sum(1)
             return replace(rows, propensity=self.chances[:, 1:], offset=offset)
@@ -39,9 +41,26 @@ class Predictions(NamedTuple):
 
 
 class Nuisances:
-    def __init__(self, X: Any, table: Table, rows: Rows, n_folds: int = 5, seed: int = 0) -> None:
-        """`X` is the table as the user gave it, for a pipeline to read."""
-        self.inputs, self.rows, self.seed = Inputs.learnt(X, table, rows), rows, seed
+    """Cross-fits models on an experiment.
+
+    Args:
+        X: The table as the user gave it, for a pipeline to read, or `None`.
+        encoder: By default, one is learnt from these rows.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        table: Table,
+        rows: Rows,
+        n_folds: int = 5,
+        seed: int = 0,
+        *,
+        encoder: Encoder | None = None,
+    ) -> None:
+        self.inputs = Inputs(table, encoder or learnt_encoder(table, rows), X)
+        self.rows = rows
+        self.seed = seed
         self._n_folds = _inputs.whole_number("n_folds", n_folds, 2)
         rows.require_two_groups()
 
@@ -50,51 +69,77 @@ class Nuisances:
         return cross_fitting_folds(self.rows, self._n_folds, self.seed)
 
     def predictions(self) -> Predictions:
-        """By the default models, of data that was not randomised."""
+        """The default models' predictions, for data that was not randomised."""
         return Predictions(self.chances(), self.outcomes())
 
     def chances(self, model: Any = None, *, must_overlap: bool = True) -> Floats:
-        rows, everyone = self.rows, np.ones(self.rows.n_rows, bool)
-        found = self.out_of_fold(Role.of_arms(model, rows.n_arms), rows.arm, everyone)
+        """Each row's clipped propensity for every arm."""
+        rows = self.rows
+        role = Role.of_arms(model, rows.n_arms)
+        propensities = self.out_of_fold(role, rows.arm, np.ones(rows.n_rows, bool))
         if must_overlap:
-            require_overlap(self.inputs.table, rows, found)
-        return clipped(rows, found)
+            require_overlap(self.inputs.table, rows, propensities)
+        return clipped(rows, propensities)
 
     def outcomes(self, model: Any = None, name: str = "outcome_model") -> Floats:
-        rows, role = self.rows, Role.of_outcomes(name, model, self.rows.is_binary)
-        each = (self.out_of_fold(role, rows.outcome, rows.arm == arm) for arm in range(rows.n_arms))
-        return np.column_stack([found[:, -1] for found in each])
+        """Each row's expected outcome in every arm. Errors call the model `name`."""
+        rows = self.rows
+        role = Role.of_outcomes(name, model, rows.is_binary)
+        by_arm = [
+            self.out_of_fold(role, rows.outcome, rows.arm == arm)[:, -1]
+            for arm in range(rows.n_arms)
+        ]
+        return np.column_stack(by_arm)
 
-    def out_of_fold(self, role: Role, y: Array, learns: Array) -> Floats:
-        found, weight = np.empty((len(y), role.n_classes or 1)), self.rows.weights()
+    def out_of_fold(self, role: Role, y: Array, is_learnt_from: Array) -> Floats:
+        """Every row's prediction of `y`, learnt from the marked rows of the other folds."""
+        predictions = np.empty((len(y), role.n_classes or 1))
+        weight = self.rows.weights()
         for fold in range(self._n_folds):
-            at = np.flatnonzero(self.fold == fold)
-            own = self.fit(role, y, weight * (learns & (self.fold != fold)), fold=fold)
-            found[at] = own.predict(self.inputs.for_model(role.model, at), at)
-        return found
+            held_out = np.flatnonzero(self.fold == fold)
+            model = self.fit(role, y, weight * (is_learnt_from & (self.fold != fold)), fold=fold)
+            predictions[held_out] = model.predict(held_out)
+        return predictions
 
     def fit(
         self,
         role: Role,
         y: Array,
         weight: Floats,
-        arm: Array | None = None,
+        *,
+        arm_flags: Array | None = None,
         fold: int | None = None,
     ) -> FittedRole:
-        """On the rows that have a weight. `arm` is as in `Inputs.for_model`."""
-        at = np.flatnonzero(weight)
-        x = self.inputs.for_model(role.model, at, None if arm is None else arm[at])
-        return role.fit(x, y[at], weight[at], self._is_check[at], self.seed, fold)
+        """As `Role.fit`, on this experiment."""
+        return role.fit(
+            self.inputs,
+            y,
+            weight,
+            is_check=self._is_check,
+            seed=self.seed,
+            arm_flags=arm_flags,
+            fold=fold,
+        )
 
     @cached_property
     def _is_check(self) -> Array:
-        rows, seed = self.rows, self.seed + 1
+        rows = self.rows
         if rows.groups is None:
-            return np.asarray(row_draws(np.arange(rows.n_rows), seed) < _SHARE_TO_STOP_ON)
-        return GroupDraws.of(rows.groups, rows.arm, seed).of_rows(rows.groups) < _SHARE_TO_STOP_ON
+            draws = row_draws(np.arange(rows.n_rows), self.seed + 1)
+        else:
+            draws = GroupDraws.of(rows.groups, rows.arm, self.seed + 1).of_rows(rows.groups)
+        return np.asarray(draws < _SHARE_TO_STOP_ON)
+
+
+def learnt_encoder(table: Table, rows: Rows, *, linear: bool = False) -> Encoder:
+    """The encoder of the rows that have a weight."""
+    counted = ALL_ROWS if rows.weight is None else rows.counted()
+    with warnings.catch_warnings(action="ignore"):  # of rare labels, which the checks name
+        return Encoder.learn(table, counted, linear=linear)
 
 
 def known_chances(rows: Rows) -> Floats:
+    """Each row's propensity for every arm, from the control on, as the design gives it."""
     if rows.propensity is None:
         shares = np.bincount(rows.arm.astype(int), rows.weights()) / rows.weights().sum()
         return np.broadcast_to(shares, (rows.n_rows, rows.n_arms))

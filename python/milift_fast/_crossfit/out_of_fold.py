@@ -5,14 +5,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from .. import _inputs
 from .._data import per_arm
 from .._inputs import Array
+from .._models import blamed, require_finite
 from .._results import Estimate, Evaluation, Floats
 from .._stats import rescaled
-from .models import blamed, require_finite
 
 _PROBED_ROWS = 2_000
 
@@ -34,28 +33,34 @@ class OutOfFold(NamedTuple):
         cls, fit: Callable[[Array], Callable[[Array], Any]], fold: Array, who: str, n_treated: int
     ) -> "OutOfFold":
         """`fit` takes the numbers of some rows, and returns what predicts for others."""
-        uplift, n_folds, probes = np.empty((len(fold), n_treated)), int(fold.max()) + 1, []
+        from scipy.stats import rankdata
+
+        uplift = np.empty((len(fold), n_treated))
+        n_folds = int(fold.max()) + 1
         probed = np.unique(np.linspace(0, len(fold) - 1, _PROBED_ROWS).astype(int))
+        probed_ranks = []
         for number in range(n_folds):
+            held_out = np.flatnonzero(fold == number)
             with blamed(who, number):
                 predict = fit(np.flatnonzero(fold != number))
-                at = np.flatnonzero(fold == number)
-                uplift[at] = _inputs.to_numpy("its uplift", predict(at)).reshape(len(at), n_treated)
-                require_finite(uplift[at], at)
-                probes.append(
-                    rankdata(
-                        np.reshape(predict(probed), (-1, n_treated)), axis=0, nan_policy="omit"
-                    )
-                )
-        spread, disagreement = np.nanvar(probes, 1).mean(), np.nanmean(np.var(probes, 0))
+                predicted = _inputs.to_numpy("its uplift", predict(held_out))
+                uplift[held_out] = predicted.reshape(len(held_out), n_treated)
+                require_finite(uplift[held_out], held_out)
+                probed_uplift = np.reshape(predict(probed), (-1, n_treated))
+                probed_ranks.append(rankdata(probed_uplift, axis=0, nan_policy="omit"))
+        spread = np.nanvar(probed_ranks, 1).mean()
+        disagreement = np.nanmean(np.var(probed_ranks, 0))
         return cls(per_arm(uplift), fold, float(n_folds * disagreement / spread) if spread else 0.0)
 
     @property
     def ranks(self) -> Floats:
-        """Within folds, since a fold's level is learnt from the others, and runs against it."""
+        """Ranks within each fold, whose level is learnt from the others and runs against it."""
+        from scipy.stats import rankdata
+
         ranks = np.empty(self.uplift.shape)
-        for at in (self.fold == number for number in np.unique(self.fold)):
-            ranks[at] = (rankdata(self.uplift[at], axis=0) - 0.5) / at.sum()
+        for number in np.unique(self.fold):
+            in_fold = self.fold == number
+            ranks[in_fold] = (rankdata(self.uplift[in_fold], axis=0) - 0.5) / in_fold.sum()
         return ranks
 
     def inflation(self, gain: Estimate) -> float:
@@ -68,7 +73,9 @@ class OutOfFold(NamedTuple):
         return 1 + min(2 * max(self.noise, weakness), 1)
 
     def widened(self, result: Evaluation) -> Evaluation:
-        auuc, gain = result.auuc, result.over_random
+        """The result, with intervals that allow for `inflation`."""
+        auuc = result.auuc
+        gain = result.over_random
         inflation = self.inflation(gain)
         added = (inflation - 1) * (gain.se / auuc.se) ** 2 if auuc.se else 0
         return replace(

@@ -13,14 +13,14 @@ _SERIOUS_SHARE = 0.05
 
 
 def clipped(rows: Rows, chances: Floats) -> Floats:
-    """To 0.01, or a tenth of a rarer arm's share. What an arm gains, the likeliest loses."""
+    """Propensities raised to 0.01, or a tenth of a rarer arm's share, at the likeliest's cost."""
     raised = np.maximum(chances, _floors(rows))
     raised[np.arange(len(raised)), raised.argmax(1)] -= raised.sum(1) - 1
     return raised
 
 
 def share_without_overlap(rows: Rows, chances: Floats) -> float:
-    """Of rows for which some arm is all but ruled out."""
+    """The share of rows for which some arm is all but ruled out."""
     return float(np.average((chances <= 2 * _floors(rows)).any(1), weights=rows.weights()))
 
 

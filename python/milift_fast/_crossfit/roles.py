@@ -1,14 +1,15 @@
 """A user's model, or the default trees, in one role: to predict outcomes, arms or effects."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.dummy import DummyClassifier
 
 from .._inputs import Array
+from .._models import Formula, Inputs, UserObject, View, blamed
 from .._results import Floats
-from .models import blamed, fitted, require_finite
+from .models import fitted, holds_a_pipeline
 from .trees import BoostedTrees
 
 
@@ -20,21 +21,22 @@ class Role(NamedTuple):
     @classmethod
     def of_outcomes(cls, name: str, model: Any, is_binary: bool) -> "Role":
         _require_object(name, model)
-        n_classes = 2 * (is_binary and (model is None or hasattr(model, "predict_proba")))
-        if model is not None and not n_classes and is_classifier(model):
+        if is_binary and (model is None or hasattr(model, "predict_proba")):
+            return cls(name, model, n_classes=2)
+        if _is_classifier(model):
             cause = "has no predict_proba" if is_binary else "is a classifier, but y holds amounts"
             raise TypeError(f"{name} {type(model).__name__} {cause}; pass a regressor")
-        return cls(name, model, n_classes)
+        return cls(name, model, n_classes=0)
 
     @classmethod
     def of_effects(cls, model: Any) -> "Role":
         _require_object("effect_model", model)
-        if model is not None and is_classifier(model):
+        if _is_classifier(model):
             raise TypeError(
                 f"effect_model {type(model).__name__} is a classifier, but effects are amounts; "
                 "pass a regressor"
             )
-        return cls("effect_model", model, 0)
+        return cls("effect_model", model, n_classes=0)
 
     @classmethod
     def of_arms(cls, model: Any, n_arms: int) -> "Role":
@@ -43,47 +45,84 @@ class Role(NamedTuple):
             raise TypeError(
                 f"propensity_model is {model!r}; pass a classifier that has predict_proba"
             )
-        return cls("propensity_model", model, n_arms)
+        return cls("propensity_model", model, n_classes=n_arms)
 
     def fit(
-        self, x: Any, y: Array, weight: Floats, is_check: Array, seed: int, fold: int | None = None
+        self,
+        inputs: Inputs,
+        y: Array,
+        weight: Floats,
+        *,
+        is_check: Array,
+        seed: int,
+        arm_flags: Array | None = None,
+        fold: int | None = None,
     ) -> "FittedRole":
-        """The default stops early on the rows that `is_check` marks. Nuisances have a `fold`."""
-        y, who = (
-            y.astype(int if self.n_classes else float),
-            f"{self.name} {type(self.model).__name__}",
-        )
-        if self.model is not None and self.n_classes and not np.ptp(y):  # as when no control buys
-            return FittedRole(self, DummyClassifier().fit(x, y), who, fold)
+        """A copy of the model, fitted on the rows that have a weight.
+
+        Args:
+            is_check: The rows on which the default trees stop early.
+            arm_flags: More columns, for the S-learner.
+            fold: The fold that a nuisance model leaves out.
+        """
+        rows = np.flatnonzero(weight)
+        view = self._view(inputs)
+        x = inputs.view(view, rows, None if arm_flags is None else arm_flags[rows])
+        y = y[rows].astype(int if self.n_classes else float)
         if self.model is None:
-            return FittedRole(
-                self,
-                BoostedTrees(x, y, weight, is_check, self.n_classes, fold is not None),
-                who,
-                fold,
+            trees = BoostedTrees(
+                x, y, weight[rows], is_check[rows], self.n_classes, with_trend=fold is not None
             )
-        with blamed(who, fold):
-            return FittedRole(self, fitted(self.model, x, y, weight, seed), who, fold)
+            return FittedRole(trees, inputs, fold)
+        name = f"{self.name} {type(self.model).__name__}"
+        if self.n_classes and not np.ptp(y):  # as when no control buys
+            from sklearn.dummy import DummyClassifier
+
+            copy = DummyClassifier().fit(x, y)
+        else:
+            with blamed(name, fold):
+                copy = fitted(self.model, x, y, weight[rows], seed)
+        part = UserObject(
+            inputs.encoder,
+            copy,
+            name=name,
+            view=view,
+            method="predict_proba" if self.n_classes else "predict",
+            n_outputs=self.n_classes or 1,
+        )
+        return FittedRole(part, inputs, fold)
+
+    def _view(self, inputs: Inputs) -> View:
+        if self.model is None:
+            return "encoded"
+        return inputs.frame_view if holds_a_pipeline(self.model) else "numbers"
 
 
 class FittedRole(NamedTuple):
-    role: Role
-    fitted: Any
-    who: str
+    model: BoostedTrees | UserObject
+    inputs: Inputs  # of which it was fitted on some rows
     fold: int | None
 
-    def predict(self, x: Any, numbers: Array | None = None) -> Floats:
-        """Each class's chance, or one column of amounts. Errors call the rows `numbers`."""
-        if self.role.model is None:
-            return self.fitted.predict(x)  # type: ignore[no-any-return]
-        with blamed(self.who, self.fold):
-            found = np.zeros((len(x), self.role.n_classes or 1))
-            if self.role.n_classes:
-                found[:, self.fitted.classes_] = self.fitted.predict_proba(x)
-            else:
-                found[:, 0] = np.ravel(self.fitted.predict(x))
-            require_finite(found, np.arange(len(x)) if numbers is None else numbers)
-        return found
+    def predict(self, rows: Array) -> Floats:
+        """For these rows of its inputs, each class's probability, or one column of amounts."""
+        if isinstance(self.model, BoostedTrees):
+            return self.model.predict(self.inputs.view("encoded", rows))
+        return self.model.predict_rows(self.inputs.view(self.model.view, rows), rows, self.fold)
+
+    def formula(self, arm_flags: Sequence[float] = ()) -> Formula:
+        """Its amount, or its probability of the last class, as a part of a model."""
+        if isinstance(self.model, BoostedTrees):
+            return self.model.formula(self.inputs.encoder, arm_flags)
+        part = replace(self.model, arm_flags=arm_flags)
+        return Formula.of(part, part.n_outputs - 1)
+
+
+def _is_classifier(model: Any) -> bool:
+    if model is None:
+        return False
+    from sklearn.base import is_classifier
+
+    return bool(is_classifier(model))
 
 
 def _require_object(name: str, model: Any) -> None:

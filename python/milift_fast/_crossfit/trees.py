@@ -1,12 +1,13 @@
 """The default outcome and propensity models."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
 
+from .._data import Encoder
 from .._inputs import Array
+from .._models import Formula, Trees
 from .._results import Floats
 
 _SETTINGS = {"max_iter": 300, "max_leaf_nodes": 6, "min_samples_leaf": 30, "n_iter_no_change": 8}
@@ -14,43 +15,61 @@ _MIN_ROWS = 40
 
 
 class BoostedTrees:
-    """Stops early on the rows that `is_check` marks. Gives each class's chance, or one amount.
+    """Stops early on the rows that `is_check` marks. With too few rows, it predicts their mean.
 
     Trees that stop early shrink smooth trends, which biases an average effect. `with_trend` gives
-    them
-    a linear model's prediction, which one split can follow. It makes each row's effect noisier.
+    them a linear model's prediction, which one split can follow. It makes each row's effect
+    noisier, so only nuisance models have it.
     """
 
     def __init__(
         self, x: Array, y: Array, weight: Floats, is_check: Array, n_classes: int, with_trend: bool
     ) -> None:
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+        from sklearn.linear_model import LogisticRegression, Ridge
+
         targets = y[:, None] == np.arange(n_classes) if n_classes else y[:, None]
-        self._mean, self._n_classes = np.average(targets, axis=0, weights=weight), n_classes
+        self._mean = np.average(targets, axis=0, weights=weight)
+        self._n_classes = n_classes
         self._trees: Any = None
-        self._linear: Any = None
-        sides = [targets[own] for own in (is_check, ~is_check)]
-        if len(y) < _MIN_ROWS or not all(side.any(0).all() for side in sides):
+        self._trend: Any = None
+        is_fitted_on = ~is_check
+        has_every_class = all(targets[side].any(0).all() for side in (is_check, is_fitted_on))
+        if len(y) < _MIN_ROWS or not has_every_class:
             return
         weight = weight / weight.mean()
         if with_trend:
-            self._linear = LogisticRegression(C=0.1, max_iter=300) if n_classes else Ridge(10.0)
-            self._linear.fit(x[~is_check], y[~is_check], weight[~is_check])
+            self._trend = LogisticRegression(C=0.1, max_iter=300) if n_classes else Ridge(10.0)
+            self._trend.fit(x[is_fitted_on], y[is_fitted_on], weight[is_fitted_on])
         kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor
-        self._trees, x = kind(early_stopping=True, random_state=0, **_SETTINGS), self._inputs(x)
+        x = self._with_trend(x)
         # Weights of 1 would send the binning down a path that is many times slower.
-        weights = [None if (weight == 1).all() else weight[own] for own in (~is_check, is_check)]
-        checks = {"X_val": x[is_check], "y_val": y[is_check], "sample_weight_val": weights[1]}
-        self._trees.fit(x[~is_check], y[~is_check], weights[0], **checks)
+        is_weighted = not (weight == 1).all()
+        self._trees = kind(early_stopping=True, random_state=0, **_SETTINGS).fit(
+            x[is_fitted_on],
+            y[is_fitted_on],
+            sample_weight=weight[is_fitted_on] if is_weighted else None,
+            X_val=x[is_check],
+            y_val=y[is_check],
+            sample_weight_val=weight[is_check] if is_weighted else None,
+        )
 
     def predict(self, x: Array) -> Floats:
+        """Each class's probability, or one column of amounts."""
         if self._trees is None or not len(x):
             return np.tile(self._mean, (len(x), 1))
         predict = self._trees.predict_proba if self._n_classes else self._trees.predict
-        return np.asarray(predict(self._inputs(x))).reshape(len(x), -1)
+        return np.asarray(predict(self._with_trend(x))).reshape(len(x), -1)
 
-    def _inputs(self, x: Array) -> Any:
-        if self._linear is None:
+    def formula(self, encoder: Encoder, arm_flags: Sequence[float] = ()) -> Formula:
+        """The last column of `predict`, served by the core. It has no trend or third class."""
+        assert self._trend is None
+        if self._trees is None:
+            return Formula(float(self._mean[-1]))
+        return Formula.of(Trees.of_scikit_learn(self._trees, encoder, last_values=arm_flags))
+
+    def _with_trend(self, x: Array) -> Array:
+        if self._trend is None:
             return x
-        return np.c_[
-            x, self._linear.decision_function(x) if self._n_classes else self._linear.predict(x)
-        ]
+        trend = self._trend.decision_function(x) if self._n_classes else self._trend.predict(x)
+        return np.column_stack([x, trend])
