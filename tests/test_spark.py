@@ -62,6 +62,13 @@ def test_a_model_adds_its_column(frame):
         mf.spark.with_uplift(scored, model)
 
 
+def test_a_learner_adds_its_column(frame):
+    features = TABLE[["group", SCORE]]
+    model = mf.learners.TLearner().fit(features, DATA.y, DATA.treatment)
+    scored = mf.spark.with_uplift(frame.coalesce(1), model).toArrow().sort_by("row")
+    np.testing.assert_array_equal(scored["uplift"], model.predict(features))
+
+
 def test_mistakes_get_plain_errors(frame):
     with pytest.raises(ValueError, match="no column 'scor'"):
         mf.spark.stream(frame, "y", "scor", "t")

@@ -14,14 +14,12 @@ from . import _inputs
 from ._data import uplift_names
 from ._inputs import WeightKind
 from ._metrics import StreamingAUUC
+from ._models import model_of, predictor_of
 from ._results import Evaluation
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import DataFrame
-
-    from ._models import Predictor
-    from .learners import UpliftEstimator
 
 __all__ = ["evaluate", "stream", "with_uplift"]
 
@@ -82,29 +80,34 @@ def evaluate(
             "evaluate --group"
         )
     _inputs.require_share("level", level)
-    weighting: dict[str, Any] = {"sample_weight": sample_weight, "propensity": propensity}
-    rows = stream(frame, y_true, uplift, treatment, weight_kind=weight_kind, **weighting)
+    rows = stream(
+        frame,
+        y_true,
+        uplift,
+        treatment,
+        sample_weight=sample_weight,
+        propensity=propensity,
+        weight_kind=weight_kind,
+    )
     return rows.evaluate(level=level)
 
 
 def with_uplift(
     frame: "DataFrame",
-    model: "UpliftEstimator | Predictor",
+    model: Any,
     *,
     column: str = "uplift",
     time_zone: str | None = None,
 ) -> "DataFrame":
     """The frame with one more column, of the model's predictions. Spark computes it lazily.
 
-    `model` is a fitted estimator, or what `load` returns. Executors need no torch for the default.
-    Several treated arms get a column each, named as `uplift_<label>`.
+    `model` is a fitted estimator or learner, or what `load` returns. Executors need torch only for
+    the paper's networks. Several treated arms get a column each, named as `uplift_<label>`.
 
     Timestamps are read as clocks show them in `time_zone`; by default the session's, as in
     `toPandas`. Give `"UTC"` for a model that was fitted on zoned times, or on Spark's Parquet.
     """
-    from ._models import Predictor
-
-    predictor = model if isinstance(model, Predictor) else model.to_predictor()
+    predictor = predictor_of(model_of(model))
     names = list(predictor.feature_names)
     _require_columns(frame, names)
     added = uplift_names(column, predictor.arms)
@@ -116,30 +119,34 @@ def with_uplift(
     from pyspark.sql.types import DoubleType, StructField, StructType, TimestampType
 
     # Spark would read a dot in a name as a path into a struct.
-    numbered = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
+    numbered = frame.toDF(*(f"c{place}" for place in range(len(frame.columns))))
     places = [frame.columns.index(name) for name in names]
-    timed = [at for at in places if isinstance(numbered.schema[at].dataType, TimestampType)]
+    timed = [
+        place for place in places if isinstance(numbered.schema[place].dataType, TimestampType)
+    ]
     zone = time_zone or str(frame.sparkSession.conf.get("spark.sql.session.timeZone"))
     if timed and not time_zone and zone not in ("UTC", "Etc/UTC", "GMT"):
         _inputs.warn(
             f"{frame.columns[timed[0]]!r} is read as local time in {zone}, the session's zone; say "
             "in time_zone= which zone the model's training times were in"
         )
-    for number, at in enumerate(timed, len(frame.columns)):
-        clock = functions.from_utc_timestamp(numbered[f"c{at}"], zone)  # whose UTC reading is local
-        numbered, places[places.index(at)] = numbered.withColumn(f"c{number}", clock), number
+    for new_place, place in enumerate(timed, len(frame.columns)):
+        # A copy whose UTC reading is the local time.
+        clock = functions.from_utc_timestamp(numbered[f"c{place}"], zone)
+        numbered = numbered.withColumn(f"c{new_place}", clock)
+        places[places.index(place)] = new_place
 
     def scored(batches: Iterable["pa.RecordBatch"]) -> Iterator["pa.RecordBatch"]:
         import pyarrow as pa
 
         for batch in batches:
-            uplift = predictor.predict(pa.table([batch.column(at) for at in places], names))
-            for at, own in enumerate(uplift.reshape(len(batch), len(added)).T):
-                batch = batch.append_column(f"u{at}", pa.array(own))
+            uplift = predictor.predict(pa.table([batch.column(place) for place in places], names))
+            for arm, of_arm in enumerate(uplift.reshape(len(batch), len(added)).T):
+                batch = batch.append_column(f"u{arm}", pa.array(of_arm))
             yield batch
 
-    new = (StructField(f"u{at}", DoubleType()) for at in range(len(added)))
-    schema = StructType([*numbered.schema, *new])
+    new_fields = (StructField(f"u{arm}", DoubleType()) for arm in range(len(added)))
+    schema = StructType([*numbered.schema, *new_fields])
     return (
         numbered.mapInArrow(scored, schema)
         .drop(*numbered.columns[len(frame.columns) :])

@@ -133,8 +133,9 @@ def test_model_selection_and_reports():
 
 @pytest.mark.parametrize("model", [TLearner(Ridge()), quick()])
 def test_a_search_without_routing_fails_with_the_remedy(model):
-    with pytest.raises(ValueError, match="enable_metadata_routing=True"):
-        GridSearchCV(model, {"random_state": [0, 1]}, cv=2).fit(X, Y, treatment=ARM)
+    search = GridSearchCV(model, {"random_state": [0, 1]}, cv=2, error_score="raise")
+    with pytest.raises(TypeError, match="enable_metadata_routing=True"):
+        search.fit(X, Y, treatment=ARM)
     with pytest.raises(TypeError, match="treatment is missing"):
         clone(model).fit(X, Y, ARM).score(X, Y)
 

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from .._crossfit import FittedRole, Inputs, Predictions, Seed
-from .._results import Floats
-from ._learner import Learner
-from ._training import Training, effect_role, expected
+from .._crossfit import Predictions, Seed
+from ._meta_learner import Learnt, MetaLearner, learn
+from ._training import Training, effect_role
 
 
-class DRLearner(Learner):
+class DRLearner(MetaLearner):
     """Learns the doubly robust scores of `mf.effects`. The arguments are those of `RLearner`."""
 
     __module__ = "milift_fast.learners"
@@ -24,17 +23,23 @@ class DRLearner(Learner):
         n_folds: int | None = None,
         random_state: Seed = 0,
     ) -> None:
-        self.model, self.control, self.random_state = model, control, random_state
-        self.outcome_model, self.effect_model = outcome_model, effect_model
-        self.propensity_model, self.n_folds = propensity_model, n_folds
+        self.model = model
+        self.control = control
+        self.random_state = random_state
+        self.outcome_model = outcome_model
+        self.effect_model = effect_model
+        self.propensity_model = propensity_model
+        self.n_folds = n_folds
 
-    def _learn(self, training: Training) -> list[FittedRole]:
-        rows, outcome, effect = training.rows, training.outcome_role(self), effect_role(self)
-        outcomes = training.outcomes(outcome.model, outcome.name)
-        control, *treated = Predictions(training.propensities, outcomes).by_arm(rows).T
-        found = [training.fit(effect, own - control, rows.weights()) for own in treated]
-        self.fold_ = training.fold
-        return found
 
-    def _uplift(self, parts: list[FittedRole], inputs: Inputs) -> list[Floats]:
-        return [expected(own, inputs) for own in parts]
+@learn.register
+def _learn(learner: DRLearner, training: Training) -> Learnt:
+    rows = training.rows
+    outcome = training.outcome_role(learner)
+    effect = effect_role(learner)
+    outcomes = training.outcomes(outcome.model, outcome.name)
+    control, *treated = Predictions(training.propensities, outcomes).by_arm(rows).T
+    effects = [
+        training.fit(effect, scores - control, rows.weights()).formula() for scores in treated
+    ]
+    return Learnt(effects, attributes={"fold_": training.fold})

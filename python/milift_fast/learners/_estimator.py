@@ -1,33 +1,29 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimator that trains a network."""
 
-import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
-from sklearn.utils.validation import check_is_fitted
 
-from .. import _inputs
-from .._checks import Finding, Findings
-from .._crossfit import estimated_chances, judged_rows, unrouted
+from .._checks import Finding
+from .._crossfit import estimated_chances
 from .._data import Rows, Table, is_estimated, table_and_rows
-from .._files import write_atomically
-from .._inputs import Array
-from .._metrics import mean_auuc
-from .._models import Model, Predictor, model_from_bytes, model_to_bytes, permutation_importance
+from .._models import Model, load_network, plain_parameters, with_module
 from .._network import Batches, Ranks, checked_device, fitted_model
-from .._results import Floats, Importance
+from .._results import Floats
+from ._base import Estimator
+
+if TYPE_CHECKING:
+    import torch
 
 
-class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
+class UpliftEstimator(Estimator):
     """Learns each customer's treatment effect from an A/B test, with a network and the bag loss.
 
     `X` is a pandas, polars or Arrow table or a NumPy matrix, as it comes: numbers, text,
@@ -64,7 +60,6 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         arms_: The labels of the treated arms, sorted. The first is arm 1, and the control arm 0.
         lower_is_better_: Whether it came from `milift fit --lower-is-better`.
         findings_: What the checks noticed in the training rows. It is saved with the model.
-        network_: The fitted torch module, which takes encoded features.
         history_: Lists `step`, `training_loss`, `validation_loss` and `validation_auuc`, with an
             entry per check, and `best_step`, whose weights were kept.
         n_features_in_: As in scikit-learn, as is `feature_names_in_`.
@@ -73,14 +68,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     # Pickles name the class by this path, which outlives the package's inner layout.
     __module__ = "milift_fast"
 
-    __metadata_request__score: ClassVar = dict.fromkeys(
-        ("treatment", "sample_weight", "propensity"), True
-    )
-    __metadata_request__fit: ClassVar = __metadata_request__score | {
-        "groups": True,
-        "checkpoint": UNUSED,
-        "distributed": UNUSED,
-    }
+    __metadata_request__fit: ClassVar = {"checkpoint": UNUSED, "distributed": UNUSED}
 
     def __init__(
         self,
@@ -99,7 +87,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         max_steps: int | None = None,
         patience: int | None = None,
         validation_fraction: float = 0.15,
-        device: str | torch.device = "cpu",
+        device: "str | torch.device" = "cpu",
         progress: bool | None = None,
     ) -> None:
         self.architecture = architecture
@@ -142,8 +130,8 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             treatment: 1 for treated rows, 0 for control rows; or, with `control`, any labels.
             sample_weight: How much each row counts; the scale does not matter.
             propensity: The chance of each treated arm, if it differed between rows. If nobody
-                randomised,
-                `"estimate"` cross-fits it, which assumes that `X` holds every confounder.
+                randomised, `"estimate"` cross-fits it, which assumes that `X` holds every
+                confounder.
             groups: A label for the store, household or customer of each row, if rows share one.
                 Folds and validation rows then keep groups whole.
             validation: `(X, y, treatment)`, optionally followed by `sample_weight`, `propensity`
@@ -163,15 +151,16 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
             table, observed = table_and_rows(
                 X, y, treatment, sample_weight, None, groups, control=self.control
             )
-            chances, found = estimated_chances(X, table, observed, seed)
-            with_chances = table, replace(observed, propensity=chances)
-            return self._fit(lambda _: with_chances, validation, checkpoint, False, found)
-        columns = X, y, treatment, sample_weight, propensity, groups
+            estimated, findings = estimated_chances(X, table, observed, seed)
+            experiment = table, replace(observed, propensity=estimated)
+            return self._fit(lambda _: experiment, validation, checkpoint, False, findings)
 
         def rows(ranks: Ranks) -> tuple[Table, Rows] | Batches:
             if ranks.size > 1:
-                return lambda: [columns]
-            return table_and_rows(*columns, control=self.control)
+                return lambda: [(X, y, treatment, sample_weight, propensity, groups)]
+            return table_and_rows(
+                X, y, treatment, sample_weight, propensity, groups, control=self.control
+            )
 
         return self._fit(rows, validation, checkpoint, distributed)
 
@@ -223,21 +212,11 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         from ._file_batches import file_batches
 
         def rows(ranks: Ranks) -> Batches:
-            roles, share = (
-                (y, treatment, sample_weight, propensity, groups),
-                slice(ranks.rank, None, ranks.size),
-            )
+            roles = y, treatment, sample_weight, propensity, groups
+            share = slice(ranks.rank, None, ranks.size)
             return file_batches(Path(path).expanduser(), roles, features, share, self.control)
 
         return self._fit(rows, None, checkpoint, distributed)
-
-    def predict(self, X: Any) -> Floats:
-        """Each row's uplift: its expected outcome if treated, less that if not.
-
-        With `lower_is_better_`, it is the outcome avoided, so that higher is still better.
-        """
-        check_is_fitted(self)
-        return self._model.uplift(Table(X))
 
     def predict_outcomes(self, X: Any) -> tuple[Floats, Floats]:
         """Each row's expected outcome in both arms. Named columns are matched by name.
@@ -245,111 +224,44 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         Returns:
             `(treated, control)`: probabilities or amounts, as they were recorded.
         """
-        check_is_fitted(self)
-        return self._model.recorded_outcomes(Table(X))
+        return self._fitted_model().recorded_outcomes(Table(X))
 
-    def predict_one(self, record: Mapping[str, Any]) -> float | list[float]:
-        """One row's uplift, from a dict by column name. That of `load` is far faster."""
-        check_is_fitted(self)
-        return self._model.uplift_of_record(record)
+    @cached_property
+    def network_(self) -> "torch.nn.Module":
+        """The fitted torch module, which takes encoded features. Changes to it move predictions.
 
-    def drift(self, X: Any) -> Findings:
-        """A finding for each feature that is clearly unlike in training, with the likely cause."""
-        check_is_fitted(self)
-        return self._model.drift(Table(X))
-
-    def score(
-        self,
-        X: Any,
-        y: ArrayLike,
-        treatment: ArrayLike | None = None,
-        *,
-        sample_weight: ArrayLike | None = None,
-        propensity: ArrayLike | Literal["estimate"] | None = None,
-    ) -> float:
-        """AUUC on these rows, which should not be the training rows. Several arms are averaged."""
-        check_is_fitted(self)
-        if remedy := unrouted(treatment):
-            return remedy  # type: ignore[no-any-return]
-        model = self._model
-        table, rows = judged_rows(X, y, treatment, sample_weight, propensity, None, model.labels)
-        return mean_auuc(model.uplift(table), rows.oriented(model.lower_is_better, model.is_binary))
-
-    def permutation_importance(
-        self,
-        X: Any,
-        y: ArrayLike,
-        treatment: ArrayLike,
-        *,
-        n_repeats: int = 3,
-        level: float = 0.95,
-        sample_weight: ArrayLike | None = None,
-        propensity: ArrayLike | Literal["estimate"] | None = None,
-        groups: ArrayLike | None = None,
-        random_state: int | None = 0,
-    ) -> Importance:
-        """The AUUC lost by shuffling each feature, on rows that the model was not fitted on."""
-        check_is_fitted(self)
-        n_repeats = _inputs.whole_number("n_repeats", n_repeats)
-        seed = _inputs.seed(random_state)
-        table, rows = judged_rows(
-            X, y, treatment, sample_weight, propensity, groups, self._model.labels
-        )
-        return permutation_importance(self._model, table, rows, n_repeats, level, seed)
-
-    def to_predictor(self) -> Predictor:
-        """What `milift_fast.load` would give for this model's file: a copy that only scores."""
-        check_is_fitted(self)
-        return Predictor(model_to_bytes(self._model, {}))
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the whole model to one file, atomically."""
-        check_is_fitted(self)
-        parameters = self.get_params() | {"device": "cpu"}
-        if not isinstance(self.random_state, numbers.Integral | None):
-            parameters["random_state"] = self._model.recipe.seed
-        write_atomically(Path(path).expanduser(), model_to_bytes(self._model, parameters))
+        The default network needs no torch, so its module is built when it is first asked for.
+        """
+        self._model, module = with_module(self._fitted_model())
+        return module  # type: ignore[no-any-return]
 
     @classmethod
-    def load(cls, path: str | PathLike[str], *, device: str | torch.device = "cpu") -> Self:
-        """Read a file written by `save`. No code in it is run."""
-        content = Path(path).expanduser().read_bytes()
-        model, parameters = model_from_bytes(content, str(path), with_module=True)
-        if isinstance(parameters["d_hidden"], list):
+    def load(cls, path: str | PathLike[str], *, device: "str | torch.device" = "cpu") -> Self:
+        """The estimator in a network's file, from `save` or `milift fit`. No code in it is run."""
+        model = load_network(path)
+        if str(device) != "cpu":
+            model, _ = with_module(model, checked_device(device))
+        parameters: dict[str, Any] = {**model.parameters, "device": device}
+        if isinstance(parameters.get("d_hidden"), list):
             parameters["d_hidden"] = tuple(parameters["d_hidden"])
-        estimator: Self = cls(**parameters).set_params(device=device)
-        model.network.to(checked_device(device))
+        estimator = cls(**parameters)
         return estimator._adopt(model)
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A pickle holds the versioned file, not private classes that a later release may change.
-        state = {name: value for name, value in vars(self).items() if name not in _FITTED}
-        return state | {"_model": model_to_bytes(self._model, {})} if "_model" in state else state
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(vars(UpliftEstimator()) | state)
-        if "_model" in state:
-            model, _ = model_from_bytes(state["_model"], "this pickled estimator", with_module=True)
-            self._adopt(model)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
+        # An older pickle lacks the parameters that were added since.
+        super().__setstate__(vars(UpliftEstimator()) | state)
 
     def _adopt(self, model: Model) -> Self:
-        self._model, self.network_, self.history_ = model, model.network, model.history
-        self.architecture_, self.outcome_ = model.recipe.architecture, model.outcome
+        super()._adopt(model)
+        self.history_ = model.history
+        self.architecture_ = model.recipe.architecture
+        self.outcome_ = model.outcome
         self.mil_weight_ = model.recipe.settings.mil_weight
         self.bag_size_ = model.recipe.settings.bag_size
-        self.lower_is_better_, self.findings_ = model.lower_is_better, model.findings
-        self.arms_ = list(model.arms)
-        self.n_features_in_ = len(model.encoder.names)
-        self.__dict__.pop("feature_names_in_", None)
-        if model.encoder.has_names:
-            self.feature_names_in_: Array = np.array(model.encoder.names, object)
         return self
+
+    def _stored_parameters(self) -> dict[str, Any]:
+        return network_parameters(self, self._model)
 
     def _fit(
         self,
@@ -361,9 +273,13 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         with Ranks.joined(distributed) as ranks:
             experiment = ranks.each(lambda: rows(ranks))
-            return self._adopt(
-                fitted_model(self, experiment, validation, checkpoint, ranks, findings=findings)
-            )
+            model = fitted_model(self, experiment, validation, checkpoint, ranks, findings=findings)
+        return self._adopt(model)
 
 
-_FITTED = ("network_", "history_", "findings_", "feature_names_in_")
+def network_parameters(estimator: UpliftEstimator, model: Model) -> dict[str, Any]:
+    """The parameters that a network's file keeps, with which any machine fits it again."""
+    parameters: dict[str, Any] = plain_parameters(estimator.get_params() | {"device": "cpu"})
+    if isinstance(estimator.random_state, np.random.RandomState):
+        parameters["random_state"] = model.recipe.seed
+    return parameters

@@ -1,36 +1,22 @@
-"""Fits a learner on rows that a task has already read and checked."""
+"""Fits a learner on rows that a task, or a stack, has already read and checked."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import clone
+
 from .. import _inputs
+from .._crossfit import learnt_encoder
 from .._data import Rows, Table
-from .._models import Model
+from .._models import Formula, Inputs, Model, blamed, plain_parameters
 from .._network import Batches, Ranks, fitted_model
-from ._dr_learner import DRLearner
-from ._estimator import UpliftEstimator
-from ._r_learner import RLearner
-from ._s_learner import SLearner
-from ._stack import Stack
-from ._t_learner import TLearner
-from ._x_learner import XLearner
-
-_NAMED = {
-    "network": UpliftEstimator,
-    "s": SLearner,
-    "t": TLearner,
-    "x": XLearner,
-    "r": RLearner,
-    "dr": DRLearner,
-    "stack": Stack,
-}
-
-
-def named_learner(name: str, *, seed: int) -> Any:
-    """The unfitted learner, with its default models, that `--learner` calls by this name."""
-    _inputs.require_choice("learner", name, _NAMED)
-    return _NAMED[name](random_state=seed)
+from ._base import Estimator
+from ._estimator import UpliftEstimator, network_parameters
+from ._foreign import foreign_effects, ignored_design, require_uplift_model
+from ._meta_learner import learn
+from ._training import MIN_ROWS_PER_ARM, Training, estimates_propensity
 
 
 def fit_model(
@@ -41,13 +27,86 @@ def fit_model(
     checkpoint: Path | None = None,
     distributed: bool = False,
 ) -> Model:
-    """The model that a copy of `learner` makes of these rows. No check is run again.
+    """The model that a copy of `learner`, of ours or of another library, makes of these rows.
 
-    The arms are those of `Rows`, whatever the learner's `control`. Batches yield `(Table, Rows)`
-    with these `labels`. Only `UpliftEstimator` takes batches, a checkpoint or ranks.
+    No check is run again. The arms are those of `Rows`, whatever the learner's `control`. Batches
+    yield `(Table, Rows)` with these `labels`. Only `UpliftEstimator` takes batches, a checkpoint or
+    ranks.
     """
-    with Ranks.joined(distributed) as ranks:
-        model = fitted_model(
-            learner, experiment, None, checkpoint, ranks, findings=(), labels=labels
+    if isinstance(learner, UpliftEstimator):
+        with Ranks.joined(distributed) as ranks:
+            model = fitted_model(
+                clone(learner), experiment, None, checkpoint, ranks, findings=(), labels=labels
+            )
+        parameters = network_parameters(learner, model) | {"progress": None}
+        if model.labels and len(model.arms) > 1:
+            parameters["control"] = model.labels[0]
+        return replace(model, parameters=parameters)
+
+    require_uplift_model("learner", learner)
+    name = type(learner).__name__
+    if distributed:
+        raise ValueError(f"{name} fits in one process; run it alone, or use the network")
+    if checkpoint is not None:
+        raise ValueError(f"{name} writes no checkpoint; leave that out, or use the network")
+    if not isinstance(experiment, tuple):
+        raise ValueError(
+            f"{name} needs all rows in memory, and these come in batches; allow more memory, fit "
+            "on a sample, or use the network"
         )
-    return replace(model, parameters=learner.get_params() | {"device": "cpu", "progress": None})
+    table, rows = experiment
+    inputs = Inputs(table, learnt_encoder(table, rows))
+    if not _is_meta_learner(learner):
+        return _foreign_model(learner, inputs, rows)
+    model = _meta_model(clone(learner), inputs, rows)
+    return replace(model, parameters=plain_parameters(learner.get_params(deep=False)))
+
+
+def fitted_effects(
+    who: str, learner: Any, inputs: Inputs, rows: Rows, seed: int
+) -> Sequence[Formula]:
+    """Each treated arm's effect, by a stack's member. It gets the seed if it has none."""
+    is_network = type(learner) is UpliftEstimator
+    if not is_network and not _is_meta_learner(learner):
+        return foreign_effects(who, learner, inputs, rows, seed)
+    if isinstance(learner, Estimator):
+        learner = clone(learner)
+    if learner.random_state is None:
+        learner.random_state = seed
+    if is_network:
+        experiment = inputs.table, rows
+        return fitted_model(learner, experiment, findings=(), encoder=inputs.encoder).effects
+    return _meta_model(learner, inputs, rows).effects
+
+
+def _is_meta_learner(learner: Any) -> bool:
+    """A user's subclass is not, since its own `fit` and `predict` must run."""
+    return type(learner) in learn.registry
+
+
+def _meta_model(learner: Any, inputs: Inputs, rows: Rows) -> Model:
+    rows.require_both_arms(MIN_ROWS_PER_ARM)
+    training = Training(
+        learner,
+        inputs.X,
+        inputs.table,
+        rows,
+        is_observed=estimates_propensity(learner, rows.propensity),
+        encoder=inputs.encoder,
+    )
+    return learn(learner, training).model(learner, training)
+
+
+def _foreign_model(learner: Any, inputs: Inputs, rows: Rows) -> Model:
+    name = type(learner).__name__
+    if ignored := " or ".join(ignored_design(learner, rows)):
+        _inputs.warn(f"{name} takes no {ignored}, so it is fitted without")
+    with blamed(name):
+        effects = foreign_effects(name, learner, inputs, rows, seed=0)
+    return Model(
+        name=name,
+        encoder=inputs.encoder,
+        outcome="binary" if rows.is_binary else "real",
+        effects=tuple(effects),
+        labels=rows.labels,
+    )

@@ -1,41 +1,44 @@
 """The linear member of the default stack."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from .._crossfit import Inputs, Role
-from .._results import Floats
-from ._t_learner import TLearner
+from .._crossfit import fitted
+from .._data import Encoder
+from .._models import Formula, Linear
+from ._meta_learner import Learnt, learn
 from ._training import Training
 
 
-class LinearLearner(TLearner):
-    """Logistic or ridge regression, on standardised numbers with none missing."""
+@dataclass
+class LinearLearner:
+    """A T-learner of logistic or ridge regressions, on standardised inputs.
 
-    def _learn(self, training: Training) -> Any:
-        model = LogisticRegression(max_iter=300) if training.rows.is_binary else Ridge()
-        standardised = make_pipeline(
-            SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()
-        )
-        x = standardised.fit_transform(_finite(training.inputs))
-        role, rows = Role.of_outcomes("model", model, training.rows.is_binary), training.rows
-        fits = []
-        for at in (np.flatnonzero(rows.arm == arm) for arm in range(rows.n_arms)):
-            own = role if np.ptp(rows.outcome[at].astype(float)) else Role("model", Ridge(), 0)
-            fits.append(own.fit(x[at], rows.outcome[at], training.balancing_weights[at], at, 0))
-        return standardised, fits
+    Attributes:
+        encoder: One that keeps the numbers' own scale, and puts their mean where they are missing.
+    """
 
-    def _uplift(self, parts: Any, inputs: Inputs) -> list[Floats]:
-        standardised, fits = parts
-        x = standardised.transform(_finite(inputs))
-        control, *treated = (own.predict(x)[:, -1] for own in fits)
-        return [own - control for own in treated]
+    encoder: Encoder
+    random_state: int = 0
 
 
-def _finite(inputs: Inputs) -> Floats:
-    return np.where(np.isfinite(inputs.numbers), inputs.numbers, np.nan)
+@learn.register
+def _learn(learner: LinearLearner, training: Training) -> Learnt:
+    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.preprocessing import StandardScaler
+
+    rows = training.rows
+    scaler = StandardScaler()
+    x = scaler.fit_transform(training.inputs.encoded(learner.encoder).astype(np.float64))
+    outcomes = []
+    for arm in range(rows.n_arms):
+        in_arm = rows.arm == arm
+        y = rows.outcome[in_arm].astype(np.float64)
+        is_logistic = rows.is_binary and bool(np.ptp(y))
+        model = LogisticRegression(max_iter=300) if is_logistic else Ridge()
+        model = fitted(model, x[in_arm], y, training.balancing_weights[in_arm], training.seed)
+        coefficients = model.coef_.ravel() / scaler.scale_
+        intercept = float(np.squeeze(model.intercept_) - scaler.mean_ @ coefficients)
+        outcomes.append(Formula.of(Linear(learner.encoder, coefficients, intercept, is_logistic)))
+    return Learnt.of_outcomes(outcomes)

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from .._crossfit import FittedRole, Inputs, Seed
-from .._results import Floats
-from ._learner import Learner
-from ._training import Training, effect_role, expected
+from .._crossfit import Seed
+from ._meta_learner import Learnt, MetaLearner, learn
+from ._training import Training, effect_role
 
 
-class RLearner(Learner):
+class RLearner(MetaLearner):
     """Learns the outcome's cross-fitted residual from the treatment's. It suits poor overlap.
 
     The arguments are those of `XLearner`. The effect's model must take `sample_weight`.
@@ -30,23 +29,25 @@ class RLearner(Learner):
         n_folds: int | None = None,
         random_state: Seed = 0,
     ) -> None:
-        self.model, self.control, self.random_state = model, control, random_state
-        self.outcome_model, self.effect_model = outcome_model, effect_model
-        self.propensity_model, self.n_folds = propensity_model, n_folds
+        self.model = model
+        self.control = control
+        self.random_state = random_state
+        self.outcome_model = outcome_model
+        self.effect_model = effect_model
+        self.propensity_model = propensity_model
+        self.n_folds = n_folds
 
-    def _learn(self, training: Training) -> list[FittedRole]:
-        rows, outcome, effect = training.rows, training.outcome_role(self), effect_role(self)
-        found = []
-        for arm in training.treated_arms:
-            is_in, surprise = (
-                training.is_in_pair(arm),
-                (rows.arm > 0) - training.chance_in_pair(arm),
-            )
-            residual = rows.outcome - training.out_of_fold(outcome, rows.outcome, is_in)[:, -1]
-            weight = rows.weights() * is_in * surprise**2
-            found.append(training.fit(effect, residual / surprise, weight))
-        self.fold_ = training.fold
-        return found
 
-    def _uplift(self, parts: list[FittedRole], inputs: Inputs) -> list[Floats]:
-        return [expected(own, inputs) for own in parts]
+@learn.register
+def _learn(learner: RLearner, training: Training) -> Learnt:
+    rows = training.rows
+    outcome = training.outcome_role(learner)
+    effect = effect_role(learner)
+    effects = []
+    for arm in training.treated_arms:
+        in_pair = training.is_in_pair(arm)
+        arm_residual = (rows.arm > 0) - training.propensity_in_pair(arm)
+        residual = rows.outcome - training.out_of_fold(outcome, rows.outcome, in_pair)[:, -1]
+        weight = rows.weights() * in_pair * arm_residual**2
+        effects.append(training.fit(effect, residual / arm_residual, weight).formula())
+    return Learnt(effects, attributes={"fold_": training.fold})

@@ -3,15 +3,15 @@
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
-from .._crossfit import FittedRole, Inputs, Seed
+from .._crossfit import Seed
+from .._models import Inputs, UserObject
 from .._results import Floats
-from ._learner import Learner
-from ._training import Training, expected
+from ._meta_learner import Learnt, MetaLearner, learn
+from ._training import Training
 
 
-class SLearner(Learner):
+class SLearner(MetaLearner):
     """One model of the outcome, given the features and a flag for each arm. It shrinks effects.
 
     Args:
@@ -25,28 +25,39 @@ class SLearner(Learner):
     __module__ = "milift_fast.learners"
 
     def __init__(self, model: Any = None, control: Any = None, *, random_state: Seed = 0) -> None:
-        self.model, self.control, self.random_state = model, control, random_state
-
-    def _learn(self, training: Training) -> FittedRole:
-        rows, flags = training.rows, np.eye(training.rows.n_arms)
-        weight, arm = training.balancing_weights, flags[rows.arm.astype(int)]
-        own = training.fit(training.outcome_role(self), rows.outcome, weight, arm)
-        _require_the_arm(getattr(own.fitted, "best_estimator_", own.fitted), training.inputs, flags)
-        return own
-
-    def _uplift(self, parts: FittedRole, inputs: Inputs) -> list[Floats]:
-        flags = (np.tile(own, (inputs.table.n_rows, 1)) for own in np.eye(len(self.arms_) + 1))
-        control, *treated = (expected(parts, inputs, arm=own) for own in flags)
-        return [own - control for own in treated]
+        self.model = model
+        self.control = control
+        self.random_state = random_state
 
 
-def _require_the_arm(model: Any, inputs: Inputs, flags: Floats) -> None:
-    if isinstance(model, Pipeline) and len(model) > 1:
-        x = model[:-1].transform(inputs.for_model(model, np.zeros(len(flags), int), flags))
-        seen = x.toarray() if hasattr(x, "toarray") else np.asarray(x)
-        if len({repr(row.tolist()) for row in seen}) == 1:
-            raise ValueError(
-                "model drops the arms' flags, the columns 'arm 0', 'arm 1' and so on, so every "
-                "uplift would be 0; give its ColumnTransformer a step ('passthrough', ['arm 0', "
-                "'arm 1', ...])"
-            )
+@learn.register
+def _learn(learner: SLearner, training: Training) -> Learnt:
+    rows = training.rows
+    flags = np.eye(rows.n_arms)
+    fitted = training.fit(
+        training.outcome_role(learner),
+        rows.outcome,
+        training.balancing_weights,
+        arm_flags=flags[rows.arm.astype(int)],
+    )
+    if isinstance(fitted.model, UserObject):
+        _require_the_arm(fitted.model, training.inputs, flags)
+    return Learnt.of_outcomes([fitted.formula(of_arm) for of_arm in flags.tolist()])
+
+
+def _require_the_arm(part: UserObject, inputs: Inputs, flags: Floats) -> None:
+    """Refuses a pipeline whose last step sees the same row in every arm."""
+    from sklearn.pipeline import Pipeline
+
+    model = getattr(part.fitted, "best_estimator_", part.fitted)
+    if not isinstance(model, Pipeline) or len(model) < 2:
+        return
+    first_row_in_each_arm = inputs.view(part.view, np.zeros(len(flags), int), flags)
+    x = model[:-1].transform(first_row_in_each_arm)
+    seen = x.toarray() if hasattr(x, "toarray") else np.asarray(x)
+    if len({repr(row.tolist()) for row in seen}) == 1:
+        raise ValueError(
+            "model drops the arms' flags, the columns 'arm 0', 'arm 1' and so on, so every "
+            "uplift would be 0; give its ColumnTransformer a step ('passthrough', ['arm 0', "
+            "'arm 1', ...])"
+        )

@@ -8,42 +8,55 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .._checks import Finding
-from .._crossfit import FittedRole, Inputs, Nuisances, Role, known_chances, overlap_findings
-from .._data import Rows, Table
+from .._crossfit import FittedRole, Nuisances, Role, drawn_seed, known_chances, overlap_findings
+from .._data import Encoder, Rows, Table
 from .._inputs import Array
 from .._results import Floats
+
+MIN_ROWS_PER_ARM = 2
 
 _MOST_ROWS_FOR_FIVE_FOLDS = 50_000
 _ONE_SIDED = re.compile("binary|logistic|logloss|entropy|poisson|gamma|tweedie", re.I)
 
 
 class Training(Nuisances):
+    """Takes the folds, the seed and any propensity model from the learner's parameters.
+
+    Attributes:
+        is_observed: Whether nobody randomised, so that propensities are estimated.
+        findings: What has been noticed so far. Estimating propensities may add to them.
+    """
+
     def __init__(
         self,
+        learner: Any,
         X: Any,
         table: Table,
         rows: Rows,
+        *,
         is_observed: bool,
-        propensity_model: Any,
-        n_folds: int | None,
-        seed: int,
+        encoder: Encoder | None = None,
     ) -> None:
-        usual = 5 if rows.n_rows <= _MOST_ROWS_FOR_FIVE_FOLDS else 3
-        super().__init__(X, table, rows, usual if n_folds is None else n_folds, seed)
-        self.is_observed, self._propensity_model = is_observed, propensity_model
-        self.treated_arms, self.findings = range(1, rows.n_arms), list[Finding]()
+        n_folds = getattr(learner, "n_folds", None)
+        if n_folds is None:
+            n_folds = 5 if rows.n_rows <= _MOST_ROWS_FOR_FIVE_FOLDS else 3
+        super().__init__(X, table, rows, n_folds, drawn_seed(learner.random_state), encoder=encoder)
+        self.is_observed = is_observed
+        self.treated_arms = range(1, rows.n_arms)
+        self.findings: list[Finding] = []
+        self._propensity_model = getattr(learner, "propensity_model", None)
 
     @cached_property
     def propensities(self) -> Floats:  # (n, arms)
         if not self.is_observed:
             return known_chances(self.rows)
-        found = self.chances(self._propensity_model, must_overlap=False)
-        self.findings += overlap_findings(self.inputs.table, self.rows, found)
-        return found
+        estimated = self.chances(self._propensity_model, must_overlap=False)
+        self.findings += overlap_findings(self.inputs.table, self.rows, estimated)
+        return estimated
 
     @cached_property
     def balancing_weights(self) -> Floats:
-        """Given chances may follow what no feature holds, so they weight the outcome models."""
+        """Given propensities may follow what no feature holds, so they weight outcome models."""
         if not self.rows.chances_vary:
             return self.rows.weights()
         weights = self.rows.arm_weights()
@@ -51,25 +64,34 @@ class Training(Nuisances):
         return np.asarray((weights * (sizes / weights.sum(1))[:, None]).sum(0))
 
     def is_in_pair(self, arm: int) -> Array:
+        """Whether each row is in this treated arm or in the control."""
         return np.asarray((self.rows.arm == 0) | (self.rows.arm == arm))
 
-    def chance_in_pair(self, arm: int) -> Floats:
+    def propensity_in_pair(self, arm: int) -> Floats:
+        """Each row's propensity for this arm, given that it is in that pair."""
         return np.asarray(self.propensities[:, arm] / self.propensities[:, [0, arm]].sum(1))
 
     def outcome_role(self, learner: Any) -> Role:
-        if (own := getattr(learner, "outcome_model", None)) is None:
+        outcome_model = getattr(learner, "outcome_model", None)
+        if outcome_model is None:
             return Role.of_outcomes("model", learner.model, self.rows.is_binary)
-        return Role.of_outcomes("outcome_model", own, self.rows.is_binary)
+        return Role.of_outcomes("outcome_model", outcome_model, self.rows.is_binary)
 
     def of_each_arm(self, role: Role) -> list[FittedRole]:
-        weights = (
-            self.balancing_weights * (self.rows.arm == arm) for arm in range(self.rows.n_arms)
-        )
-        return [self.fit(role, self.rows.outcome, weight) for weight in weights]
+        """A model of the outcome in each arm, from the control on."""
+        return [
+            self.fit(role, self.rows.outcome, self.balancing_weights * (self.rows.arm == arm))
+            for arm in range(self.rows.n_arms)
+        ]
+
+
+def estimates_propensity(learner: Any, propensity: Any) -> bool:
+    """A `propensity_model` implies `propensity="estimate"`, unless propensities are given."""
+    return propensity is None and getattr(learner, "propensity_model", None) is not None
 
 
 def effect_role(learner: Any) -> Role:
-    """A `model` of chances or counts cannot learn effects, so the default trees do."""
+    """A `model` of probabilities or counts cannot learn effects, so the default trees do."""
     if learner.effect_model is not None:
         return Role.of_effects(learner.effect_model)
     is_usable = learner.model is not None and _predicts_any_amount(learner.model)
@@ -78,16 +100,10 @@ def effect_role(learner: Any) -> Role:
 
 def _predicts_any_amount(model: Any) -> bool:
     parameters = model.get_params() if hasattr(model, "get_params") else {}
-    aims = [
-        str(own)
-        for name, own in parameters.items()
+    objectives = [
+        str(value)
+        for name, value in parameters.items()
         if re.search("(^|__)(objective|loss|loss_function)$", name)
     ]
-    described = " ".join([*aims, *(type(own).__name__ for own in (model, *parameters.values()))])
-    return not is_classifier(model) and not _ONE_SIDED.search(described)
-
-
-def expected(
-    own: FittedRole, inputs: Inputs, at: Array | None = None, arm: Array | None = None
-) -> Floats:
-    return own.predict(inputs.for_model(own.role.model, at, arm), at)[:, -1]
+    classes = [type(value).__name__ for value in (model, *parameters.values())]
+    return not is_classifier(model) and not _ONE_SIDED.search(" ".join(objectives + classes))

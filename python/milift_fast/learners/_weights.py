@@ -1,19 +1,22 @@
 """Weighs held-out predictions of an effect by how well they explain its noisy scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from .._inputs import Array
+from .._models import Formula
 from .._results import Floats, Result, aligned, interval_title
 from .._stats import LEVEL, band, variance
 
 CONSTANT = "constant"
 
-_N_DRAWS, _ROUNDING = 300, 1e-7
-_LEVEL_ERRORS, _SPREAD_ERRORS = 2.0, 2.5  # the weights are fitted, so their gain is flattered
+_N_DRAWS = 300
+_ROUNDING = 1e-7
+_LEVEL_ERRORS = 2.0
+_SPREAD_ERRORS = 2.5  # the weights are fitted, so their gain is flattered
 _LEAST_SCALE = 1e-3  # which keeps the order of the rows
 
 
@@ -25,7 +28,7 @@ class Target(NamedTuple):
     groups: Array | None
 
     def mean(self, terms: Floats) -> tuple[float, float]:
-        """And its standard error."""
+        """The weighted mean of `terms`, and its standard error."""
         shares = self.weight / self.weight.sum()
         mean = float(shares @ terms)
         return mean, float(variance(shares * (terms - mean), self.groups)) ** 0.5
@@ -41,33 +44,43 @@ class Blend(NamedTuple):
 
     @classmethod
     def of(cls, predictions: Floats, fold: Array, target: Target) -> "Blend":
-        shares, (average, error) = target.weight / target.weight.sum(), target.mean(target.scores)
-        spreads, scores = within_folds(predictions, fold, shares), target.scores - average
+        """From held-out predictions, with a column for each member."""
+        shares = target.weight / target.weight.sum()
+        average, error = target.mean(target.scores)
+        spreads = within_folds(predictions, fold, shares)
+        scores = target.scores - average
         weights = np.zeros(spreads.shape[1])
         # A constant's rounding would get a huge weight.
         if (varies := spreads.std(0) > _ROUNDING * scores.std()).any():
             weights[varies] = _averaged_weights(spreads[:, varies], scores, shares)
-        scale = _kept(*target.mean(spreads @ weights * scores), _SPREAD_ERRORS)
+        covariance, covariance_error = target.mean(spreads @ weights * scores)
+        scale = _kept(covariance, covariance_error, _SPREAD_ERRORS)
         constant = _kept(abs(average), error, _LEVEL_ERRORS)
         return cls(
-            max(scale, _LEAST_SCALE) * weights, shares @ predictions, max(constant, scale), average
+            weights=max(scale, _LEAST_SCALE) * weights,
+            centres=shares @ predictions,
+            constant=max(constant, scale),
+            average=average,
         )
 
-    def effect(self, predictions: Floats) -> Floats:
-        return np.asarray(
-            self.constant * self.average + (predictions - self.centres) @ self.weights
-        )
+    def formula(self, members: Sequence[Formula]) -> Formula:
+        """The blended effect, from the members' own."""
+        level = Formula(float(self.constant * self.average - self.centres @ self.weights))
+        return sum(map(Formula.scaled, members, self.weights), level)
 
 
 def within_folds(predictions: Floats, fold: Array, shares: Floats) -> Floats:
-    """A fold's level is learnt from the other folds, and so runs against its own scores."""
-    sums = np.column_stack([np.bincount(fold, shares * own) for own in predictions.T])
+    """Predictions less their fold's mean, which is learnt from the others and runs against it."""
+    sums = np.column_stack([np.bincount(fold, shares * column) for column in predictions.T])
     return np.asarray(predictions - (sums / np.bincount(fold, shares)[:, None])[fold])
 
 
 def _averaged_weights(spreads: Floats, scores: Floats, shares: Floats) -> Floats:
     """Non-negative least squares, averaged over the noise of the rows, so that ties are shared."""
-    gram, fit = (spreads.T * shares) @ spreads, (shares * scores) @ spreads
+    from scipy.optimize import nnls
+
+    gram = (spreads.T * shares) @ spreads
+    fit = (shares * scores) @ spreads
     root = np.linalg.cholesky(gram + 1e-9 * gram.trace() * np.eye(len(fit)))
 
     def solved(fit: Floats) -> Any:
@@ -78,12 +91,12 @@ def _averaged_weights(spreads: Floats, scores: Floats, shares: Floats) -> Floats
     draws = random.multivariate_normal(
         fit, influences.T @ influences, _N_DRAWS, check_valid="ignore"
     )
-    weights = np.mean([solved(own) for own in draws], 0)
+    weights = np.mean([solved(draw) for draw in draws], 0)
     return np.asarray(weights if weights.any() else np.ones(len(fit)) / len(fit))
 
 
 def _kept(value: float, error: float, n_errors: float) -> float:
-    """None of what chance could explain, and nearly all of twice that."""
+    """The share to keep: none of what noise could explain, and nearly all of twice that."""
     return 1 - (n_errors * error / value) ** 4 if value > n_errors * error else 0.0
 
 
@@ -113,9 +126,11 @@ class StackTable(Result):
         effects = np.c_[spreads + blend.centres, np.full(len(fold), blend.average)]
         losses = np.square(target.scores[:, None] - effects).T
         means = np.average(losses, 1, target.weight)
-        excess, error = np.transpose([target.mean(own - losses[means.argmin()]) for own in losses])
+        best = losses[means.argmin()]
+        excess, error = np.transpose([target.mean(loss - best) for loss in losses])
+        low, high = band(excess, error, LEVEL)
         weights = np.r_[blend.weights, blend.constant]
-        return cls((*names, CONSTANT), means, excess, *band(excess, error, LEVEL), weights)
+        return cls((*names, CONSTANT), means, excess, low, high, weights)
 
     def _columns(self) -> dict[str, Any]:
         return {"member": self.member} | super()._columns()

@@ -4,15 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .._crossfit import FittedRole, Inputs, Role, Seed, overlap_findings
-from .._results import Floats
-from ._learner import Learner
-from ._training import Training, effect_role, expected
-
-_Pair = tuple[FittedRole, FittedRole, FittedRole | float]
+from .._crossfit import Role, Seed, overlap_findings
+from .._models import Formula
+from ._meta_learner import Learnt, MetaLearner, learn
+from ._training import Training, effect_role
 
 
-class XLearner(Learner):
+class XLearner(MetaLearner):
     """Imputes each row's effect with the other arm's model, and learns those in both arms.
 
     Args:
@@ -34,38 +32,48 @@ class XLearner(Learner):
         propensity_model: Any = None,
         random_state: Seed = 0,
     ) -> None:
-        self.model, self.control, self.random_state = model, control, random_state
-        self.outcome_model, self.effect_model = outcome_model, effect_model
+        self.model = model
+        self.control = control
+        self.random_state = random_state
+        self.outcome_model = outcome_model
+        self.effect_model = effect_model
         self.propensity_model = propensity_model
 
-    def _learn(self, training: Training) -> list[_Pair]:
-        rows, role = training.rows, effect_role(self)
-        models = training.of_each_arm(training.outcome_role(self))
 
-        def imputed(arm: int, other: int) -> FittedRole:
-            at, effect = np.flatnonzero(is_in := rows.arm == arm), np.zeros(rows.n_rows)
-            effect[at] = rows.outcome[at] - expected(models[other], training.inputs, at)
-            return training.fit(
-                role, effect if arm else -effect, training.balancing_weights * is_in
-            )
+@learn.register
+def _learn(learner: XLearner, training: Training) -> Learnt:
+    rows = training.rows
+    role = effect_role(learner)
+    outcome_models = training.of_each_arm(training.outcome_role(learner))
 
-        def chance(arm: int) -> FittedRole | float:
-            weight = rows.weights() * training.is_in_pair(arm)
-            if training.is_observed:
-                own = training.fit(Role.of_arms(self.propensity_model, 2), rows.arm > 0, weight)
-                at, pair = rows.pair(arm)
-                chances = own.predict(training.inputs.for_model(self.propensity_model))[at]
-                table = training.inputs.table
-                table = table if isinstance(at, slice) else table.take(at)
-                training.findings += overlap_findings(table, pair, chances)
-                return own
-            return float(np.average(rows.arm > 0, weights=weight))
+    def effect_among(arm: int, other_arm: int) -> Formula:
+        in_arm = rows.arm == arm
+        members = np.flatnonzero(in_arm)
+        gap = np.zeros(rows.n_rows)
+        gap[members] = rows.outcome[members] - outcome_models[other_arm].predict(members)[:, -1]
+        imputed_effect = gap if arm else -gap
+        return training.fit(role, imputed_effect, training.balancing_weights * in_arm).formula()
 
-        return [(imputed(0, arm), imputed(arm, 0), chance(arm)) for arm in training.treated_arms]
+    effects = []
+    for arm in training.treated_arms:
+        among_control = effect_among(0, arm)
+        among_treated = effect_among(arm, 0)
+        propensity = _propensity(learner, training, arm)
+        effects.append(propensity * among_control + (Formula(1.0) - propensity) * among_treated)
+    return Learnt(effects)
 
-    def _uplift(self, parts: list[_Pair], inputs: Inputs) -> list[Floats]:
-        found = []
-        for of_control, of_treated, chance in parts:
-            e = chance if isinstance(chance, float) else expected(chance, inputs)
-            found.append(e * expected(of_control, inputs) + (1 - e) * expected(of_treated, inputs))
-        return found
+
+def _propensity(learner: XLearner, training: Training, arm: int) -> Formula:
+    """Of this arm against the control. It is a constant in a randomised test."""
+    rows = training.rows
+    weight = rows.weights() * training.is_in_pair(arm)
+    if not training.is_observed:
+        return Formula(float(np.average(rows.arm > 0, weights=weight)))
+    model = training.fit(Role.of_arms(learner.propensity_model, 2), rows.arm > 0, weight)
+    in_pair, pair = rows.pair(arm)
+    propensities = model.predict(np.arange(rows.n_rows))[in_pair]
+    table = training.inputs.table
+    if not isinstance(in_pair, slice):
+        table = table.take(in_pair)
+    training.findings += overlap_findings(table, pair, propensities)
+    return model.formula()
