@@ -13,7 +13,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
+import milift_fast as mf
 from examples.donor_mailing import past_mailing
+from milift_fast._data import Table
+from milift_fast._models import model_of
 from milift_fast.cost import DirectDecision, HeckmanRegressor, MetaCost, SmoothedTree
 from tests.estimator.tables import untidy
 
@@ -147,6 +150,47 @@ def test_the_first_release_s_pickles_still_open():
     rows, recorded = pickle.loads(fixture.read_bytes())
     for model, method, answers in recorded:
         np.testing.assert_allclose(getattr(model, method)(np.array(rows)), answers, rtol=1e-6)
+
+
+def test_the_second_release_s_default_decider_opens_and_saves():
+    stored = pickle.loads((Path(__file__).parents[1] / "fixtures" / "cost_v2.pickle").read_bytes())
+    if stored["scikit-learn"].split(".")[:2] != sklearn.__version__.split(".")[:2]:
+        pytest.skip("scikit-learn's boosted trees open only in the version that pickled them")
+    decider = pickle.loads(stored["decider"])
+    for predict in (decider.expected_revenue, decider.to_predictor().predict):
+        np.testing.assert_allclose(predict(stored["rows"]), stored["revenue"], rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("options", "shift"),
+    [({}, 0), ({"correction": False, "amount_features": ["channel", "last_gift"]}, -15)],
+)
+def test_a_saved_decider_forecasts_as_it_does(tmp_path, options, shift):
+    decider = DirectDecision(0.68, n_folds=2, random_state=0, **options)
+    decider.fit(X, RESPONDED, AMOUNT + shift).save(tmp_path / "model")
+    new, *_ = past_mailing(2_000, seed=1)
+    model = model_of(tmp_path / "model")
+    chance, amount = model.mailing_forecast(Table(new))
+    assert model.is_mailing
+    assert (amount.min() < 0) == (shift < 0)
+    np.testing.assert_allclose(chance, decider.predict_proba(new)[:, 1], atol=1e-12)
+    np.testing.assert_allclose(amount, decider.predict_amount(new), atol=1e-10)
+    predictor = mf.load(tmp_path / "model")
+    np.testing.assert_array_equal(predictor.predict(new), chance * amount)
+    assert predictor.predict_one(new.iloc[0].to_dict()) == chance[0] * amount[0]
+    assert predictor.predict(new[:0]).shape == (0,)
+    assert predictor.drift(new.assign(last_gift=100 * new["last_gift"]))[0].column == "last_gift"
+
+
+@pytest.mark.parametrize("decider", MODELS[:2])
+def test_a_decider_with_a_user_s_models_pickles_and_does_not_save(tmp_path, decider):
+    with pytest.raises(TypeError, match="DirectDecision is not fitted"):
+        model_of(decider)
+    decider = sklearn.clone(decider).fit(*MAILING)
+    predictor = pickle.loads(pickle.dumps(decider.to_predictor()))
+    np.testing.assert_allclose(predictor.predict(X), decider.expected_revenue(X), rtol=1e-12)
+    with pytest.raises(TypeError, match="save it with pickle"):
+        decider.set_params(probability_model=None, amount_model=None).save(tmp_path / "model")
 
 
 def test_model_selection_routes_the_amount():

@@ -29,7 +29,8 @@ class Training(NamedTuple):
     amount_x: Floats
     responses: Responses
     seed: int
-    encoders: list[Encoder]
+    ranked_encoder: Encoder  # of `x`
+    linear_encoder: Encoder  # of `amount_x`
     chosen_inputs: list[int]  # those of `amount_features`
     amount_inputs: list[int]  # those in `amount_x`
 
@@ -56,25 +57,34 @@ class Decider(BaseEstimator):  # type: ignore[misc]
         features = self.amount_model.amount_features if is_heckman else None
         features = self.amount_features if features is None else features
         columns = positions("amount_features", features, table.names)
+        ranked = Encoder.learn(table, rows)
         # Ranks would flatten the large past gifts that foretell large amounts.
-        encoders = [Encoder.learn(table, rows), Encoder.learn(table, rows, linear=True)]
-        x, amount_x = (encoder.encode(table, rows).astype(np.float64) for encoder in encoders)
-        chosen, seed = encoders[1].inputs_of(columns), drawn_seed(self.random_state)
+        linear = Encoder.learn(table, rows, linear=True)
+        chosen = linear.inputs_of(columns)
         # Heckman's model of who responds needs the other columns too.
-        shown = list(range(amount_x.shape[1])) if is_heckman else chosen
+        shown = list(range(linear.width)) if is_heckman else chosen
         return Training(
-            rows, x, amount_x[:, shown], responses.take(rows), seed, encoders, chosen, shown
+            rows=rows,
+            x=ranked.encode(table, rows).astype(np.float64),
+            amount_x=linear.encode(table, rows).astype(np.float64)[:, shown],
+            responses=responses.take(rows),
+            seed=drawn_seed(self.random_state),
+            ranked_encoder=ranked,
+            linear_encoder=linear,
+            chosen_inputs=chosen,
+            amount_inputs=shown,
         )
 
     def _fitted_amount_model(self, inputs: Floats, training: Training) -> Any:
         responded, amount, weight = training.responses
-        model, gave = self.amount_model, responded == 1
+        model = self.amount_model
+        gave = responded == 1
         if isinstance(model, HeckmanRegressor):
             seed = training.seed if model.random_state is None else model.random_state
             model = clone(model).set_params(
                 random_state=seed, amount_features=training.chosen_inputs
             )
-            return model.fit(inputs, *training.responses)
+            return model.fit(inputs, responded, amount, weight)
         if model is None:
             weight = weight / weight[gave].mean()
             model = default_amount_model(inputs[gave], amount[gave], weight[gave], training.seed)
@@ -82,7 +92,8 @@ class Decider(BaseEstimator):  # type: ignore[misc]
 
     def _remember_columns(self, encoder: Encoder) -> None:
         # Plain data, so that a pickle names no private class.
-        self._encoder, self.n_features_in_ = encoder.to_data(), len(encoder.names)
+        self._encoder = encoder.to_data()
+        self.n_features_in_ = len(encoder.names)
         self.__dict__.pop("feature_names_in_", None)
         if encoder.has_names:
             self.feature_names_in_: Array = np.array(encoder.names, object)

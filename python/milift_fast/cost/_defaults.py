@@ -3,6 +3,7 @@
 The weights of responders must average 1, since the penalties are on that scale.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,15 +27,16 @@ _PRIOR_VARIANCES = np.geomspace(1e-4, 1, 9)
 
 def default_probability_model(x: Floats, responded: Array, weight: Floats, seed: int) -> Any:
     trees = HistGradientBoostingClassifier(**_tree_options(len(x), 100))
-    linear_losses, tree_losses = np.zeros(len(_PRIOR_VARIANCES)), np.zeros(_MAX_ROUNDS)
+    linear_losses = np.zeros(len(_PRIOR_VARIANCES))
+    tree_losses = np.zeros(_MAX_ROUNDS)
     for in_fold in folds(responded, _N_FOLDS, seed):
-        others, held_out = (x[~in_fold], responded[~in_fold], weight[~in_fold], seed), x[in_fold]
-        linear = [chances(fitted(_logistic(C), *others), held_out) for C in _PRIOR_VARIANCES]
-        stages = (both[:, 1] for both in fitted(trees, *others).staged_predict_proba(held_out))
-        linear_losses += [
-            _log_loss(responded[in_fold], chance, weight[in_fold]) for chance in linear
-        ]
-        tree_losses += [_log_loss(responded[in_fold], chance, weight[in_fold]) for chance in stages]
+        fit = partial(
+            fitted, x=x[~in_fold], y=responded[~in_fold], weight=weight[~in_fold], seed=seed
+        )
+        loss = partial(_log_loss, responded[in_fold], weight=weight[in_fold])
+        held_out = x[in_fold]
+        linear_losses += [loss(chances(fit(_logistic(C)), held_out)) for C in _PRIOR_VARIANCES]
+        tree_losses += [loss(stage[:, 1]) for stage in fit(trees).staged_predict_proba(held_out)]
     trees.set_params(max_iter=int(tree_losses.argmin()) + 1)
     return ProbabilityAverage([_logistic(_PRIOR_VARIANCES[linear_losses.argmin()]), trees])
 
@@ -43,9 +45,8 @@ def default_amount_model(x: Floats, amount: Floats, weight: Floats, seed: int) -
     trees = HistGradientBoostingRegressor(**_tree_options(len(x), 20))
     losses = np.zeros(_MAX_ROUNDS)
     for in_fold in folds(amount, _N_FOLDS, seed):
-        stages = fitted(
-            trees, x[~in_fold], amount[~in_fold], weight[~in_fold], seed
-        ).staged_predict(x[in_fold])
+        copy = fitted(trees, x[~in_fold], amount[~in_fold], weight[~in_fold], seed)
+        stages = copy.staged_predict(x[in_fold])
         losses += [weight[in_fold] @ (estimate - amount[in_fold]) ** 2 for estimate in stages]
     trees.set_params(max_iter=int(losses.argmin()) + 1)
     ridge = RidgeCV(alphas=np.geomspace(1e-2, 1e4, 13))

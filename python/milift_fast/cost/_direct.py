@@ -1,17 +1,29 @@
 """The paper's direct rule."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
 
 from .._crossfit import Seed, chances, fitted, out_of_fold_chances, require_probability_model
 from .._data import Encoder, Table
+from .._models import (
+    Mailing,
+    Model,
+    Predictor,
+    model_of,
+    plain_parameters,
+    predictor_of,
+    save_model,
+)
 from .._results import Floats
 from ._decider import Decider
 from ._defaults import default_probability_model
 from ._heckman import HeckmanRegressor
+from ._serving import served
 
 
 class DirectDecision(Decider):
@@ -67,8 +79,10 @@ class DirectDecision(Decider):
     ) -> Self:
         """Fit on everyone who was contacted. The amounts of non-responders are ignored."""
         training = self._training(X, responded, amount, sample_weight)
-        (answers, _, weight), seed = training.responses, training.seed
-        model, inputs = self.probability_model, training.amount_x
+        answers, _, weight = training.responses
+        seed = training.seed
+        model = self.probability_model
+        inputs = training.amount_x
         if model is None:
             weight = weight / weight[answers == 1].mean()
             model = default_probability_model(training.x, answers, weight, seed)
@@ -77,13 +91,12 @@ class DirectDecision(Decider):
         if corrected:
             chance = out_of_fold_chances(model, training.x, answers, weight, self.n_folds, seed)
             inputs = np.column_stack([inputs, chance])
-        self.probability_model_, self.amount_model_ = (
-            fitted(model, training.x, answers, weight, seed),
-            self._fitted_amount_model(inputs, training),
-        )
-        ranked, linear = training.encoders
-        self._remember_columns(ranked)
-        self._amount_encoder, self._corrected = linear.to_data(), corrected
+        probability_model = fitted(model, training.x, answers, weight, seed)
+        self.amount_model_ = self._fitted_amount_model(inputs, training)
+        self.probability_model_ = probability_model
+        self._remember_columns(training.ranked_encoder)
+        self._amount_encoder = training.linear_encoder.to_data()
+        self._corrected = corrected
         self._amount_inputs = training.amount_inputs
         self._least_amount = -np.inf if (training.responses.amount < 0).any() else 0.0
         return self
@@ -104,7 +117,8 @@ class DirectDecision(Decider):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's chance of not responding, and of responding."""
-        chance = chances(self.probability_model_, x) if len(x := self._encoded(X)) else np.empty(0)
+        x = self._encoded(X)
+        chance = chances(self.probability_model_, x) if len(x) else np.empty(0)
         return np.column_stack([1 - chance, chance])
 
     def predict_amount(self, X: Any) -> Floats:
@@ -123,12 +137,52 @@ class DirectDecision(Decider):
         """Profit per customer on these rows, which should not be the training rows."""
         return self._profit(self.predict(X, cost=cost), X, responded, amount, sample_weight, cost)
 
+    def to_predictor(self) -> Predictor:
+        """What `milift_fast.load` would give. Its `predict` is this one's `expected_revenue`."""
+        check_is_fitted(self)
+        return predictor_of(model_of(self))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write both models to one file, atomically. With models of your own, use pickle."""
+        check_is_fitted(self)
+        save_model(model_of(self), path)
+
+    def __milift_model__(self) -> Model | None:
+        # Made anew, since this class's attributes are the format of its pickles.
+        if not hasattr(self, "amount_model_"):
+            return None
+        ranked = Encoder.from_data(self._encoder)
+        linear = Encoder.from_data(self._amount_encoder)
+        chance = served(
+            "probability_model",
+            self.probability_model_,
+            ranked,
+            inputs=list(range(ranked.width)),
+            width=ranked.width,
+            is_default=self.probability_model is None,
+        )
+        chance_input = [linear.width] if self._corrected else []
+        amount = served(
+            "amount_model",
+            self.amount_model_,
+            linear,
+            inputs=self._amount_inputs + chance_input,
+            width=linear.width + 1,
+            is_default=self.amount_model is None,
+        )
+        return Model(
+            name=type(self).__name__,
+            encoder=ranked,
+            outcome="real",
+            mailing=Mailing(chance, amount, can_be_negative=self._least_amount < 0),
+            parameters=plain_parameters(self.get_params(deep=False)),
+        )
+
     def _chances_and_amounts(self, X: Any) -> tuple[Floats, Floats]:
         if not len(x := self._encoded(X)):
             return np.empty(0), np.empty(0)
         chance = chances(self.probability_model_, x)
         inputs = Encoder.from_data(self._amount_encoder).encode(Table(X))[:, self._amount_inputs]
         inputs = np.column_stack([inputs, chance]) if self._corrected else inputs.astype(np.float64)
-        return chance, np.maximum(
-            self.amount_model_.predict(inputs), self._least_amount, dtype=float
-        )
+        amount = self.amount_model_.predict(inputs)
+        return chance, np.maximum(amount, self._least_amount, dtype=float)

@@ -84,10 +84,12 @@ class HeckmanRegressor(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Pass everyone who was contacted. The amounts of non-responders are ignored."""
         _inputs.require_choice("method", self.method, ("probability", "two_step"))
-        x, seed = validate_data(self, X, dtype=np.float64), drawn_seed(self.random_state)
+        x = validate_data(self, X, dtype=np.float64)
+        seed = drawn_seed(self.random_state)
         responses = Responses.of(X, len(x), responded, amount, sample_weight)
         rows = responses.rows_to_learn_from()
-        x, (answers, amounts, weight) = x[rows], responses.take(rows)
+        x = x[rows]
+        answers, amounts, weight = responses.take(rows)
         names = getattr(self, "feature_names_in_", range(x.shape[1]))
         columns = positions("amount_features", self.amount_features, list(map(str, names)))
         probit = probability_model = None
@@ -102,9 +104,12 @@ class HeckmanRegressor(BaseEstimator):  # type: ignore[misc]
             term = out_of_fold_chances(model, x, answers, weight, self.n_folds, seed)
             probability_model = fitted(model, x, answers, weight, seed)
         regressor = LinearRegression() if self.regressor is None else self.regressor
-        inputs, gave = np.column_stack([x[:, columns], term]), answers == 1
+        inputs = np.column_stack([x[:, columns], term])
+        gave = answers == 1
         self.regressor_ = fitted(regressor, inputs[gave], amounts[gave], weight[gave], seed)
-        self.probit_, self.probability_model_, self._columns = probit, probability_model, columns
+        self.probit_ = probit
+        self.probability_model_ = probability_model
+        self._columns = columns
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -140,13 +145,15 @@ def _inverse_mills(index: Floats) -> Floats:
 
 def _probit(x: Floats, responded: Array, weight: Floats) -> Floats:
     """The intercept, then a coefficient for each column."""
-    centre, spread = x.mean(0), np.where(np.ptp(x, axis=0) > 0, x.std(0), 1)
+    centre = x.mean(0)
+    spread = np.where(np.ptp(x, axis=0) > 0, x.std(0), 1)
     signed = np.column_stack([np.ones(len(x)), (x - centre) / spread])
     signed *= np.where(responded, 1, -1)[:, None]
     share = weight / weight.sum()
 
     def loss_and_gradient(coefficients: Floats) -> tuple[float, Floats]:
-        index, pull = signed @ coefficients, _PROBIT_PENALTY * coefficients
+        index = signed @ coefficients
+        pull = _PROBIT_PENALTY * coefficients
         loss = pull @ coefficients / 2 - share @ log_ndtr(index)
         return float(loss), pull - (share * _inverse_mills(index)) @ signed
 

@@ -78,18 +78,18 @@ class MetaCost(Decider):
         costs = np.broadcast_to(self._costs(X, n_rows, cost), n_rows)
         training = self._training(X, responded, amount, sample_weight)
         answers, amounts, weight = training.responses
-        estimates = self._fitted_amount_model(training.amount_x, training).predict(
-            training.amount_x
-        )
+        amount_model = self._fitted_amount_model(training.amount_x, training)
+        estimates = amount_model.predict(training.amount_x)
         revenue = self._chances(training) * np.where(answers, amounts, estimates)
-        labels, classifier = revenue > costs[training.rows], self.classifier
+        labels = revenue > costs[training.rows]
+        classifier = self.classifier
         if labels.all() or not labels.any():
             classifier = DummyClassifier()
         elif classifier is None:
             classifier = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=20)
         self.classifier_ = fitted(classifier, training.x, labels, weight, training.seed)
         self.labels_ = labels
-        self._remember_columns(training.encoders[0])
+        self._remember_columns(training.ranked_encoder)
         return self
 
     def predict(self, X: Any) -> NDArray[np.bool_]:
@@ -112,10 +112,13 @@ class MetaCost(Decider):
     def _chances(self, training: Training) -> Floats:
         model = ProbabilityAverage() if self.probability_model is None else self.probability_model
         require_probability_model("probability_model", model)
-        x, (answers, _, weight), seed = training.x, training.responses, training.seed
+        answers, _, weight = training.responses
+        x = training.x
+        seed = training.seed
         if self.source == "calibrated":
             return chances(fitted(model, x, answers, weight, seed), x)
-        random, members = np.random.default_rng(seed), []
+        random = np.random.default_rng(seed)
+        members = []
         classes = [np.flatnonzero(answers == answer) for answer in (0, 1)]
         for member in range(_inputs.whole_number("n_members", self.n_members)):
             # Drawn within each class, so that no sample lacks responders.

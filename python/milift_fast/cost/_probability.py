@@ -70,7 +70,8 @@ class _Tree(_ProbabilityModel):
     def _learn(self, x: Floats, y: Array, weight: Floats) -> None:
         tree = DecisionTreeClassifier(criterion="entropy", random_state=self.random_state)
         nodes = tree.fit(x, y, sample_weight=weight).tree_
-        self.tree_, self._chance_by_node = tree, self._node_chances(nodes, nodes.value[:, 0, 1])
+        self._chance_by_node = self._node_chances(nodes, nodes.value[:, 0, 1])
+        self.tree_ = tree
 
     def _node_chances(self, nodes: Any, rates: Floats) -> Floats:
         raise NotImplementedError
@@ -93,7 +94,8 @@ class SmoothedTree(_Tree):
         self.random_state = random_state
 
     def _node_chances(self, nodes: Any, rates: Floats) -> Floats:
-        m, n = _inputs.non_negative("m", self.m), nodes.weighted_n_node_samples
+        m = _inputs.non_negative("m", self.m)
+        n = nodes.weighted_n_node_samples
         return np.asarray((rates * n + rates[0] * m) / (n + m))
 
 
@@ -108,9 +110,9 @@ class CurtailedTree(_Tree):
 
     def _node_chances(self, nodes: Any, rates: Floats) -> Floats:
         is_small = nodes.weighted_n_node_samples < _inputs.non_negative("v", self.v)
-        left, right, result = nodes.children_left, nodes.children_right, rates.copy()
-        for parent in np.flatnonzero(left >= 0):  # a parent's number is below its children's
-            for child in (left[parent], right[parent]):
+        result = rates.copy()
+        for parent in np.flatnonzero(nodes.children_left >= 0):  # parents come before children
+            for child in (nodes.children_left[parent], nodes.children_right[parent]):
                 if is_small[child]:
                     result[child] = result[parent]
         return result

@@ -63,7 +63,7 @@ def positions(name: str, features: Sequence[str | int] | None, names: Sequence[s
     if isinstance(features, str | int) or not len(features) or np.asarray(features).dtype == bool:
         raise TypeError(f"{name} is {features!r}; pass a list of column names or positions")
     known: dict[str | int, int] = {
-        key: at for at, column in enumerate(names) for key in (column, at)
+        key: place for place, column in enumerate(names) for key in (column, place)
     }
     if unknown := [feature for feature in features if feature not in known]:
         raise ValueError(f"{name} has {unknown[0]!r}, which is no column of X; check the spelling")
