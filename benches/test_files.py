@@ -16,9 +16,9 @@ import safetensors.numpy
 import milift_fast as mf
 from milift_fast import _core
 from milift_fast._cli import main
-from milift_fast._io import FileTable, columns
+from milift_fast._io import Source
 from milift_fast._models.storage import _FORMAT
-from milift_fast._tasks.watched import Watched
+from milift_fast._tasks import scoring
 from tests.reference.drifting import customers, false_alarms
 
 FUZZ_SECONDS = 120
@@ -29,9 +29,8 @@ def test_time_per_column(report, tmp_path):
     for width in (50, 50, 1_000, 2_000):
         values = np.random.default_rng(0).normal(size=(100, width))
         pd.DataFrame(values).add_prefix("x").to_csv(tmp_path / "a.csv", index=False)
-        start, table = time.perf_counter(), FileTable(tmp_path / "a.csv")
-        kinds = {name: columns.kind_of(table, name) for name in table.names}
-        (found,) = table.frames(columns.as_kinds(table, kinds))
+        start, table = time.perf_counter(), Source(tmp_path / "a.csv")
+        found = table.read(table.fields(table.kinds(table.names))).to_frame()
         seconds[f"{width:,} columns"] = f"{1e3 * (time.perf_counter() - start) / width:.1f} ms"
         np.testing.assert_array_equal(found, values)
     report("Reading 100 rows of CSV, per column", **seconds)
@@ -52,8 +51,7 @@ def test_the_cost_of_drift(race, tmp_path):
         return (tmp_path / "b.parquet").stat().st_size
 
     def unwatched():
-        plain = {"scoring": lambda *_: contextlib.nullcontext(), "drift": lambda _: ()}
-        with mock.patch.multiple(Watched, **plain):
+        with mock.patch.object(scoring, "DRIFT_ROWS", 0):
             return predict()
 
     ours, theirs = race("milift predict, 1M rows", predict, "without drift", unwatched, goal=0.91)

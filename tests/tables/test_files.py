@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from milift_fast._io import CsvOptions, FileTable, columns
-from milift_fast._io.columns import kind_of
-from milift_fast._io.write import write_rows
+from milift_fast._io import Extended, NewCells, NewColumn, Source, TextOptions
+from milift_fast._messages import on_the_command_line
 
 CLEAN = "id,arm,spend,joined,city\n" + "".join(
     f"00{row},{('None', 'NA')[row % 2]},{row}.5,2024-01-{row % 28 + 1:02},Köln\n"
@@ -20,23 +19,28 @@ CLEAN = "id,arm,spend,joined,city\n" + "".join(
 def opened(tmp_path):
     def open_text(text, name="it's [1].csv", encoding="utf-8", **options):
         (tmp_path / name).write_bytes(text.encode(encoding))
-        return FileTable(tmp_path / name, CsvOptions(has_flags=True, **options))
+        return Source(tmp_path / name, TextOptions(**options).checked())
 
-    return open_text
+    with on_the_command_line(print):
+        yield open_text
+
+
+def kind_of(table, name):
+    return table.kinds([name])[name]
 
 
 def contents(table):
-    kinds = {name: kind_of(table, name) for name in CLEAN.split("\n")[0].split(",")}
-    return table.frame(columns.as_kinds(table, kinds))
+    return table.read(table.fields(table.kinds(CLEAN.split("\n")[0].split(",")))).to_frame()
 
 
 def numbers(table, name):
-    return pd.concat(table.frames({name: columns.numbers(table, name)}))[name].to_numpy()
+    return table.read([table.field(name, "numbers")]).column(table.find(name)).values
 
 
-def write_beside(table, new, path, *which):
-    table.workspace.store("added", ({"new": part} for part in np.array_split(new, 3)))
-    return write_rows(table, {"new": "new"}, path, *which)
+def write_beside(table, new, path, is_kept=None, highest_first=None):
+    kept = [None] * 3 if is_kept is None else np.array_split(is_kept, 3)
+    cells = map(NewCells, ([part] for part in np.array_split(new, 3)), kept)
+    return Extended(table, [NewColumn("new")], cells, highest_first).write(path)
 
 
 def test_each_column_s_kind(opened):
@@ -82,7 +86,7 @@ def test_the_flag_that_a_message_names_settles_it(
 ):
     with pytest.raises(ValueError, match=message):
         contents(opened(text, "other.csv", encoding))
-    table = FileTable(tmp_path / "other.csv", CsvOptions(**options))
+    table = Source(tmp_path / "other.csv", TextOptions(**options))
     assert contents(table).equals(contents(opened(CLEAN)))
 
 
@@ -137,19 +141,19 @@ def test_folders_and_globs(tmp_path):
         pd.DataFrame({"x": [part + (0.5 if part else 0)]}).to_parquet(folder / "a.parquet")
         (tmp_path / f"{part}.csv.gz").write_bytes(gzip.compress(f"x,y\n{part},1\n".encode()))
     (tmp_path / "parts" / "_SUCCESS").touch()
-    table = FileTable(tmp_path / "parts")
+    table = Source(tmp_path / "parts")
     assert (numbers(table, "x").tolist(), numbers(table, "arm").tolist()) == (
         [0, 1.5, 2.5],
         [0, 1, 2],
     )
-    assert "arm" in FileTable(tmp_path / "parts" / "*" / "*.parquet")
-    assert numbers(FileTable(tmp_path / "*.csv.gz"), "x").tolist() == [0, 1, 2]
+    assert "arm" in Source(tmp_path / "parts" / "*" / "*.parquet")
+    assert numbers(Source(tmp_path / "*.csv.gz"), "x").tolist() == [0, 1, 2]
     (tmp_path / "3.csv.gz").write_bytes(gzip.compress(b"y,x\n1,3\n"))
     with pytest.raises(ValueError, match=r"3\.csv\.gz has other columns"):
-        FileTable(tmp_path / "*.csv.gz")
+        Source(tmp_path / "*.csv.gz")
     (folder / "a.parquet").write_bytes((folder / "a.parquet").read_bytes()[:-9])
     with pytest.raises(ValueError, match=r"arm=2.a\.parquet cannot be read"):
-        FileTable(tmp_path / "parts")
+        Source(tmp_path / "parts")
 
 
 def test_cells_come_out_as_they_went_in_but_formulas_stay_text(opened, tmp_path):
@@ -162,7 +166,7 @@ def test_cells_come_out_as_they_went_in_but_formulas_stay_text(opened, tmp_path)
         '1e5,"p,q",,+49 30,\'@x,2.0',
         "7,NA,-,-3%,ok,3.0",
     ]
-    write_beside(table, np.arange(3), tmp_path / "out.parquet", "new <> 1", "new DESC")
+    write_beside(table, np.arange(3), tmp_path / "out.parquet", np.arange(3) != 1, "new")
     written = pd.read_parquet(tmp_path / "out.parquet")
     assert written[["id", 'a"b', "=1+1", "new"]].to_numpy().tolist() == [
         ["7", "NA", "ok", 2],
@@ -175,8 +179,8 @@ def test_cells_come_out_as_they_went_in_but_formulas_stay_text(opened, tmp_path)
 def test_many_rows_keep_their_order(opened, tmp_path, name, reverse):
     rows = np.arange(400_000)
     table = opened("a,b\n,\n" + "".join(f"{row},x\n" for row in rows))
-    write_beside(table, rows, tmp_path / name, "true", "new DESC" * reverse)
-    written = FileTable(tmp_path / name)
+    write_beside(table, rows, tmp_path / name, highest_first="new" if reverse else None)
+    written = Source(tmp_path / name)
     for column in ("a", "new"):
         np.testing.assert_array_equal(numbers(written, column), rows[::-1] if reverse else rows)
 
@@ -189,7 +193,7 @@ def test_rows_between_two_stray_quotes_are_reported(opened):
 def test_numbers_that_may_mean_something_else(opened):
     assert kind_of(opened("a,b\n1_2,x\n12,x\n"), "a") == "text"
     assert kind_of(opened("a,b\n1.5,x\n2.5,x\n05,x\n"), "a") == "numbers"
-    assert columns.stray_word(opened("a,b\n" + "1,x\n" * 99 + "unknown,x\n"), "a") == (
+    assert opened("a,b\n" + "1,x\n" * 99 + "unknown,x\n").stray_word("a") == (
         100,
         "unknown",
     )

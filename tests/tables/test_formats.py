@@ -15,15 +15,15 @@ from hypothesis import strategies as st
 
 import milift_fast as mf
 from milift_fast._files import write_atomically
-from milift_fast._io import CsvOptions, FileTable, columns, would_hold
+from milift_fast._io import Source, TextOptions, would_hold
+from milift_fast._messages import on_the_command_line
 from tests.estimator.tables import quick
 
 
 def read(path, **options):
-    table = FileTable(path, CsvOptions(has_flags=True, **options))
-    return table.frame(
-        columns.as_kinds(table, {own: columns.kind_of(table, own) for own in table.names})
-    )
+    with on_the_command_line(print):
+        table = Source(path, TextOptions(**options).checked())
+        return table.read(table.fields(table.kinds(table.names))).to_frame()
 
 
 @pytest.mark.filterwarnings("ignore:a quoted cell")
@@ -191,4 +191,4 @@ def test_cells_that_look_like_another_layout(tmp_path, header, row):
 def test_only_units_and_sums_are_left_out(tmp_path, first, last, n_rows):
     rows = "".join(f"name {at},{at},1.5\n" for at in range(40))
     (tmp_path / "a.csv").write_text(f"name,age,spend\n{first}\n{rows}{last}\n")
-    assert FileTable(tmp_path / "a.csv").n_rows == n_rows
+    assert Source(tmp_path / "a.csv").n_rows == n_rows

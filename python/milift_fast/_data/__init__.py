@@ -11,7 +11,8 @@ from .arms import (
     treated_arms,
     uplift_names,
 )
-from .column import Column, Labels, Numbers
+from .batch import Batch, Field
+from .column import Column, Labels, Numbers, joined_column
 from .encoder import MAX_CATEGORIES, Encoder, LabelCoding, NumberCoding
 from .groups import MOST_GROUPS, GroupDraws, group_ids, n_buckets, numbered, require_two_groups
 from .hashes import row_draws, row_hashes, scrambled

@@ -92,12 +92,18 @@ _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
 def joined_column(parts: list[Column]) -> Column:
+    """The parts of one column, end to end. If any holds text, all are read as text."""
+    if len(parts) == 1:
+        return parts[0]
     numeric = [part for part in parts if isinstance(part, Numbers)]
     if any(isinstance(part, Labels) and part.labels for part in parts) or not numeric:
-        texts = (part if isinstance(part, Labels) else Labels.of(part.values) for part in parts)
-        return Labels.of(
-            np.concatenate([np.array([*text.labels, None], object)[text.codes] for text in texts])
-        )
+        places: dict[str, int] = {}
+        codes = []
+        for part in parts:
+            text = part if isinstance(part, Labels) else Labels.of(part.values)
+            renumbered = [places.setdefault(label, len(places)) for label in text.labels]
+            codes.append(np.array([*renumbered, -1])[text.codes])
+        return Labels(np.concatenate(codes), list(places))
     # A part with no values has no type of its own.
     kind = max(numeric, key=lambda part: np.count_nonzero(~np.isnan(part.values))).kind
     values = [part.values if isinstance(part, Numbers) else part.codes * np.nan for part in parts]

@@ -2,14 +2,12 @@
 the model format. No library promises that its own hash stays the same."""
 
 import zlib
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
 from .._inputs import Array
-
-if TYPE_CHECKING:
-    import pandas as pd
+from .column import Column, Labels
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -29,22 +27,22 @@ def scrambled(words: Array) -> Array:
     return np.asarray(words ^ words >> 31)
 
 
-def row_hashes(features: "pd.DataFrame") -> Array:
-    hashes = np.zeros(len(features), np.uint64)
-    for _, column in features.items():
+def row_hashes(columns: Sequence[Column]) -> Array:
+    """A 64-bit hash of each row's cells, the same in any format of the file."""
+    hashes = np.zeros(columns[0].n_rows, np.uint64)
+    for column in columns:
         hashes = (hashes + _bits(column)) * _GOLDEN
         hashes ^= hashes >> np.uint64(29)
     return hashes
 
 
-def _bits(column: "pd.Series") -> Array:
-    if column.dtype.kind in "mM":
-        return np.asarray(column.dt.as_unit("s").to_numpy().view(np.uint64))
-    if column.dtype.kind in "biuf":
-        with np.errstate(over="ignore"):
-            values = column.to_numpy(np.float32, na_value=np.nan) + np.float32(0)
-        return np.where(np.isnan(values), np.uint32(1), values.view(np.uint32)).astype(np.uint64)
-    codes, labels = column.factorize()
-    return np.asarray(
-        np.array([*(zlib.crc32(label.encode()) for label in labels), 1], np.uint64)[codes]
-    )
+def _bits(column: Column) -> Array:
+    if isinstance(column, Labels):
+        checksums = [zlib.crc32(label.encode()) for label in column.labels]
+        return np.asarray(np.array([*checksums, 1], np.uint64)[column.codes])
+    if column.kind != "numbers":
+        seconds = np.where(column.is_filled(), np.floor(column.values), -(2.0**63))
+        return seconds.astype(np.int64).view(np.uint64)
+    with np.errstate(over="ignore"):
+        values = column.values.astype(np.float32) + np.float32(0)  # which turns -0.0 into 0.0
+    return np.where(np.isnan(values), np.uint32(1), values.view(np.uint32)).astype(np.uint64)

@@ -1,6 +1,6 @@
 """An experiment's rows: what happened to each, in which arm, and what it counts for."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -89,16 +89,15 @@ class Rows:
         )
         return rows if baseline is None else rows.checked(outcome_name).with_baseline(baseline)
 
-    def with_baseline(self, baseline: ArrayLike | None, *, warns: bool = True) -> "Rows":
+    def with_baseline(self, baseline: ArrayLike | None) -> "Rows":
         """These rows with the CUPED offset of `baseline`, a measure from before the campaign."""
         if baseline is None:
             return self
         before = _values.numbers("baseline", baseline, self.n_rows)
-        rows = replace(self, offset=Baseline.of(self, before).offset(before))
-        if warns:
-            stride = self.n_rows // _BASELINE_ROWS | 1  # odd, since arms may alternate
-            if fault := rows.take(slice(0, None, stride)).baseline_fault():
-                _inputs.warn(fault)
+        rows = replace(self, offset=Baseline.of([(self, before)]).offset(before))
+        stride = self.n_rows // _BASELINE_ROWS | 1  # odd, since arms may alternate
+        if fault := rows.take(slice(0, None, stride)).baseline_fault():
+            _inputs.warn(fault)
         return rows
 
     def baseline_fault(self) -> str | None:
@@ -287,17 +286,25 @@ class Baseline(NamedTuple):
     centre: float
 
     @classmethod
-    def of(cls, rows: Rows, before: Floats) -> "Baseline":
-        arm = rows.arm.astype(np.intp)
-        weight = rows.arm_weights().sum(0)
-        if not weight.any() or not np.ptp(before):
+    def of(cls, batches: Iterable[tuple[Rows, Floats]]) -> "Baseline":
+        """Beside each batch of rows is their measure from before."""
+        origin = None  # near the measure's values, so that its squares lose no digits
+        sums: Any = 0
+        for rows, before in batches:
+            origin = float(np.median(before[:1_000])) if origin is None else origin
+            moved = before.astype(np.float64) - origin
+            weight = rows.arm_weights().sum(0)
+            terms = 1, moved, moved**2, rows.outcome, moved * rows.outcome
+            arm = rows.arm.astype(np.intp)
+            sums += np.stack([np.bincount(arm, weight * term, rows.n_arms) for term in terms])
+        totals, of_before, squares, of_outcome, products = sums
+        if origin is None or not totals.any():
             return cls(0.0, 0.0)
-        totals = np.bincount(arm, weight)
-        arm_means = np.bincount(arm, weight * before) / np.where(totals, totals, 1)
-        spread = before - arm_means[arm]
-        squares = (weight * spread**2).sum()
-        slope = (weight * spread * rows.outcome).sum() / squares if squares else 0.0
-        return cls(float(slope), float(np.average(before, weights=weight)))
+        arm_means = of_before / np.where(totals, totals, 1)
+        spread = (squares - arm_means * of_before).sum()
+        varies = spread > 1e-12 * squares.sum()
+        slope = (products - arm_means * of_outcome).sum() / spread if varies else 0.0
+        return cls(float(slope), origin + float(of_before.sum() / totals.sum()))
 
     def offset(self, before: Floats) -> Floats:
         return self.slope * (before - self.centre)

@@ -1,10 +1,12 @@
-"""Users' files, read and written by DuckDB."""
+"""Files and data frames to batches of typed columns, and back. No SQL leaves this package."""
 
-from . import columns
-from .columns import Kind
-from .csv import CsvOptions
+from .checked import Rule, checked_numbers
+from .csv import TextOptions
 from .expected import amounts, flags, known_values
-from .paths import files_of, has_table_extension, require_table_extension, would_hold
+from .kinds import Kind
+from .outputs import require_no_table, require_safe_outputs
+from .paths import files_of, require_table_extension, would_hold
 from .read import read_table
-from .table import FileTable
-from .write import text_list, write_rows
+from .source import Reading, RowsWith, Source
+from .table import path_of
+from .write import Extended, NewCells, NewColumn

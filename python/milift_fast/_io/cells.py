@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 MISSING = "", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "\\n", "?", ".", "-"
+MAY_GROUP_BY_POINTS = r"-?(0|[1-9]\d{0,2}(\.\d{3})?)"
 _LISTED_MISSING = "', '".join(MISSING)
 _MINUS = "\N{MINUS SIGN}"
 _READ_AS_THEY_ARE = {"tinyint", "utinyint", "smallint", "integer", "bigint", "float", "double"}
@@ -28,9 +29,15 @@ def is_whole_number_type(type_id: str) -> bool:
 
 
 def native(cell: str, type_id: str) -> str:
-    if native_kind(type_id) == "dates":
-        return f"{cell}::TIMESTAMP"
-    return f"{cell}::DOUBLE" if type_id in _OTHER_NUMBERS else cell
+    """A typed cell as a number. Times are in seconds."""
+    kind = native_kind(type_id)
+    if kind == "numbers":
+        return f"{cell}::DOUBLE" if type_id in _OTHER_NUMBERS else cell
+    return _seconds(f"{cell}::TIMESTAMP" if kind == "dates" else cell)
+
+
+def _seconds(time: str) -> str:
+    return f"epoch_us({time}) / 1e6::DOUBLE"
 
 
 def text(cell: str) -> str:
@@ -44,6 +51,20 @@ def is_present(cell: str) -> str:
 
 def number(cell: str, marks: Marks) -> str:
     return _number_or_word(cell, marks, "('true')", "('false')")
+
+
+def plain_number(cell: str, marks: Marks) -> str:
+    """A number that can mean nothing else, NaN if the cell is missing, and otherwise null.
+
+    Nearly every cell of a file is such a one, so this avoids regular expressions where it can.
+    """
+    is_padded = f"{cell} < '!' OR {cell} BETWEEN '00' AND '0:' OR contains({cell}, '_')"
+    value = f"try_cast({cell} AS DOUBLE)" if marks == Marks() else number(cell, marks)
+    is_missing = f"lower({cell}) IN ('{_LISTED_MISSING}') IS NOT FALSE"
+    return (
+        f"coalesce(CASE WHEN NOT ({is_padded}) THEN {value} END, "
+        f"CASE WHEN {is_missing} THEN 'NaN'::DOUBLE END)"
+    )
 
 
 def flag(cell: str, marks: Marks) -> str:
@@ -71,11 +92,12 @@ def _number_or_word(cell: str, marks: Marks, ones: str, zeros: str) -> str:
 def date(cell: str, _marks: Marks | None = None) -> str:
     """Year first only: 01/02/03 has three readings."""
     year_first = f"regexp_matches({text(cell)}, '^\\d{{4}}[-/]\\d')"
-    return f"CASE WHEN {year_first} THEN try_cast({text(cell)} AS TIMESTAMPTZ)::TIMESTAMP END"
+    moment = f"try_cast({text(cell)} AS TIMESTAMPTZ)::TIMESTAMP"
+    return f"CASE WHEN {year_first} THEN {_seconds(moment)} END"
 
 
 def duration(cell: str, _marks: Marks) -> str:
-    return f"try_cast({text(cell)} AS INTERVAL)"
+    return _seconds(f"try_cast({text(cell)} AS INTERVAL)")
 
 
 def is_formatted_number(cell: str) -> str:
@@ -83,10 +105,6 @@ def is_formatted_number(cell: str) -> str:
     digits = "(\\d+|\\d{1,3}([,.''\\pZ]\\d{3})+)?[.,]?\\d+([eE][-+]?\\d+)?"
     before, after = f"[-+{_MINUS}(\\p{{Sc}}\\pZ]*", "[%)\\p{Sc}\\pZ]*"
     return f"regexp_full_match({text(cell)}, '{before}{digits}{after}')"
-
-
-def may_group_by_points(cell: str) -> str:
-    return f"regexp_full_match({text(cell)}, '-?(0|[1-9]\\d{{0,2}}(\\.\\d{{3}})?)')"
 
 
 def is_zero_padded(cell: str) -> str:

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, TextIO
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from .._inputs import require_choice, whole_number
+from .._messages import UsageError, option
 from .layout import layout_of
 from .paths import for_duckdb, is_gzip, is_workbook
 from .workbook import sheet_as_text
@@ -23,31 +25,62 @@ _SPACES_ALONE = re.compile("\n +(?=\n|$)")
 _TOO_LONG = f"a line is past the limit of {_MAX_LINE_BYTES:,} bytes; shorten it, or close its quote"
 
 
-class CsvOptions(NamedTuple):
-    """Without `has_flags`, messages name no command-line flag."""
+class TextOptions(NamedTuple):
+    """How to read a text table or a sheet. Messages advise an option only if `is_settable`."""
 
     separator: str | None = None
     decimal: str = "."
-    encoding: str = "utf-8"
-    skip: int | None = None
-    has_flags: bool = False
     thousands: str | None = None
+    encoding: str = "utf-8"
     sheet: str | None = None
+    skip: int | None = None
+    is_settable: bool = False
 
-    def or_pass(self, flag: str) -> str:
-        return f", or pass {flag}" if self.has_flags else ""
+    def checked(self) -> "TextOptions":
+        """The options as a user gave them, with what they imply filled in."""
+        separator = "\t" if self.separator in ("tab", "\\t") else self.separator
+        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+            raise UsageError(
+                f"{option('separator')} is {separator!r}; give one character, or the word tab"
+            )
+        require_choice("decimal", self.decimal, (".", ","))
+        if self.thousands is not None:
+            require_choice("thousands", self.thousands, (",", ".", " ", "'"))
+        decimal = "," if self.thousands == "." else self.decimal
+        if decimal == self.thousands:
+            raise UsageError(
+                f"{option('decimal')} and {option('thousands')} are the same mark; change one"
+            )
+        try:
+            "text".encode(self.encoding)
+        except (LookupError, ValueError):
+            raise UsageError(
+                f"{self.encoding!r} is no encoding of text; try cp1252 or utf-16"
+            ) from None
+        if self.skip is not None:
+            whole_number("skip", self.skip, 0, 10**6)
+        return self._replace(separator=separator, decimal=decimal, is_settable=True)
+
+    def or_pass(self, advice: str) -> str:
+        return f", or pass {advice}" if self.is_settable else ""
 
 
 class CsvFile:
     """Its cells are the text columns c0, c1 and so on, whose headings are `names`."""
 
     def __init__(
-        self, connection: DuckDBPyConnection, path: Path, options: CsvOptions, copy: Path
+        self, connection: DuckDBPyConnection, path: Path, options: TextOptions, copy: Path
     ) -> None:
-        self._connection, self._path, self._options, self._copy = connection, path, options, copy
+        self._connection = connection
+        self._path = path
+        self._options = options
+        self._copy = copy
+        self.has_quotes = False
         try:
             with self._opened() as text, copy.open("w", encoding="utf-8", newline="") as plain:
-                plain.writelines(self._from_the_header(text))
+                for lines in self._from_the_header(text):
+                    self.has_quotes |= '"' in lines
+                    plain.write(lines)
         except UnicodeError as error:
             raise self._not_text() from error
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -68,7 +101,8 @@ class CsvFile:
             f"max_line_size = {_MAX_LINE_BYTES})"
         )
         columns = {f"c{position}": "VARCHAR" for position in range(self._width)}
-        values, faults = [for_duckdb(self._copy), self.separator, columns, header], []
+        values = [for_duckdb(self._copy), self.separator, columns, header]
+        faults = []
         for escape in '"\\':  # Spark writes a quote inside a cell as \"
             try:
                 return self._connection.execute(query.format(call), [*values, escape]).fetchall()
@@ -108,7 +142,7 @@ class CsvFile:
             raise ValueError(f"{self._path} is empty; check the export")
         given = "," if is_workbook(self._path) else self._options.separator
         if not (layout := layout_of(head, given, self._options.skip is None)):
-            flags = self._options.or_pass("--skip N and --separator")
+            flags = self._options.or_pass(f"{option('skip')} and {option('separator')}")
             raise self._refusal(f"its header is unclear; remove the lines above it{flags}")
         require_few_columns(self._path, layout.width)
         self.separator, self._width = layout.separator, layout.width
@@ -121,9 +155,8 @@ class CsvFile:
         if counts := re.search(r"^Expected Number of Columns: (\d+) Found: (\d+)", message, re.M):
             return number, (
                 f"{line} has {'more' if int(counts[2]) > int(counts[1]) else 'fewer'} cells than "
-                "the "
-                f"header's {counts[1]}; every row needs the same number, so fix or remove it"
-                + self._options.or_pass("--skip N if the header is further down")
+                f"the header's {counts[1]}; every row needs the same number, so fix or remove it"
+                + self._options.or_pass(f"{option('skip')} if the header is further down")
             )
         if re.search("^Maximum line size", message, re.M):
             return number, _TOO_LONG
@@ -146,14 +179,14 @@ class CsvFile:
             if is_wide
             else "cp1252, which Excel writes on Windows in Western Europe and the Americas"
         )
-        flag = self._options.or_pass(f"its --encoding, such as {likely}")
+        flag = self._options.or_pass(f"its {option('encoding')}, such as {likely}")
         return self._refusal(f"it is not {self._options.encoding} text; save it as CSV UTF-8{flag}")
 
     def _refusal(self, reason: str) -> ValueError:
         return ValueError(f"{self._path} cannot be read: {reason}")
 
 
-def require_few_columns(path: Path, n_columns: int) -> None:
+def require_few_columns(path: Path | str, n_columns: int) -> None:
     if n_columns > MAX_COLUMNS:
         raise ValueError(
             f"{path} has {n_columns:,} columns, past the limit of {MAX_COLUMNS:,}; export fewer"

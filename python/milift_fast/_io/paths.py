@@ -96,8 +96,7 @@ def _refuse_table_formats(files: list[Path]) -> None:
             if any(folder.glob(marker)):
                 raise ValueError(
                     f"{folder} is a table of {name}, whose files still hold deleted and older "
-                    "rows; "
-                    "export its current rows as plain Parquet, as with Spark's "
+                    "rows; export its current rows as plain Parquet, as with Spark's "
                     f"spark.read.format('{name.split()[0].lower()}').load(...).write.parquet(...)"
                 )
 

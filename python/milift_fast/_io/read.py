@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .columns import Kind, as_kinds, is_all_numbers
-from .table import FileTable
+from .source import Reading, Source
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,12 +14,15 @@ def read_table(
     path: Path, *, numbers: Sequence[str] = (), text: Sequence[str] = (), rest: bool = False
 ) -> "pd.DataFrame":
     """The named columns, and with `rest` all others too. Numbers are float64."""
-    table, kinds = FileTable(path), dict[str, Kind]()
-    wanted = {table.find(name): name for name in (*numbers, *text)}
-    for found in table.names:
+    source = Source(path)
+    wanted = {source.find(name): name for name in (*numbers, *text)}
+    if rest:
+        source.kinds(name for name in source.names if name not in wanted)  # in one pass
+    readings: dict[str, Reading] = {}
+    for found in source.names:
         if found in wanted:
-            kinds[wanted[found]] = "text" if wanted[found] in text else "numbers"
+            readings[wanted[found]] = "text" if wanted[found] in text else "numbers"
         elif rest:
-            kinds[found] = "numbers" if is_all_numbers(table, found) else "text"
-    frame = table.frame(as_kinds(table, kinds))
-    return frame.astype({name: float for name in kinds if kinds[name] == "numbers"})
+            readings[found] = "numbers" if source.holds_only_numbers(found) else "text"
+    frame = source.read(source.fields(readings)).to_frame()
+    return frame.astype({name: float for name in readings if readings[name] == "numbers"})

@@ -1,32 +1,34 @@
-"""A user's table. SQL knows its columns only as c0, c1 and so on, so their names stay text."""
+"""A user's table as it came. SQL knows its columns as c0, c1 and so on, so names stay text."""
 
 import contextlib
 import difflib
+import os
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
 
 from .._inputs import warn
+from .._messages import option
 from . import cells, parquet
-from .csv import CsvFile, CsvOptions, require_few_columns
+from .csv import CsvFile, TextOptions, require_few_columns
+from .frames import Frame
 from .paths import files_of, is_parquet, partitions
 from .stray_rows import stray_rows
 from .workspace import Workspace
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _NAMELESS = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")  # pandas' names for none
 
 
-class FileTable:
-    """One or more files as a table, whose columns are found whatever their case or padding.
+class RawTable:
+    """Files or a data frame as the view `cells`. Names match whatever their case or padding.
 
     Attributes:
+        path: With `files`, where it is; or else it has a `frame`.
+        title: What errors call it. Reports use the shorter `name`.
         headings: The header as it was written.
         names: The headings that are not blank, trimmed.
         n_empty_rows: How many rows of bare separators were left out.
@@ -34,24 +36,36 @@ class FileTable:
     """
 
     def __init__(
-        self, source: Path, options: CsvOptions | None = None, memory: int | None = None
+        self, data: Any, options: TextOptions | None = None, memory: int | None = None
     ) -> None:
-        self.source, self.options, self.files = source, options or CsvOptions(), files_of(source)
+        self.options = options or TextOptions()
+        self.marks = cells.Marks(self.options.decimal, self.options.thousands)
+        self.path = path_of(data)
+        self.files = files_of(self.path) if self.path else []
+        self.frame = None if self.path else Frame(data)
+        self.title = str(self.path or "the data frame")
+        self.name = self.path.name if self.path else self.title
+        self.is_text = bool(self.files) and not is_parquet(self.files[0])
         self.workspace = Workspace(memory)
         self.connection = self.workspace.connection
-        self.separator, self.n_empty_rows, self.headings = ",", 0, list[str]()
-        self.marks = cells.Marks(self.options.decimal, self.options.thousands)
-        self.stray_rows, self._ticks = list[str](), dict[int, float]()
-        if is_parquet(self.files[0]):
-            self._open_parquet()
-        else:
+        self.separator = ","
+        self.headings: list[str] = []
+        self.n_empty_rows = 0
+        self.stray_rows: list[str] = []
+        self._ticks: dict[int, float] = {}
+        if self.frame:
+            self._take_header(self.title, self.frame.headings)
+            self.connection.from_arrow(self.frame.cells).create_view("cells")
+        elif self.is_text:
             self._load_text()
+        else:
+            self._open_parquet()
         self.types = [kind.id for kind in self.connection.table("cells").types]
         self._positions = self._positions_by_key()
         self.names = [self.headings[position].strip() for position in self._positions.values()]
-        (self.n_rows,) = self.fetch("SELECT count(*) FROM cells")[0]
+        self.n_rows: int = self.fetch("SELECT count(*) FROM cells")[0][0]
         if not self.n_rows:
-            raise ValueError(f"{source} has a header but no rows; check the export")
+            raise ValueError(f"{self.title} has a header but no rows; check its source")
 
     def __contains__(self, name: str) -> bool:
         return _key(name) in self._positions
@@ -71,28 +85,25 @@ class FileTable:
         """`None` unless the column's whole numbers stand for durations."""
         return self._ticks.get(self._position(name))
 
-    def frames(self, columns: Mapping[Any, str], batch_scale: int = 1) -> Iterator["pd.DataFrame"]:
-        """Batches of these SQL expressions, under these names, indexed by row number."""
-        start = 0
-        with self.reading(self.source):
-            for frame in self.workspace.frames(_select(columns), batch_scale):
-                frame.columns, frame.index = list(columns), frame.index + start
-                start += len(frame)
-                yield frame
-        if start != self.n_rows:
-            raise ValueError(f"{self.source} changed while it was being read; run this again")
-
-    def frame(self, columns: Mapping[str, str]) -> "pd.DataFrame":
-        """The same, all at once."""
-        with self.reading(self.source):
-            return self.connection.sql(_select(columns)).df().set_axis(list(columns), axis=1)
+    def is_categorical(self, name: str) -> bool:
+        """Whether a data frame declares the column's values to be labels."""
+        return self.frame is not None and self._position(name) in self.frame.categorical
 
     def fetch(self, query: str) -> list[Any]:
-        with self.reading(self.source):
+        with self.reading():
             return self.connection.execute(query).fetchall()
 
+    def first_row(self, value: str, condition: str) -> tuple[int, Any] | None:
+        """The number, from 1, and the value of the first row that meets a condition in SQL."""
+        # Numbering rows takes one thread, so it waits until there is something to find.
+        if not self.fetch(f"SELECT 1 FROM cells WHERE {condition} LIMIT 1"):
+            return None
+        numbered = f"SELECT row_number() OVER () AS n, {value} AS v, {condition} AS met FROM cells"
+        return tuple(self.fetch(f"SELECT n, v FROM ({numbered}) WHERE met LIMIT 1")[0])
+
     @contextlib.contextmanager
-    def reading(self, path: Path) -> Iterator[None]:
+    def reading(self, part: Path | None = None) -> Iterator[None]:
+        """Turns DuckDB's errors into ones that name the cause, and the part that is to blame."""
         try:
             yield
         except duckdb.InterruptException:
@@ -102,9 +113,9 @@ class FileTable:
         except duckdb.Error as error:
             if isinstance(error, duckdb.IOException) and "No space left" in str(error):
                 raise OSError("a disk is full; free some space, or move TMPDIR") from error
-            path = (path == self.source and self.damaged_part()) or path
+            blamed = part or self.damaged_part() or self.title
             reason = " ".join(str(error).partition("LINE 1")[0].split())[:300]
-            raise ValueError(f"{path} cannot be read ({reason}); export it again") from error
+            raise ValueError(f"{blamed} cannot be read ({reason}); export it again") from error
 
     def damaged_part(self) -> Path | None:
         """Parquet is read only when it is needed, so its faults can show at any time."""
@@ -118,10 +129,10 @@ class FileTable:
         else:
             header = textwrap.shorten(", ".join(repr(known[:60]) for known in self.names), 300)
             advice = f"its header reads as {header}. Check the name and the file"
-            if not is_parquet(self.files[0]):
-                advice += self.options.or_pass("--skip N if the header is further down")
+            if self.is_text:
+                advice += self.options.or_pass(f"{option('skip')} if the header is further down")
         self._require_a_header()
-        raise ValueError(f"{self.source} has no column {name!r}; {advice}")
+        raise ValueError(f"{self.title} has no column {name!r}; {advice}")
 
     def _positions_by_key(self) -> dict[str, int]:
         positions: dict[str, int] = {}
@@ -131,31 +142,31 @@ class FileTable:
             if positions.setdefault(_key(heading), position) != position:
                 self._require_a_header()
                 raise ValueError(
-                    f"{self.files[0]} has two columns named {heading.strip()!r}; rename one"
+                    f"{self.title} has two columns named {heading.strip()!r}; rename one"
                 )
         return positions
 
     def _require_a_header(self) -> None:
         """Asked only once a name has failed, since numbers can be names."""
         numbers = [own for own in self.headings if re.fullmatch(r"[-+]?[\d.,]+", own.strip())]
-        if len(numbers) > len(self.headings) / 3 and not is_parquet(self.files[0]):
+        if len(numbers) > len(self.headings) / 3 and self.is_text:
             raise ValueError(
-                f"{self.source} seems to have no header, since its first row holds values such as "
+                f"{self.title} seems to have no header, since its first row holds values such as "
                 f"{numbers[0][:60]!r}; put a row of column names above it"
             )
 
     def _partitions(self) -> dict[str, list[str | None]]:
+        assert self.path
         taken = set(map(_key, self.headings))
-        found = partitions(self.source, self.files)
+        found = partitions(self.path, self.files)
         return {key: values for key, values in found.items() if _key(key) not in taken}
 
     def _open_parquet(self) -> None:
         for path in self.files:
             with self.reading(path):
                 names = parquet.one_part(self.connection, path).columns
-            require_few_columns(path, len(names))
             self._take_header(path, names)
-        with self.reading(self.source):
+        with self.reading():
             parquet.require_alike_types(self.connection, self.files)
             added = self._partitions()
             rows = parquet.all_parts(self.files, len(self.headings), list(added.values()))
@@ -165,53 +176,62 @@ class FileTable:
                 self._ticks = parquet.microseconds_per_tick(self.files)
 
     def _load_text(self) -> None:
-        added, first = dict[str, list[str | None]](), 0
-        for at, path in enumerate(self.files):
+        added: dict[str, list[str | None]] = {}
+        first = 0
+        for number, path in enumerate(self.files):
             with self.reading(path):
                 copy = self.workspace.folder / "plain.csv"
                 file = CsvFile(self.connection, path, self.options, copy)
                 self._take_header(path, file.names)
                 self.separator = file.separator
-                if not at:
+                if not number:
                     added = self._partitions()
                     columns = (f"c{at} VARCHAR" for at in range(len(self.headings) + len(added)))
                     self.connection.execute(f"CREATE TABLE cells ({', '.join(columns)})")
-                beside = [str(duckdb.ConstantExpression(values[at])) for values in added.values()]
+                beside = [
+                    str(duckdb.ConstantExpression(values[number])) for values in added.values()
+                ]
                 file.copy_into("cells", beside)
+                if file.has_quotes:
+                    self._warn_of_merged_lines(first)
                 first = self._tidy(first)
         self.headings = [*self.headings, *added]
 
-    def _tidy(self, first: int) -> int:
-        """Deletes what is no customer, from this row id on. Returns the next part's first."""
-        every_cell = ", ".join(f"c{at}" for at in range(len(self.headings)))
-        # Two stray quotes make one cell of all the lines between them, which is still valid CSV.
+    @property
+    def _whole_line(self) -> str:
+        return f"concat({', '.join(f'c{position}' for position in range(len(self.headings)))})"
+
+    def _warn_of_merged_lines(self, first: int) -> None:
+        """Two stray quotes make one cell of all the lines between them, and that is valid CSV."""
         n_separators = f"len(string_split(line, {duckdb.ConstantExpression(self.separator)})) - 1"
-        holds_rows = (
-            f"contains(line, chr(10)) AND {n_separators} >= {max(len(self.headings) - 1, 1)}"
-        )
-        ((n_empty, merged, last),) = self.fetch(
-            f"SELECT count_if(trim(line) = ''), min(line[:60]) FILTER ({holds_rows}), max(id) "
-            f"FROM (SELECT rowid AS id, concat({every_cell}) AS line FROM cells WHERE rowid >= "
-            f"{first})"
+        ((merged,),) = self.fetch(
+            f"SELECT min(line[:60]) FROM (SELECT {self._whole_line} AS line FROM cells "
+            f"WHERE rowid >= {first}) "
+            f"WHERE contains(line, chr(10)) AND {n_separators} >= {max(len(self.headings) - 1, 1)}"
         )
         if merged:
             warn(
-                f"a quoted cell of {self.source} spans lines that look like rows, near {merged!r}. "
+                f"a quoted cell of {self.title} spans lines that look like rows, near {merged!r}. "
                 "If they are rows, they were not read; remove the stray quotes around them"
             )
-        if n_empty:
-            self.n_empty_rows += n_empty
-            self.fetch(
-                f"DELETE FROM cells WHERE rowid >= {first} AND trim(concat({every_cell})) = ''"
-            )
+
+    def _tidy(self, first: int) -> int:
+        """Deletes what is no customer, from this row id on. Returns the next part's first."""
+        ((last,),) = self.fetch("SELECT max(rowid) FROM cells")
+        # Asking the first cell first spares joining up every other row.
+        self.n_empty_rows += self.fetch(
+            f"DELETE FROM cells WHERE rowid >= {first} AND {cells.text('c0')} IS NULL "
+            f"AND trim({self._whole_line}) = ''"
+        )[0][0]
         for number, held in list(
             stray_rows(self.connection, "cells", first, len(self.headings), self.marks)
         ):
             self.fetch(f"DELETE FROM cells WHERE rowid = {number}")
             self.stray_rows.append(held)
-        return first if last is None else int(last) + 1
+        return first if last is None else max(first, int(last) + 1)
 
-    def _take_header(self, path: Path, names: list[str]) -> None:
+    def _take_header(self, path: Path | str, names: list[str]) -> None:
+        require_few_columns(path, len(names))
         if not self.headings:
             self.headings = names
             self.workspace.make_room_for(len(names))
@@ -222,9 +242,9 @@ class FileTable:
             )
 
 
-def _select(columns: Mapping[Any, str]) -> str:
-    numbered = (f"{column} AS v{at}" for at, column in enumerate(columns.values()))
-    return f"SELECT {', '.join(numbered)} FROM cells"
+def path_of(data: Any) -> Path | None:
+    """`None` if the data is not given by its path."""
+    return Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
 
 
 def _key(name: str) -> str:

@@ -5,6 +5,8 @@ import io
 from pathlib import Path
 from typing import Any
 
+from .._messages import option
+
 _MAX_BYTES = 100_000_000
 
 
@@ -22,7 +24,8 @@ def sheet_as_text(path: Path, name: str | None, decimal: str) -> io.StringIO:
             if len(filled := [own for own in sheets if own.start] or sheets[:1]) != 1:
                 listed = ", ".join(map(repr, book.sheet_names))
                 raise ValueError(
-                    f"{path} has the sheets {listed}; name one in --sheet, or save it as CSV"
+                    f"{path} has the sheets {listed}; name one in {option('sheet')}, or "
+                    "save it as CSV"
                 )
             rows = filled[0].to_python(skip_empty_area=False)
     except CalamineError as error:

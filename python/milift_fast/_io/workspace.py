@@ -16,7 +16,7 @@ from .._inputs import Array
 from .parquet import one_part
 
 if TYPE_CHECKING:
-    import pandas as pd
+    import pyarrow as pa
 
 Columns = Mapping[str, Array]
 
@@ -31,8 +31,10 @@ _BYTES_PER_COLUMN = 1_000_000  # for each thread, which holds a block or two of 
 class Workspace:
     def __init__(self, memory: int | None = None) -> None:
         """`memory` is in bytes. `None` leaves the limit to DuckDB."""
-        self._memory, self._spill = memory, tempfile.TemporaryDirectory(prefix="milift-")
-        self._n_columns, self.folder = 1, Path(self._spill.name)
+        self._memory = memory
+        self._n_columns = 1
+        self._spill = tempfile.TemporaryDirectory(prefix="milift-")
+        self.folder = Path(self._spill.name)
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "allocator_flush_threshold": "8MB",
@@ -41,7 +43,7 @@ class Workspace:
         }
         self.connection = duckdb.connect(config=settings)
         # DuckDB's threads abort the process if they outlive Python.
-        weakref.finalize(self, self.connection.close)
+        weakref.finalize(self, _close, self.connection, self._spill)
         self.connection.execute("SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC'")
         # Reading local files ahead takes 140 MB, and gains nothing.
         self.connection.execute("SET GLOBAL disable_parquet_prefetching = true")
@@ -57,29 +59,19 @@ class Workspace:
             limit = max(self._memory, least) * (_SORTING_FACTOR if sorting else 1)
             self.connection.execute(f"SET threads = {n_threads}; SET memory_limit = '{limit}B'")
 
-    def frames(self, query: str, batch_scale: int = 1) -> Iterator["pd.DataFrame"]:
-        """The result in order, a batch at a time. Other queries may run in between."""
+    def batches(self, query: str, n_rows: int) -> Iterator["pa.RecordBatch"]:
+        """The result in order, so many rows at a time. Other queries may run in between."""
         import pyarrow as pa
 
         with self.connection.cursor() as cursor:
             cursor.execute("SET enable_progress_bar = false")
-            result = cursor.sql(query)
-            # Arrow's form of an interval has no NumPy equal, so it travels as microseconds.
-            types = dict(zip(result.columns, result.types, strict=True))
-            spans = {name: "m8[us]" for name, kind in types.items() if kind.id == "interval"}
-            columns = (f"epoch_us({name}) AS {name}" if name in spans else name for name in types)
-            n_rows = batch_scale * _BATCH_CELLS // len(types)
-            n_rows = min(max(n_rows, _MIN_BATCH_ROWS), _MAX_BATCH_ROWS)
             try:
-                for batch in result.project(", ".join(columns)).to_arrow_reader(n_rows):
-                    frame = batch.to_pandas(split_blocks=True)
-                    yield frame.astype(spans) if spans else frame
+                yield from cursor.sql(query).to_arrow_reader(n_rows)
             except (OSError, pa.ArrowException) as error:
                 # Arrow keeps only the text of DuckDB's error.
                 is_full = "Out of Memory" in str(error)
-                raise (duckdb.OutOfMemoryException if is_full else duckdb.Error)(
-                    str(error)
-                ) from error
+                kind = duckdb.OutOfMemoryException if is_full else duckdb.Error
+                raise kind(str(error)) from error
 
     def interruptibly(self, work: Callable[[], None]) -> None:
         """DuckDB sees no Ctrl-C during one long task, unless another thread tells it."""
@@ -97,7 +89,8 @@ class Workspace:
         import pyarrow.parquet as pq
 
         # A file, since DuckDB would fill its whole limit with a table before it spilled.
-        tables, path = map(pa.table, batches), self.folder / f"{uuid.uuid4()}.parquet"
+        path = self.folder / f"{uuid.uuid4()}.parquet"
+        tables = map(pa.table, batches)
         if (first := next(tables, None)) is None:
             return False
         plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
@@ -111,5 +104,16 @@ class Workspace:
         """The rows by their column `priority`, highest first, and then by `tiebreak`."""
         if self.store("unranked", batches):
             self.make_room_for(self._n_columns, sorting=True)
-            for frame in self.frames("FROM unranked ORDER BY priority DESC, tiebreak"):
-                yield {name: frame[name].to_numpy() for name in frame}
+            in_order = "FROM unranked ORDER BY priority DESC, tiebreak"
+            for batch in self.batches(in_order, _MAX_BATCH_ROWS // 2):
+                yield {name: batch[name].to_numpy() for name in batch.schema.names}
+
+
+def _close(connection: duckdb.DuckDBPyConnection, spill: tempfile.TemporaryDirectory[str]) -> None:
+    connection.close()
+    spill.cleanup()
+
+
+def batch_rows(n_columns: int, scale: int = 1) -> int:
+    """How many rows of this width to read at a time."""
+    return min(max(scale * _BATCH_CELLS // n_columns, _MIN_BATCH_ROWS), _MAX_BATCH_ROWS)

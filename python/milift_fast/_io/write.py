@@ -1,113 +1,210 @@
-"""Writes a table's rows as they came, with new columns beside them."""
+"""A table's rows as they came, with new columns beside them: in a file, or as a data frame."""
 
-from collections.abc import Mapping, Sequence
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
+import numpy as np
 
+from .._data import Numbers
 from .._files import replacing
+from .._inputs import Array
 from . import cells
 from .paths import is_gzip, is_parquet
-from .table import FileTable
+from .source import Source
 
 _FORMULA = r"^[\t\r]|^\s*[-+=@]\s*\S"
 # A number or a phone number can call no function, and read no other cell.
 _HARMLESS = r"\s*([-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?|\+[\d(][\d\pZ()./-]*\d)\s*"
 
 
-def write_rows(
-    table: FileTable, added: Mapping[str, str], path: Path, where: str = "true", order: str = ""
-) -> int:
-    """Writes the table beside the workspace's table `added`, which has as many rows.
+class NewColumn(NamedTuple):
+    """With `labels`, its values are their numbers from 1, and it is written as text."""
 
-    `added` gives the new headings and their columns. `where` and `order` are SQL.
-    Returns how many cells gained an apostrophe.
-    """
-    rows, new = f"cells POSITIONAL JOIN added WHERE {where}", list(added.values())
-    source = f"{rows} ORDER BY {order}" if order else rows
-    old, headings = [f"c{at}" for at in range(len(table.headings))], [*table.headings, *added]
-
-    def write(partial: Path) -> None:
-        if is_parquet(path):
-            _write_parquet(table, [*old, *new], source, headings, partial)
-        else:
-            _write_text(table, old, new, source, headings, partial, path)
-
-    with replacing(path) as partial:
-        try:
-            table.workspace.interruptibly(lambda: write(partial))
-        except duckdb.Error as error:
-            is_halted = isinstance(error, duckdb.InterruptException | duckdb.OutOfMemoryException)
-            if is_halted or table.damaged_part():
-                with table.reading(table.source):
-                    raise
-            raise OSError(f"{path} was not written ({str(error).splitlines()[0]})") from error
-    return 0 if is_parquet(path) else _n_formulas(table, new, rows, headings)
+    heading: str
+    labels: Sequence[Any] | None = None
 
 
-def _n_formulas(table: FileTable, new: list[str], rows: str, headings: list[str]) -> int:
-    texts = [f"c{at}" for at, kind in enumerate(table.types) if not cells.native_kind(kind)]
-    texts += [cell for cell in new if _is_text(table, cell)]
-    in_header = f"SELECT count_if({_runs('name')}) FROM unnest(?) AS header(name)"
-    count = table.connection.execute(in_header, [headings]).fetchall()[0][0]
-    if texts:
-        in_a_row = ", ".join(f"{cell}::VARCHAR" for cell in texts)
-        each = f"SELECT unnest([{in_a_row}]) AS cell FROM {rows}"
-        count += table.fetch(f"SELECT count(*) FROM ({each}) WHERE {_runs('cell')}")[0][0]
-    return int(count)
+class NewCells(NamedTuple):
+    """The new columns' values for a table's next rows, and which of those rows are kept."""
+
+    columns: Sequence[Array]
+    is_kept: Array | None = None
 
 
-def _is_text(table: FileTable, new: str) -> bool:
-    return table.connection.table("added").project(new).types[0].id == "varchar"
+class Extended:
+    """Stores the new cells of every row on disk. `highest_first` is the heading to sort by."""
+
+    def __init__(
+        self,
+        source: Source,
+        columns: Sequence[NewColumn],
+        batches: Iterable[NewCells],
+        highest_first: str | None = None,
+    ) -> None:
+        self._source = source
+        self._columns = columns
+        self._view = f"added_{uuid.uuid4().hex}"
+        self._keeps_all = True
+        self._order = ""
+        with source.reading():
+            source.workspace.store(self._view, self._stored(batches))
+        if highest_first:
+            place = [column.heading for column in columns].index(highest_first)
+            self._order = f"ORDER BY new{place} DESC, number"
+            source.workspace.make_room_for(len(source.headings), sorting=True)
+
+    def write(self, path: Path) -> int:
+        """Writes the rows, atomically. Returns how many cells gained an apostrophe."""
+        source = self._source
+        write = self._write_parquet if is_parquet(path) else self._write_text
+        with replacing(path) as partial:
+            try:
+                source.workspace.interruptibly(lambda: write(partial, path))
+            except duckdb.Error as error:
+                halts = duckdb.InterruptException, duckdb.OutOfMemoryException
+                if isinstance(error, halts) or source.damaged_part():
+                    with source.reading():
+                        raise
+                raise OSError(f"{path} was not written ({str(error).splitlines()[0]})") from error
+        return 0 if is_parquet(path) else self._n_formulas()
+
+    def to_frame(self) -> Any:
+        """A frame of the source's own kind; or for a file, pandas', indexed by row number."""
+        source = self._source
+        selected = ", ".join(["number", *self._new_cells])
+        with source.reading():
+            query = f"SELECT {selected} FROM {self._view} WHERE is_kept {self._order}"
+            numbers, *columns = source.connection.sql(query).fetchnumpy().values()
+        added = dict(zip((column.heading for column in self._columns), columns, strict=True))
+        if source.frame:
+            return source.frame.rows_with(numbers, added)
+        with source.reading():
+            frame = source.connection.sql(f"SELECT cells.* FROM {self._rows} {self._order}").df()
+        frame = frame.set_axis(_distinct_names(source.headings), axis=1).set_axis(numbers)
+        return frame.assign(**self._as_numbers(numbers), **added)
+
+    def _stored(self, batches: Iterable[NewCells]) -> Iterable[Mapping[str, Array]]:
+        n_done = 0
+        for columns, is_kept in batches:
+            n_rows = len(columns[0])
+            self._keeps_all &= is_kept is None
+            yield {f"new{place}": values for place, values in enumerate(columns)} | {
+                "number": np.arange(n_done, n_done + n_rows),
+                "is_kept": np.ones(n_rows, bool) if is_kept is None else is_kept,
+            }
+            n_done += n_rows
+
+    @property
+    def _rows(self) -> str:
+        kept = "true" if self._keeps_all else "is_kept"
+        return f"cells POSITIONAL JOIN {self._view} WHERE {kept}"
+
+    @property
+    def _headings(self) -> list[str]:
+        return [*self._source.headings, *(column.heading for column in self._columns)]
+
+    @property
+    def _old_cells(self) -> list[str]:
+        return [f"c{position}" for position in range(len(self._source.headings))]
+
+    @property
+    def _new_cells(self) -> list[str]:
+        return [
+            f"{_text_list(column.labels)}[new{place}]" if column.labels else f"new{place}"
+            for place, column in enumerate(self._columns)
+        ]
+
+    @property
+    def _text_cells(self) -> list[str]:
+        """Those that a spreadsheet could take for a formula."""
+        old = zip(self._old_cells, self._source.types, strict=True)
+        new = zip(self._new_cells, self._columns, strict=True)
+        return [
+            *(cell for cell, own_type in old if not cells.native_kind(own_type)),
+            *(cell for cell, column in new if column.labels),
+        ]
+
+    def _as_numbers(self, rows: Array) -> dict[str, Array]:
+        """These rows of the columns of a text file that hold nothing but numbers."""
+        source = self._source
+        fields = source.fields_as_found(source.names) if source.is_text else []
+        headings = {heading.strip(): heading for heading in source.headings}
+        in_order = np.sort(rows)
+        parts = []
+        for batch in source.batches(fields) if fields else ():
+            first, last = in_order.searchsorted([batch.span.start, batch.span.stop])
+            is_kept = np.zeros(batch.n_rows, bool)
+            is_kept[in_order[first:last] - batch.span.start] = True
+            parts.append(batch.where(is_kept).table(fields))
+        found = {}
+        for field in fields:
+            columns = [part.column(field.name) for part in parts]
+            if isinstance(columns[0], Numbers):
+                values = np.concatenate([column.to_array() for column in columns])
+                values = values[in_order.searchsorted(rows)]
+                is_whole = np.isfinite(values).all() and (values == values.round()).all()
+                found[headings[field.name]] = values.astype(np.int64) if is_whole else values
+        return found
+
+    def _write_parquet(self, partial: Path, _path: Path) -> None:
+        columns = zip(
+            [*self._old_cells, *self._new_cells], _distinct_names(self._headings), strict=True
+        )
+        named = ", ".join(f"{cell} AS {_quoted(name)}" for cell, name in columns)
+        query = f"SELECT {named} FROM {self._rows} {self._order}"
+        self._source.connection.sql(query).write_parquet(str(partial))
+
+    def _write_text(self, partial: Path, path: Path) -> None:
+        source = self._source
+        mark = source.options.decimal if source.is_text else "."
+        texts = {cell: _as_text(f"{cell}::VARCHAR") for cell in self._text_cells}
+        columns = [
+            *(texts.get(cell, f"{cell}::VARCHAR") for cell in self._old_cells),
+            *(
+                texts.get(cell, f"replace({cell}::VARCHAR, '.', '{mark}')")
+                for cell in self._new_cells
+            ),
+        ]
+        # The header is written as a row, since SQL would rename blank or repeated headings.
+        header = ", ".join(_as_text(f"nullif(${place + 1}, '')") for place in range(len(columns)))
+        source.connection.execute(
+            f"CREATE OR REPLACE TABLE header AS SELECT {header}", self._headings
+        )
+        lines = source.connection.sql(
+            f"FROM header UNION ALL (SELECT {', '.join(columns)} FROM {self._rows} {self._order})"
+        )
+        is_tsv = path.name.lower().removesuffix(".gz").endswith(".tsv")
+        lines.write_csv(
+            str(partial),
+            header=False,
+            sep="\t" if is_tsv else source.separator.replace("\t", ","),
+            compression="gzip" if is_gzip(path) else "none",
+        )
+
+    def _n_formulas(self) -> int:
+        in_header = f"SELECT count_if({_runs('name')}) FROM unnest(?) AS header(name)"
+        ((count,),) = self._source.connection.execute(in_header, [self._headings]).fetchall()
+        if texts := ", ".join(f"{cell}::VARCHAR" for cell in self._text_cells):
+            each = f"SELECT unnest([{texts}]) AS cell FROM {self._rows}"
+            count += self._source.fetch(f"SELECT count(*) FROM ({each}) WHERE {_runs('cell')}")[0][
+                0
+            ]
+        return int(count)
 
 
-def text_list(labels: Sequence[Any]) -> str:
+def _distinct_names(headings: Sequence[str]) -> list[str]:
+    """Parquet and data frames need a name for every column."""
+    return [
+        heading if heading.strip() else f"Unnamed: {position}"
+        for position, heading in enumerate(headings)
+    ]
+
+
+def _text_list(labels: Sequence[Any]) -> str:
     return f"[{', '.join(str(duckdb.ConstantExpression(str(label))) for label in labels)}]"
-
-
-def _write_parquet(
-    table: FileTable, columns: list[str], source: str, headings: list[str], partial: Path
-) -> None:
-    # Parquet needs a name for every column.
-    names = [
-        heading if heading.strip() else f"Unnamed: {at}" for at, heading in enumerate(headings)
-    ]
-    named = (f"{column} AS {_quoted(name)}" for column, name in zip(columns, names, strict=True))
-    table.connection.sql(f"SELECT {', '.join(named)} FROM {source}").write_parquet(str(partial))
-
-
-def _write_text(
-    table: FileTable,
-    old: list[str],
-    new: list[str],
-    source: str,
-    headings: list[str],
-    partial: Path,
-    path: Path,
-) -> None:
-    mark = "." if is_parquet(table.files[0]) else table.options.decimal
-    columns = [
-        f"{cell}::VARCHAR" if cells.native_kind(kind) else _as_text(f"{cell}::VARCHAR")
-        for cell, kind in zip(old, table.types, strict=True)
-    ] + [
-        _as_text(cell) if _is_text(table, cell) else f"replace({cell}::VARCHAR, '.', '{mark}')"
-        for cell in new
-    ]
-    # The header is written as a row, since SQL would rename blank or repeated headings.
-    header = ", ".join(_as_text(f"nullif(${at + 1}, '')") for at in range(len(headings)))
-    table.connection.execute(f"CREATE OR REPLACE TABLE header AS SELECT {header}", headings)
-    lines = table.connection.sql(
-        f"FROM header UNION ALL (SELECT {', '.join(columns)} FROM {source})"
-    )
-    separator = (
-        "\t"
-        if path.name.lower().removesuffix(".gz").endswith(".tsv")
-        else table.separator.replace("\t", ",")
-    )
-    lines.write_csv(
-        str(partial), header=False, sep=separator, compression="gzip" if is_gzip(path) else "none"
-    )
 
 
 def _as_text(cell: str) -> str:

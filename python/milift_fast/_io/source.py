@@ -1,0 +1,286 @@
+"""A user's table as typed columns. Text is parsed once, and then read in batches at will."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple
+
+import duckdb
+import numpy as np
+from tqdm.auto import tqdm
+
+from .._data import Batch, Field, Labels, Numbers, Table, group_ids
+from .._inputs import Array, warn
+from . import cells, kinds
+from .csv import TextOptions
+from .kinds import Kind
+from .parsed import ParsedColumn, parse
+from .table import RawTable
+from .workspace import batch_rows
+
+# Flags are numbers among which yes and no are 1 and 0. Ids are those of `group_ids`.
+Reading = Kind | Literal["flags", "ids"]
+
+_HEAD_ROWS = 100
+_SECONDS_BEFORE_A_BAR = 0.5
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+class RowsWith(NamedTuple):
+    """The rows in which a column holds one of these labels."""
+
+    name: str
+    labels: Collection[str]
+
+
+@dataclass(frozen=True, eq=False)
+class _Stored(Field):
+    reading: Reading
+    place: ParsedColumn | str  # or SQL, for cells that need no parsing
+
+
+class Source(RawTable):
+    """`fields` checks and parses columns, and `batches` reads them."""
+
+    def __init__(
+        self, data: Any, options: TextOptions | None = None, memory: int | None = None
+    ) -> None:
+        super().__init__(data, options, memory)
+        # By the cell's name in SQL. `None` marks a column that holds more than plain numbers.
+        self._plain: dict[str, ParsedColumn | None] = {}
+        self._parsed: dict[str, ParsedColumn] = {}  # by the SQL that parsed it
+        self._kinds: dict[str, Kind] = {}
+        self.hides_progress: bool | None = None  # by default, unless on a terminal
+
+    def kinds(self, names: Iterable[str]) -> dict[str, Kind]:
+        """What each column holds, judged from every row."""
+        names = list(names)
+        self._parse_plain_numbers(names)
+        for name in names:
+            if name not in self._kinds:
+                self._kinds[name] = self._kind_of(name)
+        return {name: self._kinds[name] for name in names}
+
+    def fields(self, readings: Mapping[str, Reading], among: RowsWith | None = None) -> list[Field]:
+        """The columns, each read as asked. `among` these rows, an unreadable cell is an error."""
+        counts = "true"
+        if among:
+            labels = ", ".join(str(duckdb.ConstantExpression(label)) for label in among.labels)
+            counts = f"{cells.text(self.cell(among.name))} IN ({labels})"
+        self._parse_plain_numbers(
+            [name for name, reading in readings.items() if reading in ("numbers", "flags")]
+        )
+        places = {name: self._in_place(name, reading, counts) for name, reading in readings.items()}
+        converters = {}
+        for name, reading in readings.items():
+            if places[name] is None:
+                kinds.require_readable(self, name, reading, counts)
+                converters[name] = cells.CONVERTERS[reading](self.cell(name), self.marks)
+            if reading in ("numbers", "flags") and not cells.native_kind(self.type_of(name)):
+                kinds.warn_if_grouped_by_points(self, name, self._head[self.cell(name)])
+        unparsed = [sql for sql in converters.values() if sql not in self._parsed]
+        self._parsed.update(zip(unparsed, parse(self, unparsed), strict=True))
+        return [
+            _Stored(name, reading, places[name] or self._parsed[converters[name]])
+            for name, reading in readings.items()
+        ]
+
+    def field(self, name: str, reading: Reading, among: RowsWith | None = None) -> Field:
+        return self.fields({self.find(name): reading}, among)[0]
+
+    def fields_as_found(self, names: Sequence[str]) -> list[Field]:
+        """Typed columns and plain numbers as they are, and all else as text. It cannot fail."""
+        self._parse_plain_numbers(names)
+        fields: list[Field] = []
+        for name in names:
+            cell = self.cell(name)
+            if kind := cells.native_kind(self.type_of(name)):
+                fields.append(_Stored(name, kind, cells.native(cell, self.type_of(name))))
+            elif (plain := self._plain[cell]) and not self._has_long_integers(name):
+                fields.append(_Stored(name, "numbers", plain))
+            else:
+                fields.append(_Stored(name, "text", cells.text(cell)))
+        return fields
+
+    def holds_only_numbers(self, name: str) -> bool:
+        if self.kinds([name])[name] != "numbers":
+            return False
+        is_plain = self._plain.get(self.cell(name))
+        return bool(is_plain) or not kinds.first_unreadable(self, name, "numbers")
+
+    def stray_word(self, name: str) -> tuple[int, str] | None:
+        """A row and its cell, if only a few cells keep a column from being numbers or dates."""
+        return None if self.is_categorical(name) else kinds.stray_word(self, name)
+
+    def rows_with_one(self, name: str) -> RowsWith:
+        """The rows in which a column of flags says yes."""
+        cell = self.cell(name)
+        is_one = f"{cells.flag(cell, self.marks)} = 1"
+        found = self.fetch(f"SELECT DISTINCT {cells.text(cell)} FROM cells WHERE {is_one}")
+        return RowsWith(name, [label for (label,) in found] or ["1"])
+
+    def ranked(self, batches: Iterable[Mapping[str, Array]]) -> Iterator[Mapping[str, Array]]:
+        """Sorts any rows on disk, as a `Ranker` must."""
+        with self.reading():
+            yield from self.workspace.ranked(batches)
+
+    def has_padded_labels(self, name: str) -> bool:
+        text = f"{self.cell(name)}::VARCHAR"
+        return bool(self.fetch(f"FROM cells WHERE {text} <> trim({text}) LIMIT 1"))
+
+    def label_counts(self, name: str, most: int) -> dict[str | None, int]:
+        """The rows of each of the commonest labels, commonest first. `None` is an empty cell."""
+        cell = self.cell(name)
+        # Counted first, since turning every cell into text is slow.
+        counted = f"SELECT {cell}, count(*) AS n FROM cells GROUP BY ALL"
+        return dict(
+            self.fetch(
+                f"SELECT {cells.text(cell)}, sum(n) FROM ({counted}) GROUP BY ALL "
+                f"ORDER BY 2 DESC, 1 LIMIT {most}"
+            )
+        )
+
+    def batches(self, fields: Iterable[Field], *, scale: int = 1) -> Iterator[Batch]:
+        """Every row, in order. `scale` enlarges the batches, for work that holds little else."""
+        stored = [field for field in fields if isinstance(field, _Stored)]
+        with tqdm(
+            total=self.n_rows,
+            unit="row",
+            unit_scale=True,
+            disable=self.hides_progress,
+            leave=False,
+            delay=_SECONDS_BEFORE_A_BAR,
+        ) as bar:
+            for batch in self._batches(stored, scale):
+                yield batch
+                bar.update(batch.n_rows)
+
+    def _batches(self, stored: list[_Stored], scale: int) -> Iterator[Batch]:
+        queried = list(dict.fromkeys(f.place for f in stored if isinstance(f.place, str)))
+        n_rows = batch_rows(len(stored) or 1, scale)
+        if not queried:
+            for start in range(0, self.n_rows, n_rows):
+                span = range(start, min(start + n_rows, self.n_rows))
+                yield Batch(span, partial(_load, span, {}))
+            return
+        span = range(0)
+        with self.reading():
+            for batch in self.workspace.batches(f"SELECT {', '.join(queried)} FROM cells", n_rows):
+                span = range(span.stop, span.stop + batch.num_rows)
+                arrays = dict(zip(queried, batch.columns, strict=True))
+                yield Batch(span, partial(_load, span, arrays))
+        if span.stop != self.n_rows:
+            raise ValueError(f"{self.title} changed while it was being read; run this again")
+
+    def read(self, fields: Sequence[Field]) -> Table:
+        """Every row at once."""
+        return Table.joined([batch.table(fields) for batch in self.batches(fields, scale=2)])
+
+    @cached_property
+    def _head(self) -> dict[str, list[str]]:
+        """The first cells that are not missing, of each column that has no type."""
+        untyped = [self.cell(name) for name in self.names if not self._has_type(name)]
+        rows = self.fetch(
+            f"SELECT {', '.join(f'{cell}::VARCHAR' for cell in untyped)} FROM cells "
+            f"LIMIT {_HEAD_ROWS}"
+        )
+        head = {}
+        for cell, column in zip(untyped, zip(*rows, strict=True), strict=True):
+            texts = (text.strip() for text in column if text)
+            head[cell] = [text for text in texts if text.lower() not in cells.MISSING]
+        return head
+
+    def _has_type(self, name: str) -> bool:
+        return cells.native_kind(self.type_of(name)) is not None
+
+    def _parse_plain_numbers(self, names: Sequence[str]) -> None:
+        """Parses, in one pass, those of the columns whose first cells look like numbers."""
+        untried = {self.cell(name) for name in names if not self._has_type(name)} - {*self._plain}
+        self._plain |= dict.fromkeys(untried)
+        likely = [cell for cell in sorted(untried) if all(map(_may_be_number, self._head[cell]))]
+        expressions = [cells.plain_number(f"{cell}::VARCHAR", self.marks) for cell in likely]
+        for cell, column in zip(likely, parse(self, expressions), strict=True):
+            if column.n_numbers and not column.n_null:
+                self._plain[cell] = column
+
+    def _kind_of(self, name: str) -> Kind:
+        if self.is_categorical(name):
+            return "text"
+        if self.microseconds_per_tick(name):
+            return "durations"
+        if native := cells.native_kind(self.type_of(name)):
+            return native
+        return "numbers" if self._plain[self.cell(name)] else kinds.kind_of_text(self, name)
+
+    def _has_long_integers(self, name: str) -> bool:
+        """Whether float64 would merge some of a plain column's values, as it does long ids."""
+        plain = self._plain[self.cell(name)]
+        assert plain
+        spans = (batch.span for batch in self.batches([]))
+        return any((np.abs(plain.read(span)) >= _LARGEST_EXACT_INTEGER).any() for span in spans)
+
+    def _in_place(self, name: str, reading: Reading, counts: str) -> ParsedColumn | str | None:
+        """Where a column can be read as asked, or `None` if it must be parsed first."""
+        cell = self.cell(name)
+        own_type = self.type_of(name)
+        if reading == "ids":
+            return self._group_labels(name, counts)
+        if reading == "text":
+            return cell if cells.is_whole_number_type(own_type) else cells.text(cell)
+        if tick := self.microseconds_per_tick(name):
+            if reading == "durations":
+                return f"({cell} * {tick}::DOUBLE)::BIGINT / 1e6::DOUBLE"
+            warn(
+                f"column {self.find(name)!r} holds durations, which are read here as counts of "
+                f"{tick / 1e6:g} seconds. If a model was fitted on another unit, fit it again"
+            )
+        kind = "numbers" if reading == "flags" else reading
+        if cells.native_kind(own_type) == kind:
+            return cells.native(cell, own_type)
+        return self._plain.get(cell) if kind == "numbers" else None
+
+    def _group_labels(self, name: str, counts: str) -> str:
+        """SQL for a label in every row that counts, spelt the same in any format of the file."""
+        cell = label = self.cell(name)
+        is_missing = f"{cell} IS NULL"
+        if not cells.is_whole_number_type(self.type_of(name)):
+            label = f"regexp_replace({cells.text(cell)}, '^(-?\\d+)\\.0+$', '\\1')"
+            is_missing = f"{label} IS NULL"
+            if self.kinds([name])[name] != "text":
+                is_missing += f" OR NOT {cells.is_present(cell)}"
+        if missing := self.first_row(label, f"{counts} AND ({is_missing})"):
+            raise ValueError(
+                f"column {self.find(name)!r} of {self.title} has no label in data row "
+                f"{missing[0]:,}; give every row one, or remove the row"
+            )
+        return f"coalesce({label}, '0')"
+
+
+def _may_be_number(text: str) -> bool:
+    return not re.search(r"(?i)[^\W\deinf]|\d[-/:]\d", text)
+
+
+def _load(span: range, arrays: Mapping[str, Any], field: Field, selected: Array | None) -> Any:
+    """A field's cells in one batch. `arrays` holds what DuckDB gave for it, in Arrow."""
+    import pyarrow as pa
+
+    assert isinstance(field, _Stored)
+    if isinstance(field.place, ParsedColumn):
+        values = field.place.read(span)
+        values = values if selected is None else values[selected]
+    else:
+        stored = arrays[field.place] if selected is None else arrays[field.place].take(selected)
+        if field.reading == "ids" and pa.types.is_integer(stored.type):
+            return stored.to_numpy().astype(np.int64, copy=False)
+        if field.reading in ("text", "ids"):
+            encoded = stored.dictionary_encode()
+            codes = encoded.indices.fill_null(-1).to_numpy()
+            labels = encoded.dictionary.cast(pa.string()).to_pylist()
+            if field.reading == "ids":
+                return group_ids(np.array(labels, object), len(labels))[codes]
+            return Labels(codes, labels)
+        values = stored.to_numpy(zero_copy_only=False)
+        values = values.astype(np.result_type(values, np.float32), copy=False)
+    is_time = field.reading == "dates" or field.reading == "durations"
+    return Numbers(values, field.reading if is_time else "numbers")  # type: ignore[arg-type]
