@@ -34,7 +34,7 @@ def test_each_arm_s_effect_is_learnt(model):
 def test_the_report_opens_with_the_decision(model):
     options = {"X": NEW.X, "value": VALUE, "cost": NEW.cost, "control": "none", "currency": "$"}
     report = mf.report(NEW.y, model.predict(NEW.X), LABELS[NEW.arm], **options)
-    page = report._page()
+    page = report.to_html()
     order = ["<h1>Send ", "coupon costs $0.30", "Who is on the list", "How sure", "in detail"]
     assert sorted(order, key=page.index) == order
     assert report.verdict == "better"

@@ -1,12 +1,13 @@
-"""Says how good some scores are: in numbers, in words and as a page. It never sees a model."""
+"""Measures scores, and says what was found as one `Report` of sections. It never sees a model."""
 
-from .assessment import Question, Terms, assess
+from .assessment import Question, assess
 from .audience import described_rows
-from .document import MOST_SCORES, Report, report, reported
 from .earnings import Earnings, Lists
-from .effect_report import EffectReport
+from .effect import effect_report
+from .evaluation import cautions, evaluation_report
 from .observed import Observed
 from .part import Part, Passes
-from .rule_report import RuleReport
-from .text import summary
-from .words import CHECKED, NOT_CHECKED, capped
+from .report import Background, Note, Report
+from .rule import rule_report
+from .sections import Paragraph, Section
+from .terms import Terms

@@ -1,20 +1,19 @@
-"""Everything that `milift evaluate` measures."""
+"""Measures some scores on an experiment's rows: their rankings, and their lists' profits."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .._checks import Findings, is_sampled
-from .._data import Rows, Table
+from .._data import Table
 from .._inputs import Array
 from .._metrics import (
     GainCurve,
-    Limit,
     ProfitCurve,
     Ranker,
     ScoredRows,
@@ -25,69 +24,42 @@ from .._metrics import (
     evaluation_of,
     quantile_table_of,
 )
-from .._results import Curve, Estimate, Evaluation, Importance, QuantileTable
+from .._results import Curve, Estimate, Evaluation, QuantileTable
 from .._stats import LEVEL, estimate
 from .audience import Audience, described_rows
 from .earnings import Earnings, Lists, gain_curve, profit_curve
 from .part import Part, Passes, numbered
+from .terms import Terms
+from .verdicts import Verdict, verdict_on
 
 if TYPE_CHECKING:
     from .._crossfit import OutOfFold
-    from .observed import Observed
-
-Verdict = Literal["better", "worse", "unclear", "withheld"]
 
 _BY_PRECEDENCE: tuple[Verdict, ...] = "withheld", "better", "worse", "unclear"
 _N_POINTS = 201
 _N_SLICES = 10
 
-_Pair = tuple[str, str]
-
-
-class Terms(NamedTuple):
-    """What a list is made under."""
-
-    labels: Sequence[Any] | None = None  # of the arms, from the control on
-    limit: Limit | None = None  # `None` if there is no money to count
-    currency: str = ""
-    value: float | None = None  # `None` if it differs between rows
-    costs: Sequence[float | None] = ()
-
-    @property
-    def n_treated(self) -> int:
-        return len(self.labels) - 1 if self.labels else 1
-
-    @property
-    def action_names(self) -> list[str]:
-        return ["no contact", *(map(str, self.labels[1:]) if self.labels else ["contact"])]
-
-    @property
-    def spoken_names(self) -> list[str]:
-        """A bare number would read as an amount."""
-        return [
-            f"arm {name}" if name.replace(".", "").isdigit() else name for name in self.action_names
-        ]
-
-    def priced_as(self, part: Part) -> "Terms":
-        if not self.limit:
-            return self
-        value, *costs = (None if np.ndim(own) else float(own) for own in (part.value, *part.cost))
-        return self._replace(value=value, costs=costs)
-
 
 class Question(NamedTuple):
+    """What is to be measured.
+
+    Attributes:
+        is_binary: Whether the whole experiment's outcomes are 0 or 1.
+        names: Of the scores.
+        in_detail: Whether to measure what only the page shows.
+        out_of_fold: Where the one score came from, if it is cross-evaluated.
+        features: Of a sample of `described_rows`, to say who is on the list.
+    """
+
     outcome: str
     lower_is_better: bool
-    is_binary: bool  # in the whole experiment
+    is_binary: bool
     n_rows: int
-    names: list[str]  # of the scores
+    names: list[str]
     terms: Terms
     in_detail: bool
-    out_of_fold: "OutOfFold | None" = None  # if the one score is cross-evaluated
-    features: Table | None = None  # of a sample of `described_rows`
-
-    def ranked_rows(self, part: Part) -> Rows:
-        return part.rows.oriented(self.lower_is_better, self.is_binary)
+    out_of_fold: "OutOfFold | None" = None
+    features: Table | None = None
 
 
 class Details(NamedTuple):
@@ -98,25 +70,20 @@ class Details(NamedTuple):
     predicted: Array  # the mean score of each decile
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Assessment:
-    outcome: str
-    lower_is_better: bool
-    n_rows: int
+    """The answers to a `Question`, each by the name of its scores."""
+
+    question: Question
     evaluations: dict[str, Evaluation]
-    differences: dict[_Pair, Estimate]
-    earnings: dict[str, Earnings]
-    _error_bounds: dict[str, float]  # empty if the rows were ranked exactly
-    _details: dict[str, Details]
+    differences: dict[tuple[str, str], Estimate]
+    error_bounds: dict[str, float]  # empty if the rows were ranked exactly
+    details: dict[str, Details]
     by_arm: dict[Any, "Assessment"] = field(default_factory=dict)
-    _terms: Terms = field(default_factory=Terms)
-    _curves: dict[str, ProfitCurve | GainCurve] = field(default_factory=dict)
-    _audience: Audience | None = None  # of the leader
+    earnings: dict[str, Earnings] = field(default_factory=dict)
+    curves: dict[str, ProfitCurve | GainCurve] = field(default_factory=dict)
+    audience: Audience | None = None  # of the leader
     findings: Findings = field(default_factory=Findings)
-    scope: str = ""
-    notes: tuple[str, ...] = ()
-    importance: Importance | None = None
-    _observed: "Observed | None" = None
 
     @property
     def leader(self) -> str:
@@ -126,62 +93,19 @@ class Assessment:
         return max(self.evaluations, key=lambda name: self.evaluations[name].auuc.value)
 
     @property
-    def verdict(self) -> Verdict:
-        """`"better"`, `"worse"`, `"unclear"` or `"withheld"`: the leader against random."""
-        return self.verdicts[self.leader]
+    def is_withheld(self) -> bool:
+        return any(finding.is_serious for finding in self.findings)
 
-    @property
-    def verdicts(self) -> dict[str, Verdict]:
-        """The same for each of the scores. Among several arms, one that is clear decides."""
-        found = {}
-        for name in self.evaluations:
-            answers = set(self._arm_verdicts(name))
-            found[name] = next(own for own in _BY_PRECEDENCE if own in answers)
-        return found
+    def verdict(self, name: str) -> Verdict:
+        """The scores against random targeting. Among several arms, one that is clear decides."""
+        return min(self.arm_verdicts(name), key=_BY_PRECEDENCE.index)
 
-    def _arm_verdicts(self, name: str) -> list[Verdict]:
-        """The arms share one chance of a false finding."""
-        gains = [own.evaluations[name].over_random for own in self.by_arm.values() or [self]]
+    def arm_verdicts(self, name: str) -> list[Verdict]:
+        """The same for each arm, with Bonferroni's correction for their number."""
+        gains = [arm.evaluations[name].over_random for arm in self.by_arm.values() or [self]]
         level = 1 - (1 - LEVEL) / len(gains)
-        return [self._verdict_on(estimate(g.value, g.se, level, g.notes, g.dof)) for g in gains]
-
-    def _verdict_on(self, lead: Estimate) -> Verdict:
-        if any(finding.is_serious for finding in self.findings):
-            return "withheld"
-        if lead.notes or lead.low <= 0 <= lead.high:
-            return "unclear"
-        return "better" if lead.low > 0 else "worse"
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `milift evaluate --json` prints: unrounded, as plain values."""
-        return {
-            "format": 1,
-            "outcome": self.outcome,
-            "lower_is_better": self.lower_is_better,
-            "rows": self.n_rows,
-            "streamed": bool(self._error_bounds),
-            "scores": {
-                name: result.to_dict() | {"error_bound": self._error_bounds.get(name, 0.0)}
-                for name, result in self.evaluations.items()
-            },
-            "comparisons": [
-                {"a": a, "b": b, "auuc_a_less_b": difference.to_dict()}
-                for (a, b), difference in self.differences.items()
-            ],
-            "profit_per_customer": {name: own.to_dict() for name, own in self.earnings.items()},
-            "offers": {name: own.offers_to_dict() for name, own in self.earnings.items()},
-            "arms": [
-                {"arm": arm, **{key: own.to_dict()[key] for key in ("scores", "comparisons")}}
-                for arm, own in self.by_arm.items()
-            ],
-            "audience": self._audience and self._audience.to_dict(),
-            "verdict": self.verdict,
-            "verdicts": self.verdicts,
-            "findings": [finding.to_dict() for finding in self.findings],
-            "observational": self._observed and self._observed.to_dict(),
-            "scope": self.scope,
-            "notes": list(self.notes),
-        }
+        widened = (estimate(gain.value, gain.se, level, gain.notes, gain.dof) for gain in gains)
+        return [verdict_on(gain, self.findings) for gain in widened]
 
 
 def assess(
@@ -189,108 +113,121 @@ def assess(
 ) -> Assessment:
     """One part is ranked exactly. Several go through streams, and are read more than once."""
     parts = [rows] if isinstance(rows, Part) else rows
-    terms = question.terms.priced_as(next(iter(parts)))
+    terms = question.terms
     if terms.labels and terms.n_treated > 1:
         by_arm = {
             label: _of_arm(question, rows, arm) for arm, label in enumerate(terms.labels[1:], 1)
         }
-        result = replace(_of_arm(question._replace(in_detail=False), rows, None), by_arm=by_arm)
+        any_against_none = _of_arm(question._replace(in_detail=False), rows, None)
+        result = replace(any_against_none, question=question, by_arm=by_arm)
     else:
         result = _ranking(question, rows)
-    result = replace(result, _terms=terms)
-    sample, at = _sample(question, parts) if question.in_detail else (None, None)
-    actions = {}
+
+    sample, sampled = _sample(question, parts) if question.in_detail else (None, None)
+    sampled_actions = {}
     for name in question.names if terms.limit else ():
         assert terms.limit
         lists = Lists(parts, name, question.lower_is_better, terms.n_treated)
-        earnings = Earnings.of(lists, every := lists.actions(terms.limit, question.n_rows, ranked))
-        if folds := question.out_of_fold:
+        actions = lists.actions(terms.limit, question.n_rows, ranked)
+        earnings = Earnings.of(lists, actions)
+        if question.out_of_fold:
             gain = earnings.over_random if result.by_arm else result.evaluations[name].over_random
-            earnings = earnings.widened(folds.inflation(gain) ** 0.5)
+            earnings = earnings.widened(question.out_of_fold.inflation(gain) ** 0.5)
         result.earnings[name] = earnings
         if sample:
-            actions[name] = every[at]
+            sampled_actions[name] = actions[sampled]
             if not result.by_arm:
-                result._curves[name] = profit_curve(lists, question.n_rows)
+                result.curves[name] = profit_curve(lists, question.n_rows)
             elif sample.money.cost.any():
-                result._curves[name] = gain_curve(replace(lists, parts=[sample]))
+                result.curves[name] = gain_curve(replace(lists, parts=[sample]))
     if not (sample and question.features):
         return result
-    listed = sample.scores[result.leader], actions.get(result.leader), terms.action_names
     audience = Audience.of(
-        question.features, sample.rows.oriented(question.lower_is_better), *listed
+        question.features,
+        sample.rows.oriented(question.lower_is_better),
+        scores=sample.scores[result.leader],
+        actions=sampled_actions.get(result.leader),
+        action_names=terms.action_names,
     )
-    return replace(result, _audience=audience)
+    return replace(result, audience=audience)
 
 
 def _sample(question: Question, parts: Iterable[Part]) -> tuple[Part, Array]:
     """The rows whose features are at hand, and their numbers."""
     n_columns = len(question.features.names) if question.features else 1
-    share, some, numbers = described_rows(n_columns) / question.n_rows, [], []
+    share = described_rows(n_columns) / question.n_rows
+    pieces = []
+    numbers = []
     for span, part in numbered(parts):
-        at = np.flatnonzero(is_sampled(np.arange(span.start, span.stop), share))
-        some.append(part.take(at))
-        numbers.append(span.start + at)
-    return Part.joined(some), np.concatenate(numbers)
+        places = np.flatnonzero(is_sampled(np.arange(span.start, span.stop), share))
+        pieces.append(part.take(places))
+        numbers.append(span.start + places)
+    return Part.joined(pieces), np.concatenate(numbers)
 
 
 def _of_arm(question: Question, rows: Part | Iterable[Part], arm: int | None) -> Assessment:
+    """One treated arm against the control; or, for `None`, any of them."""
     if not isinstance(rows, Part):
         return _ranking(question, Passes(lambda: (part.of_arm(arm) for part in rows)))
-    pair, folds = rows.of_arm(arm), question.out_of_fold
-    if folds:
-        fold = folds.fold[rows.rows.pair(arm)[0]] if arm else folds.fold
-        folds = folds._replace(uplift=pair.scores[question.names[0]], fold=fold)
-    return _ranking(question._replace(out_of_fold=folds), pair)
+    pair = rows.of_arm(arm)
+    if out_of_fold := question.out_of_fold:
+        fold = out_of_fold.fold[rows.rows.pair(arm)[0]] if arm else out_of_fold.fold
+        out_of_fold = out_of_fold._replace(uplift=pair.scores[question.names[0]], fold=fold)
+    return _ranking(question._replace(out_of_fold=out_of_fold), pair)
 
 
 def _ranking(question: Question, rows: Part | Iterable[Part]) -> Assessment:
     """Of two arms."""
-    names = question.names
-    sources = _sources(question, rows, names)
+    sources = _sources(question, rows, question.names)
     evaluations = {name: evaluation_of(source, LEVEL)[0] for name, source in sources.items()}
-    streamed = {name: source for name, source in sources.items() if isinstance(source, Streamed)}
-    bounds = {name: source.stream.error_bound() for name, source in streamed.items()}
-    differences = {
-        (a, b): difference_of(sources[a], sources[b], LEVEL)
-        for a, b in itertools.combinations(names, 2)
-    }
-    if folds := question.out_of_fold:
-        evaluations = {name: folds.widened(result) for name, result in evaluations.items()}
+    if out_of_fold := question.out_of_fold:
+        evaluations = {name: out_of_fold.widened(result) for name, result in evaluations.items()}
 
     def details(name: str) -> Details:
         scores = _sources(question, rows, [name], of_scores=True)[name]
         predicted = quantile_table_of(scores, _N_SLICES, LEVEL)
         return Details(
-            curve_of(sources[name], None, _N_POINTS, LEVEL),
-            quantile_table_of(sources[name], _N_SLICES, LEVEL),
-            (predicted.rate_treated + predicted.rate_control) / 2,
+            curve=curve_of(sources[name], None, _N_POINTS, LEVEL),
+            deciles=quantile_table_of(sources[name], _N_SLICES, LEVEL),
+            predicted=(predicted.rate_treated + predicted.rate_control) / 2,
         )
 
-    detailed = {name: details(name) for name in names if question.in_detail}
-    facts = question.outcome, question.lower_is_better, question.n_rows
-    return Assessment(*facts, evaluations, differences, {}, bounds, detailed)
+    return Assessment(
+        question=question,
+        evaluations=evaluations,
+        differences={
+            (first, second): difference_of(sources[first], sources[second], LEVEL)
+            for first, second in itertools.combinations(question.names, 2)
+        },
+        error_bounds={
+            name: source.stream.error_bound()
+            for name, source in sources.items()
+            if isinstance(source, Streamed)
+        },
+        details={name: details(name) for name in question.names if question.in_detail},
+    )
 
 
 def _sources(
     question: Question, rows: Part | Iterable[Part], names: list[str], *, of_scores: bool = False
 ) -> dict[str, Source]:
-    """`of_scores` puts each score in the outcome's place."""
+    """What the metrics read, for each name. `of_scores` puts the scores in the outcome's place."""
 
     def scored(part: Part, name: str) -> ScoredRows:
-        ranked, scores = question.ranked_rows(part), part.scores[name]
+        scores = part.scores[name]
+        oriented = part.rows.oriented(question.lower_is_better, question.is_binary)
         if of_scores:
-            ranked = replace(ranked, outcome=scores, groups=None, offset=None)
-        return question.out_of_fold.ranks if question.out_of_fold else scores, ranked
+            oriented = replace(oriented, outcome=scores, groups=None, offset=None)
+        return question.out_of_fold.ranks if question.out_of_fold else scores, oriented
 
     if isinstance(rows, Part):
         return {name: scored(rows, name) for name in names}
     streams = {name: _core.Stream(False) for name in names}
     for part in rows:
         for name, stream in streams.items():
-            scores, like = scored(part, name)
-            stream.update(scores, like.net())
+            scores, last_rows = scored(part, name)
+            stream.update(scores, last_rows.net())
     return {
-        name: Streamed(stream, Passes(partial(map, partial(scored, name=name), rows)), like)
+        name: Streamed(stream, Passes(partial(map, partial(scored, name=name), rows)), last_rows)
         for name, stream in streams.items()
     }

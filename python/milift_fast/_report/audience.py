@@ -13,10 +13,15 @@ from ..policy import PolicyTree
 if TYPE_CHECKING:
     from ..effects import EffectTable
 
-_MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 200_000, 2**22, 10_000
-_RULE_COLUMNS, _RULE_ROWS, _RULE_BINS = 12, 50_000, 32
+_MOST_ROWS = 200_000
+_MOST_CELLS = 2**22
+_LEAST_ROWS = 10_000
+_RULE_COLUMNS = 12
+_RULE_ROWS = 50_000
+_RULE_BINS = 32
 _LEAST_DEEPER_GAIN = 0.03  # in the share of rows on which the rule and the list agree
-_SEGMENTED_COLUMNS, _MOST_SEGMENTS = 3, 6
+_SEGMENTED_COLUMNS = 3
+_MOST_SEGMENTS = 6
 
 
 class Contrast(NamedTuple):
@@ -42,29 +47,39 @@ class Audience(NamedTuple):
 
     @classmethod
     def of(
-        cls, table: Table, rows: Rows, scores: Array, actions: Array | None, names: list[str]
+        cls,
+        table: Table,
+        rows: Rows,
+        *,
+        scores: Array,
+        actions: Array | None,
+        action_names: list[str],
     ) -> "Audience":
-        """`names` are the actions'. Columns are chosen by how far the scores vary with them."""
-        scores, weight = scores.reshape(rows.n_rows, -1), rows.weights()
-        cut = {name: _segments_of(table.column(name)) for name in table.names}
-        spread = {name: _explained(codes, scores, weight) for name, (codes, _) in cut.items()}
-        telling = sorted(
-            (name for name in cut if len(cut[name][1]) > 1), key=lambda name: -spread[name]
-        )
+        """Columns are chosen by how far the scores vary with them, and never by outcomes."""
+        scores = scores.reshape(rows.n_rows, -1)
+        weight = rows.weights()
+        cuts = {name: _segments_of(table.column(name)) for name in table.names}
+        spreads = {
+            name: _explained(codes, scores, weight)
+            for name, (codes, labels) in cuts.items()
+            if len(labels) > 1
+        }
+        telling = sorted(spreads, key=lambda name: -spreads[name])
         each = (
-            _segments(name, *cut[name], rows, scores, actions)
+            _segments(name, cuts[name], rows, scores, actions)
             for name in telling[:_SEGMENTED_COLUMNS]
         )
         segments = list(filter(None, each))
         if actions is None or not telling or not np.ptp(actions):
             return cls(None, 1.0, segments)
-        return cls(*_rule(table.only(telling[:_RULE_COLUMNS]), actions, weight, names), segments)
+        rule, agreement = _rule(table.only(telling[:_RULE_COLUMNS]), actions, weight, action_names)
+        return cls(rule, agreement, segments)
 
     def to_dict(self) -> dict[str, Any]:
         rule = self.rule and {"sql": self.rule.to_sql(), "agreement": self.agreement}
         return {
             "rule": rule,
-            "segments": [[one.to_dict() for one in own.effects] for own in self.segments],
+            "segments": [[table.to_dict() for table in by.effects] for by in self.segments],
         }
 
 
@@ -75,12 +90,14 @@ def described_rows(n_columns: int) -> int:
 def _rule(
     table: Table, actions: Array, weight: Array, names: list[str]
 ) -> tuple[PolicyTree, float]:
-    some = table.take(at := sampled_rows(table.n_rows, _RULE_ROWS))
-    rewards, best = np.eye(len(names))[actions[at]], None
+    """The tree that best mimics the actions, and the share of rows on which it agrees."""
+    sampled = sampled_rows(table.n_rows, _RULE_ROWS)
+    sample = table.take(sampled)
+    rewards = np.eye(len(names))[actions[sampled]]
+    best = None
     for depth in (1, 2):
-        tree = PolicyTree(depth, len(at) // 100 + 1, _RULE_BINS).fit(
-            some, rewards, sample_weight=weight[at], action_names=names
-        )
+        tree = PolicyTree(depth, min_leaf=len(sampled) // 100 + 1, max_bins=_RULE_BINS)
+        tree.fit(sample, rewards, sample_weight=weight[sampled], action_names=names)
         agreement = float(np.average(tree.predict(table) == actions, weights=weight))
         if not best or agreement > best[1] + _LEAST_DEEPER_GAIN:
             best = tree, agreement
@@ -93,13 +110,11 @@ def _segments_of(column: Column) -> tuple[Array, list[Any]]:
 
     if isinstance(column, Labels):
         counts = np.bincount(column.values_present(), minlength=len(column.labels))
-        common = set(
-            np.argsort(-counts, kind="stable")[
-                : _MOST_SEGMENTS + (len(counts) == _MOST_SEGMENTS + 1)
-            ].tolist()
-        )
-        labels = [own if at in common else "(other)" for at, own in enumerate(column.labels)]
-        values = np.array([*labels, None], object)[column.codes]
+        # A lone "(other)" might as well keep its name.
+        n_named = len(counts) if len(counts) == _MOST_SEGMENTS + 1 else _MOST_SEGMENTS
+        common = set(np.argsort(-counts, kind="stable")[:n_named].tolist())
+        labels = [text if code in common else "(other)" for code, text in enumerate(column.labels)]
+        values = Labels(column.codes, labels).to_array()
     elif column.kind == "dates":
         values = column.values.astype("M8[s]")
     else:
@@ -109,7 +124,7 @@ def _segments_of(column: Column) -> tuple[Array, list[Any]]:
 
 def _means(codes: Array, values: Array, weight: Array) -> Array:  # (segments, columns)
     totals = np.bincount(codes, weight).clip(1e-300)
-    return np.column_stack([np.bincount(codes, weight * own) / totals for own in values.T])
+    return np.column_stack([np.bincount(codes, weight * column) / totals for column in values.T])
 
 
 def _explained(codes: Array, scores: Array, weight: Array) -> float:
@@ -118,19 +133,22 @@ def _explained(codes: Array, scores: Array, weight: Array) -> float:
 
 
 def _segments(
-    name: str, codes: Array, labels: list[Any], rows: Rows, scores: Array, actions: Array | None
+    name: str, cut: tuple[Array, list[Any]], rows: Rows, scores: Array, actions: Array | None
 ) -> Segments | None:
     from ..effects import from_means
 
-    whole, weight = from_means(rows, codes), rows.weights()
-    effects, contrasts = [], list[Contrast | None]()
+    codes, labels = cut
+    whole = from_means(rows, codes)
+    weight = rows.weights()
+    effects = []
+    contrasts: list[Contrast | None] = []
     for label, predicted in zip(rows.arms, _means(codes, scores, weight).T, strict=True):
         arm = whole.arm(label)
         try:
             effects.append(table := arm.by_code(name, codes, labels))
         except ValueError:  # no segment holds both arms
             return None
-        low, *others = sorted(table.label, key=lambda own: predicted[labels.index(own)])
+        low, *others = sorted(table.label, key=lambda segment: predicted[labels.index(segment)])
         if not others or low is None:
             contrasts.append(None)
             continue

@@ -5,36 +5,39 @@ import io
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import plot
-from .._results import Importance
-from ..effects import EffectTable, Overlap
+from .._metrics import GainCurve, ProfitCurve
+from .._results import Curve, Importance
 from ..plot import add_legend, labelled_axes
 from ..policy import PolicyTree
-from .assessment import Assessment
-from .words import PER
+from .assessment import Details
+from .wording import PER
+
+if TYPE_CHECKING:
+    from ..effects import EffectTable, Overlap
 
 # Small, so that the text can still be read at a phone's width.
 _WIDTH, _HEIGHT = 4.9, 3.5
 _STYLE = {"font.size": 10, "legend.fontsize": 8.5, "svg.fonttype": "none", "svg.hashsalt": "milift"}
 
 
-def uplift_curves(result: Assessment) -> str:
-    curves = {name: detail.curve for name, detail in result._details.items()}
+def uplift_curves(curves: dict[str, Curve]) -> str:
     return _picture(partial(plot.curves, curves), y="Extra outcome")
 
 
-def deciles(result: Assessment, name: str) -> str:
-    return _picture(partial(plot.quantile_table, result._details[name].deciles), y="Extra outcome")
+def deciles(details: Details) -> str:
+    return _picture(partial(plot.quantile_table, details.deciles), y="Extra outcome")
 
 
-def predicted_against_observed(result: Assessment, name: str) -> str:
-    observed, means = result._details[name].deciles, result._details[name].predicted
+def calibration(details: Details) -> str:
+    observed = details.deciles
+    means = details.predicted
 
     def draw(ax: Axes) -> Axes:
         labelled_axes(ax, "", "", "")
@@ -49,13 +52,11 @@ def predicted_against_observed(result: Assessment, name: str) -> str:
     return _picture(draw, x="Predicted uplift", y="Observed")
 
 
-def profit_curves(result: Assessment) -> str:
-    curves: Any = result._curves
+def profit_curves(curves: dict[str, ProfitCurve]) -> str:
     return _picture(partial(plot.profit_curve, curves), y="Profit")
 
 
-def gain_curve(result: Assessment) -> str:
-    curve: Any = result._curves[result.leader]
+def gain_curve(curve: GainCurve) -> str:
     return _picture(partial(plot.gain_curve, curve, net=True), x="Spend", y="Profit")
 
 
@@ -72,15 +73,15 @@ def features(importance: Importance) -> str:
     return _picture(draw, x="AUUC lost")
 
 
-def overlap(result: Overlap) -> str:
+def overlap(result: "Overlap") -> str:
     return _picture(partial(plot.overlap, result))
 
 
-def balance(result: Overlap) -> str:
+def balance(result: "Overlap") -> str:
     return _picture(partial(plot.balance, result, n_features=10))
 
 
-def segments(table: EffectTable) -> str:
+def segments(table: "EffectTable") -> str:
     return _picture(partial(plot.segments, table), 0.9 + 0.25 * len(table.label))
 
 
@@ -94,7 +95,8 @@ def _picture(
     """`x` and `y` name the axes that are to be read per 1,000 customers."""
     # The page states the results' notes itself, and browsers have glyphs that matplotlib lacks.
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        figure, svg = Figure((width, height), layout="constrained"), io.BytesIO()
+        figure = Figure((width, height), layout="constrained")
+        svg = io.BytesIO()
         ax = draw(ax=figure.add_subplot())
         ax.set_title("")
         for axis, name in ((ax.xaxis, x), (ax.yaxis, y)):

@@ -3,9 +3,13 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._checks import OBSERVED
+from .sections import Paragraph, Picture, Section
+from .wording import capitalised
 
 if TYPE_CHECKING:
     from ..effects import Effects, Overlap, Sensitivity
+
+_TITLE = "Can the arms be compared?"
 
 
 class Observed(NamedTuple):
@@ -16,21 +20,34 @@ class Observed(NamedTuple):
     @classmethod
     def of(cls, effects: "Effects") -> "Observed":
         """Of the arm whose effect is easiest to explain away, if there are several."""
-        labels = effects.arms if effects.arms[1:] else [None]
-        pairs = zip(map(effects.arm, effects.arms), labels, strict=True)
-        each = [cls(own.overlap(), own.sensitivity(), label) for own, label in pairs]
-        return min(each, key=lambda own: own.sensitivity.robustness_value)
+        each = []
+        for label in effects.arms:
+            arm = effects.arm(label)
+            each.append(cls(arm.overlap(), arm.sensitivity(), label if effects.arms[1:] else None))
+        return min(each, key=lambda observed: observed.sensitivity.robustness_value)
 
-    @property
-    def sentences(self) -> list[str]:
-        which = (
-            []
-            if self.arm is None
-            else [f"the weakest case is {self.arm!r} against the control alone"]
-        )
-        texts = OBSERVED.message, *which, *self.overlap.notes, self.sensitivity.sentence
-        return [f"{text[0].upper()}{text[1:]}." for text in texts]
 
-    def to_dict(self) -> dict[str, Any]:
-        parts = {"overlap": self.overlap.to_dict(), "sensitivity": self.sensitivity.to_dict()}
-        return {"assumption": OBSERVED.message, **parts}
+def observed_section(observed: Observed | None) -> Section:
+    """The assumption, the overlap and the robustness value. A randomised test has no blocks."""
+    if not observed:
+        return Section(_TITLE, [], {"observational": None})
+    overlap, sensitivity, arm = observed
+    texts = [*overlap.notes, sensitivity.sentence]
+    if arm is not None:
+        texts.insert(0, f"the weakest case is {arm!r} against the control alone")
+    blocks = [
+        Paragraph(f"{capitalised(OBSERVED.message)}.", "caution"),
+        Paragraph(" ".join(f"{capitalised(text)}." for text in texts)),
+        Picture("overlap", overlap, "The chance of treatment in each arm"),
+        Paragraph(
+            "Weighting should bring each feature's difference between the arms into the grey band.",
+            page_only=True,
+        ),
+        Picture("balance", overlap, "Each feature's difference between the arms"),
+    ]
+    data = {
+        "assumption": OBSERVED.message,
+        "overlap": overlap.to_dict(),
+        "sensitivity": sensitivity.to_dict(),
+    }
+    return Section(_TITLE, blocks, {"observational": data})

@@ -1,19 +1,25 @@
-"""One HTML file that opens offline."""
+"""A report as one HTML file that opens offline."""
 
 import jinja2
 
 from .. import __version__
-from . import charts, decision, words
+from . import charts
+from .sections import Picture
 
 
-def page(name: str, result: object) -> str:
+def page(report: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    template = environment.get_template(name)
+    template = environment.get_template("page.html")
     return template.render(
-        result=result, words=words, decision=decision, charts=charts, version=__version__
+        report=report, kind_of=lambda block: type(block).__name__, drawn=_drawn, version=__version__
     )
+
+
+def _drawn(picture: Picture) -> str:
+    address: str = getattr(charts, picture.chart)(picture.data)
+    return address

@@ -30,33 +30,41 @@ class Part(NamedTuple):
 
     @property
     def money(self) -> Money:
-        cost = dict(zip(arms := self.rows.arms, self.cost, strict=True))
-        return Money.of(self.value, cost, self.rows.n_rows, arms)
+        arms = self.rows.arms
+        return Money.of(self.value, dict(zip(arms, self.cost, strict=True)), self.rows.n_rows, arms)
 
-    def take(self, at: Array) -> "Part":
-        value, *cost = (own[at] if np.ndim(own) else own for own in (self.value, *self.cost))
-        scores = {name: own[at] for name, own in self.scores.items()}
-        return Part(self.rows.take(at), scores, value, cost)
+    def take(self, places: Array) -> "Part":
+        def taken(amount: Any) -> Any:
+            return amount[places] if np.ndim(amount) else amount
+
+        scores = {name: values[places] for name, values in self.scores.items()}
+        return Part(self.rows.take(places), scores, taken(self.value), [*map(taken, self.cost)])
 
     def of_arm(self, arm: int | None) -> "Part":
         """One treated arm against the control; or, for `None`, any of them, by the mean score."""
         if arm is None:
-            scores = {name: own.mean(1) for name, own in self.scores.items()}
+            scores = {name: values.mean(1) for name, values in self.scores.items()}
             return Part(self.rows.any_against_none(), scores)
-        at, rows = self.rows.pair(arm)
-        return Part(rows, {name: own[at, arm - 1].copy() for name, own in self.scores.items()})
+        places, pair = self.rows.pair(arm)
+        scores = {name: values[places, arm - 1].copy() for name, values in self.scores.items()}
+        return Part(pair, scores)
 
     @classmethod
     def joined(cls, parts: Iterable["Part"]) -> "Part":
         def join(pieces: tuple[Any, ...]) -> Any:
             return np.concatenate(pieces) if np.ndim(pieces[0]) else pieces[0]
 
+        parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
         rows, scores, value, cost = zip(*parts, strict=True)
         columns = {name: join(tuple(part[name] for part in scores)) for name in scores[0]}
         return cls(Rows.joined(rows), columns, join(value), [*map(join, zip(*cost, strict=True))])
 
 
 def numbered(parts: Iterable[Part]) -> Iterator[tuple[slice, Part]]:
+    """Each part, beside the numbers that its rows have among those of all."""
     start = 0
     for part in parts:
-        yield slice(start, start := start + part.rows.n_rows), part
+        yield slice(start, start + part.rows.n_rows), part
+        start += part.rows.n_rows

@@ -1,0 +1,94 @@
+"""The report on a treatment's average effect."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from .._results import Estimate, aligned
+from .observed import Observed, observed_section
+from .report import Background, Report
+from .sections import Block, Cells, Figure, Paragraph, Picture, Section
+from .verdicts import verdict_on, withheld
+from .wording import capitalised, with_interval
+
+if TYPE_CHECKING:
+    from ..effects import EffectTable
+
+_METHOD = (
+    "An effect is the mean of doubly robust (AIPW) scores. An interval holds the true value in "
+    "about 19 of 20 such data sets, so among many segments one or two will stand out by chance."
+)
+
+
+def effect_report(
+    effects: dict[Any, Estimate],
+    segments: dict[Any, dict[str, "EffectTable"]],
+    background: Background,
+    *,
+    observed: Observed | None,
+) -> Report:
+    """`effects` and `segments` are by treated arm, and the segments then by column."""
+    is_lone = len(effects) == 1
+    blocks: list[Block] = []
+    for arm, effect in effects.items():
+        who = "the treatment" if is_lone else repr(arm)
+        blocks += _stated(effect, who, background, is_observed=observed is not None)
+    data = [
+        {
+            "arm": arm,
+            "ate": effect.to_dict(),
+            "segments": [table.to_dict() for table in segments[arm].values()],
+        }
+        for arm, effect in effects.items()
+    ]
+    figures = [Figure(str(arm), "ate", effect) for arm, effect in effects.items()]
+    by_segment = [
+        _segment_section(table, arm, is_lone)
+        for arm, tables in segments.items()
+        for table in tables.values()
+    ]
+    first = next(iter(effects))
+    return Report(
+        title="Average effect",
+        background=background,
+        sections=[
+            Section("", blocks, {"effects": data}, figures),
+            observed_section(observed),
+            *by_segment,
+        ],
+        method=_METHOD,
+        ate=effects[first] if is_lone else effects,
+        segments=segments[first] if is_lone else segments,
+    )
+
+
+def _stated(
+    effect: Estimate, who: str, background: Background, *, is_observed: bool
+) -> Iterator[Block]:
+    answer = verdict_on(effect, background.findings)
+    if answer == "withheld":
+        headline = withheld(who, background.findings)
+    elif answer == "unclear":
+        headline = f"The data can't tell whether {who} changes {background.outcome!r}."
+    else:
+        moves = "raises" if answer == "better" else "lowers"
+        given = ", if the features hold every confounder" if is_observed else ""
+        headline = f"{capitalised(who)} {moves} {background.outcome!r}{given}."
+    yield Paragraph(headline, "headline")
+    value, interval = with_interval(effect, 1)
+    (error,) = aligned([effect.se], effect.se)
+    yield Paragraph(
+        f"Its average effect is {value} per row (95% interval {interval}; standard error {error})."
+    )
+
+
+def _segment_section(table: "EffectTable", arm: Any, is_lone: bool) -> Section:
+    blocks: list[Block] = [] if is_lone else [Paragraph(f"For {arm!r}", "caption")]
+    blocks += [
+        Picture("segments", table, "The effect in each segment, with its interval"),
+        Cells(table.table_cells()),
+    ]
+    figures = [
+        Figure(str(arm), f"ate_where_{table.title}_is_{label}", table[label])
+        for label in table.label
+    ]
+    return Section(f"By {table.title}", blocks, figures=figures)

@@ -1,0 +1,136 @@
+"""The report on a model or on scores."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from .._results import Importance
+from ..policy import printable
+from .assessment import Assessment
+from .audience import Segments
+from .observed import Observed, observed_section
+from .profits import decision, profit_cautions, profit_section
+from .ranking import ranking_cautions, ranking_section, size_of_gain, subject, verdict
+from .report import Background, Note, Report
+from .sections import Block, Cells, Leaves, Paragraph, Section
+from .verdicts import verdict_on
+from .wording import percent, with_interval
+
+_METHOD = (
+    "Uplift is the difference that a contact makes, measured by comparing contacted customers "
+    "with similar ones in the control group. AUUC is the area under the uplift curve. An interval "
+    "holds the true value in about 19 of 20 such experiments. It covers the noise of these rows, "
+    "and not changes in customers or in the offer, nor scores that were fitted on these same rows."
+)
+_CLOSE_AGREEMENT = 0.8
+
+
+def cautions(result: Assessment) -> list[Note]:
+    """Which of the intervals rest on too little."""
+    found = list(ranking_cautions(result))
+    found += list(profit_cautions(result, found))
+    return [Note(text, is_warning=True) for text in dict.fromkeys(found)]
+
+
+def evaluation_report(
+    result: Assessment,
+    background: Background,
+    *,
+    observed: Observed | None,
+    importance: Importance | None,
+) -> Report:
+    result = replace(result, findings=background.findings)
+    ate = {label: arm.evaluations[result.leader].ate for label, arm in result.by_arm.items()}
+    return Report(
+        title="Campaign report",
+        background=background,
+        sections=[
+            _opening(result),
+            observed_section(observed),
+            _audience_section(result),
+            profit_section(result),
+            ranking_section(result, importance),
+        ],
+        method=_METHOD,
+        verdict=result.verdict(result.leader),
+        verdicts={name: result.verdict(name) for name in result.evaluations},
+        ate=ate or result.evaluations[result.leader].ate,
+        evaluations=result.evaluations,
+        differences=result.differences,
+        earnings=result.earnings,
+        by_arm=result.by_arm,
+    )
+
+
+def _opening(result: Assessment) -> Section:
+    leader = result.leader
+    if not result.earnings:  # text then ends with these two sentences
+        headline = Paragraph(verdict(result, leader), "headline", page_only=True)
+        return Section("", [headline, Paragraph(size_of_gain(result, leader), page_only=True)])
+    question = result.question
+    terms = question.terms.described(question.outcome, question.lower_is_better)
+    if result.differences:
+        terms = f"This is the list of {subject(result, leader)}. {terms}"
+    return Section("", [Paragraph(decision(result, leader), "headline"), Paragraph(terms)])
+
+
+def _audience_section(result: Assessment) -> Section:
+    title = "Who is on the list" if result.earnings else "Who responds to contact"
+    data = {"audience": result.audience and result.audience.to_dict()}
+    return Section(title, list(_audience_blocks(result)), data)
+
+
+def _audience_blocks(result: Assessment) -> Iterator[Block]:
+    if not (audience := result.audience):
+        return
+    if audience.rule:
+        likeness = "close to" if audience.agreement >= _CLOSE_AGREEMENT else "only loosely like"
+        yield Paragraph(
+            f"The list is {likeness} this rule, which gives {percent(audience.agreement)} of "
+            "customers the same action."
+        )
+        yield Leaves(audience.rule)
+    if audience.segments:
+        change = "fall" if result.question.lower_is_better else "rise"
+        yield Paragraph(
+            f"The tables give the measured {change} in {result.question.outcome!r} per 1,000 "
+            "customers, with its 95% interval, for the columns that move the scores most.",
+            page_only=True,
+        )
+    for segments in audience.segments:
+        yield Paragraph(f"By {segments.column}", "heading", page_only=True)
+        yield Paragraph(" ".join(_directions(result, segments)), page_only=True)
+        yield Cells(_segment_table(result, segments), page_only=True)
+
+
+def _directions(result: Assessment, segments: Segments) -> Iterator[str]:
+    terms = result.question.terms
+    column = printable(segments.column)
+    for offer, contrast in zip(terms.offers, segments.contrasts, strict=True):
+        what = offer if terms.labels else "Contact"
+        answer = verdict_on(contrast.difference, result.findings) if contrast else "unclear"
+        if answer == "unclear":
+            yield f"{what} is not shown to work differently by {column}."
+        elif contrast and answer != "withheld":
+            ends = [_label(contrast.high), _label(contrast.low)]
+            more, less = ends if answer == "better" else reversed(ends)
+            yield f"{what} does more where {column} is {more} than where it is {less}."
+
+
+def _segment_table(result: Assessment, segments: Segments) -> list[list[str]]:
+    header = [printable(segments.column), "share"]
+    if segments.listed:
+        header.append("on list")
+    cells = [header + (result.question.terms.offers if result.by_arm else ["effect"])]
+    for label, size in segments.sizes.items():
+        on_list = [percent(segments.listed[label])] if segments.listed else []
+        effects = (
+            "{} ({})".format(*with_interval(table[label])) if label in table.label else "too few"
+            for table in segments.effects
+        )
+        cells.append([_label(label), percent(size), *on_list, *effects])
+    return cells
+
+
+def _label(label: Any) -> str:
+    return "missing" if label is None else printable(str(label))

@@ -1,0 +1,199 @@
+"""What a list earns: the decision in a sentence, and the section with its figures."""
+
+from collections.abc import Iterator, Mapping
+
+from .._metrics import Limit, Profit, in_currency
+from .assessment import Assessment
+from .earnings import Earnings
+from .ranking import subject, verdict
+from .sections import Block, Cells, Figure, Paragraph, Picture, Section
+from .terms import Terms
+from .verdicts import verdict_on
+from .wording import listed, percent, with_interval
+
+_OPENINGS = {
+    "worse": "Do not use this list, which loses money",
+    "unclear": "This list is not shown to pay",
+}
+
+
+def decision(result: Assessment, name: str) -> str:
+    """Whom to contact and what that earns, as one sentence."""
+    if result.is_withheld:
+        return verdict(result, name)
+    earnings = result.earnings[name]
+    terms = result.question.terms
+    if not earnings.chosen.n_contacts:
+        return "The list is empty: no contact is predicted to pay for itself within the limits."
+    offer = _best_offer(earnings, terms)
+    if (
+        terms.limit == Limit()
+        and verdict_on(earnings.over_everyone, ()) == "worse"
+        and verdict_on(earnings.everyone, ()) == "better"
+    ):
+        return (
+            f"{f'Send {offer} to' if terms.labels else 'Contact'} everyone: "
+            f"{per_thousand(earnings.everyone, terms)}, against {_amount(earnings.chosen, terms)} "
+            f"for the list of {subject(result, name)}."
+        )
+    if _is_everyone_past_the_limit(earnings, terms):
+        rival = f"{_amount(earnings.random, terms)} for a random list of equal cost"
+    else:
+        everyone = f"sending {offer} to everyone" if terms.labels else "contacting everyone"
+        rival = f"{_amount(earnings.everyone, terms)} for {everyone}"
+    advice = f"{'Send' if terms.labels else 'Contact'} {_offers_to(earnings.shares, terms)}"
+    opening = _OPENINGS.get(verdict_on(earnings.chosen, ()), advice)
+    return f"{opening}: {per_thousand(earnings.chosen, terms)}, against {rival}."
+
+
+def profit_section(result: Assessment) -> Section:
+    blocks: list[Block] = []
+    if result.earnings:
+        explanation = (
+            "The list holds those whose predicted effect pays for the contact, within any limit. "
+            "Its profit is measured on what happened to them in the experiment."
+        )
+        blocks.append(Paragraph(explanation, page_only=True))
+    for name, earnings in result.earnings.items():
+        blocks += [
+            Paragraph(f"Profit of the list that {subject(result, name)} makes", "heading"),
+            Cells(_profit_table(earnings, result.question.terms)),
+            Paragraph(_profit_verdict(result, name)),
+        ]
+    blocks += _curves(result)
+    data = {
+        "profit_per_customer": {name: each.to_dict() for name, each in result.earnings.items()},
+        "offers": {name: each.offers_to_dict() for name, each in result.earnings.items()},
+    }
+    return Section("How sure we are", blocks, data, list(profit_figures(result.earnings)))
+
+
+def profit_figures(earnings: Mapping[str, Earnings]) -> Iterator[Figure]:
+    for name, each in earnings.items():
+        for which, profit in each.figures.items():
+            yield Figure(name, f"profit_{which}", profit)
+
+
+def profit_cautions(result: Assessment, said: list[str]) -> Iterator[str]:
+    """The notes on the main profits, other than those that were `said` of the ranking."""
+    rival = "the best single offer" if result.by_arm else "everyone"
+    for name, earnings in result.earnings.items():
+        whose = f"the list of {name!r}" if result.differences else "the list"
+        figures = {
+            f"the profit of {whose}": earnings.chosen,
+            f"{whose} less {rival}": earnings.over_everyone,
+        }
+        for title, profit in figures.items():
+            yield from (f"for {title}, {note}" for note in profit.notes if note not in said)
+
+
+def per_thousand(profit: Profit, terms: Terms) -> str:
+    value, interval = with_interval(profit)
+    low, high = (in_currency(end, terms.currency) for end in interval.split(" to "))
+    return (
+        f"{in_currency(value, terms.currency)} per 1,000 customers (95% interval {low} to {high})"
+    )
+
+
+def single_arms(earnings: Earnings, terms: Terms) -> dict[str, Profit]:
+    """The profit of giving everyone each arm, by its line in a table."""
+    if terms.n_treated == 1:
+        return {"everyone": earnings.everyone}
+    lines = (f"{offer} for all" for offer in terms.offers)
+    return dict(zip(lines, earnings.single_arms, strict=True))
+
+
+def table_of_profits(profits: dict[str, Profit]) -> list[list[str]]:
+    body = [[line, *with_interval(profit)] for line, profit in profits.items()]
+    return [["per 1,000 customers", "profit", "95% interval"], *body]
+
+
+def _profit_table(earnings: Earnings, terms: Terms) -> list[list[str]]:
+    rival = f"{_best_offer(earnings, terms)} for all" if terms.n_treated > 1 else "everyone"
+    return table_of_profits(
+        {
+            f"the list ({sum(earnings.shares):.1%} contacted)": earnings.chosen,
+            **single_arms(earnings, terms),
+            "a random list of equal cost": earnings.random,
+            f"the list less {rival}": earnings.over_everyone,
+            "the list less the random list": earnings.over_random,
+        }
+    )
+
+
+def _profit_verdict(result: Assessment, name: str) -> str:
+    earnings = result.earnings[name]
+    if not earnings.chosen.n_contacts:
+        return "The list is empty."
+    if result.is_withheld:
+        return "These profits rest on the same rows, so they may be wrong too."
+    sentences = []
+    leads = {}
+    if earnings.chosen.high < 0:
+        sentences.append("The list loses money.")
+    else:
+        leads["contacting no one"] = earnings.chosen
+    if not _is_everyone_past_the_limit(earnings, result.question.terms):
+        everyone = "the best single offer" if result.by_arm else "contacting everyone"
+        leads[everyone] = earnings.over_everyone
+    leads["a random list of equal cost"] = earnings.over_random
+    for answer, verb, conjunction in (
+        ("better", "beats", "and"),
+        ("worse", "earns less than", "and"),
+        ("unclear", "is not shown to beat", "or"),
+    ):
+        if rivals := [rival for rival, lead in leads.items() if verdict_on(lead, ()) == answer]:
+            sentences.append(f"Targeting {verb} {listed(rivals, conjunction)}.")
+    return " ".join(sentences)
+
+
+def _curves(result: Assessment) -> Iterator[Block]:
+    if result.by_arm and result.leader in result.curves:
+        yield Paragraph(
+            "Profit as the budget grows, beside each offer alone. A curve's peak is partly luck. "
+            "Of a large file, the curves are drawn from a sample.",
+            page_only=True,
+        )
+        yield Picture("gain_curve", result.curves[result.leader], "Profit by the budget")
+    elif result.curves:
+        yield Paragraph(
+            "Profit as the list grows. A curve's peak is partly luck, so the dot shows what "
+            "picking the best size earns on other rows.",
+            page_only=True,
+        )
+        yield Picture("profit_curves", result.curves, "Profit by the share contacted")
+
+
+def _offers_to(shares: list[float], terms: Terms) -> str:
+    if not terms.labels:
+        return _these(shares[0])
+    given = sorted(zip(shares, terms.offers, strict=True), reverse=True)
+    each = [f"{offer} to {_these(share)}" for share, offer in given if share]
+    return listed(each, "and") if len(each) <= 3 else f"{len(each)} offers to {_these(sum(shares))}"
+
+
+def _these(share: float) -> str:
+    return "everyone" if share > 1 - 1e-9 else f"these {percent(share)}"
+
+
+def _best_arm(earnings: Earnings) -> int:
+    """Of the treated arms, from 0, the one that earns most if everyone gets it."""
+    values = [profit.value for profit in earnings.single_arms]
+    return values.index(max(values))
+
+
+def _best_offer(earnings: Earnings, terms: Terms) -> str:
+    return terms.offers[_best_arm(earnings)]
+
+
+def _is_everyone_past_the_limit(earnings: Earnings, terms: Terms) -> bool:
+    budget, max_contacts = terms.limit or Limit()
+    n_customers = earnings.chosen.n_customers
+    if budget is None:
+        return max_contacts is not None and max_contacts < n_customers
+    cost = terms.costs[_best_arm(earnings)]
+    return cost is None or budget < cost * n_customers
+
+
+def _amount(profit: Profit, terms: Terms) -> str:
+    return in_currency(with_interval(profit)[0], terms.currency)

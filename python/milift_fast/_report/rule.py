@@ -1,0 +1,76 @@
+"""The report on a short rule, beside the model's list."""
+
+from .._metrics import Profit
+from ..policy import PolicyTree
+from .earnings import Earnings
+from .observed import Observed, observed_section
+from .profits import per_thousand, profit_figures, single_arms, table_of_profits
+from .report import Background, Report
+from .sections import Cells, Figure, Leaves, Paragraph, Picture, Section
+from .terms import Terms
+from .verdicts import verdict_on, withheld
+
+_METHOD = (
+    "The rule and the model were both fitted on the training rows, and are judged on the others. "
+    "An interval holds the true value in about 19 of 20 such experiments."
+)
+_ANSWERS = {
+    "better": "The rule earns more than the model's list",
+    "worse": "The rule earns less than the model's list",
+    "unclear": "The data can't tell the rule from the model's list",
+}
+
+
+def rule_report(
+    tree: PolicyTree,
+    background: Background,
+    *,
+    of_rule: Earnings,
+    of_model: Earnings,
+    lead: Profit,
+    terms: Terms,
+    lower_is_better: bool,
+    observed: Observed | None,
+) -> Report:
+    """`lead` is the rule's profit less the model's."""
+    verdict = verdict_on(lead, background.findings)
+    if verdict == "withheld":
+        headline = withheld("the rule", background.findings)
+    elif not lead.se:
+        headline = "The rule picks the same customers as the model."
+    else:
+        headline = f"{_ANSWERS[verdict]}: its lead is {per_thousand(lead, terms)}."
+    prices = terms.described(background.outcome, lower_is_better)
+    shown = [
+        Picture("tree", tree, "The rule as a tree"),
+        Leaves(tree),
+        Paragraph(tree.to_sql(labels=True), "code", page_only=True),
+    ]
+    table = table_of_profits(
+        {
+            f"the rule ({sum(of_rule.shares):.1%} contacted)": of_rule.chosen,
+            f"the model's list ({sum(of_model.shares):.1%} contacted)": of_model.chosen,
+            **single_arms(of_rule, terms),
+            "the rule less the model's list": lead,
+        }
+    )
+    earnings = {"rule": of_rule, "model": of_model}
+    profits = {name: each.to_dict() for name, each in earnings.items()}
+    data = {
+        "profit_per_customer": profits | {"rule_less_model": lead.to_dict()},
+        "offers": {name: each.offers_to_dict() for name, each in earnings.items()},
+    }
+    figures = [*profit_figures(earnings), Figure("rule", "profit_over_model", lead)]
+    return Report(
+        title="Targeting rule",
+        background=background,
+        sections=[
+            Section("", [Paragraph(headline, "headline"), Paragraph(prices)]),
+            observed_section(observed),
+            Section("The rule", shown, tree.to_dict() | {"sql": tree.to_sql()}),
+            Section("What it earns", [Cells(table)], data, figures),
+        ],
+        method=_METHOD,
+        verdict=verdict,
+        earnings=earnings,
+    )
