@@ -11,8 +11,6 @@ from .design import (
 from .drift import DRIFT_ROWS, drift_findings
 from .experiment import (
     Context,
-    all_findings,
-    check,
     design_findings,
     experiment_findings,
     feature_findings,

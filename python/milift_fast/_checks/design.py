@@ -77,7 +77,7 @@ def uneven_share_findings(
 
     These columns may have been recorded after the campaign, and so differ with good reason.
     """
-    if rows.chances_vary:
+    if rows.chances_vary or not table.names:
         return
     table, rows = _independent_part(table, rows)
     found = []

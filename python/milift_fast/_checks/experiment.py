@@ -1,27 +1,24 @@
-"""Runs the checks, for `check`, `report`, `fit` and the commands alike."""
+"""Runs the checks on some rows, for the tasks and the estimators alike."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .._data import Column, Rows, Table, is_estimated, table_and_rows
+from .._data import Column, Rows, Table
 from .._inputs import Array
 from .columns import copied_rows, dates_as_text, unusable_column
 from .design import (
-    arm_findings,
     dominance_findings,
     randomisation_findings,
     uneven_share_findings,
     with_groups_found,
 )
-from .finding import UNUSABLE, Finding, Findings
+from .finding import UNUSABLE, Finding
 from .groups import is_constant_within, one_row_each
 from .leaks import Target, leak_evidence, targets_of
 from .names import Names
 from .restated import restated
-from .sampling import checked_rows, sampled_rows
 
 _QUICK_ROWS = 10_000
 _QUICK_KINDS = "leak", "identifier", "groups", "repeated_rows", "randomisation"
@@ -45,62 +42,6 @@ class Context(NamedTuple):
     quick: bool = False
     features: Collection[str] = ()
     ignored: Collection[str] = ()
-
-
-def check(
-    X: Any,
-    y: ArrayLike,
-    treatment: ArrayLike,
-    *,
-    sample_weight: ArrayLike | None = None,
-    propensity: ArrayLike | Literal["estimate"] | None = None,
-    groups: ArrayLike | None = None,
-    control: Any = None,
-    keep: Collection[str] = (),
-) -> Findings:
-    """Looks for leaks, groups, dominant rows and a broken randomisation, as `milift fit` does.
-
-    Args:
-        X: The features that a model would learn from, as a raw table.
-        y: Outcomes: 0/1, or amounts.
-        treatment: 1 for treated rows, 0 for control rows; or, with `control`, any labels.
-        propensity: The chance of treatment, if it differed between rows by design, or
-            `"estimate"` if nobody randomised. The features may then predict the arm, and
-            their overlap is left to the calls that estimate it.
-        groups: A label for the store, household or customer of each row, if rows share one.
-        control: The label of the arm that was left alone.
-        keep: Columns that are known to be neither leaks, identifiers nor groups.
-
-    Returns:
-        What was noticed, which is empty if all is well. Bad input raises instead.
-    """
-    is_observed = is_estimated(propensity)
-    table, rows = table_and_rows(
-        X,
-        y,
-        treatment,
-        sample_weight=sample_weight,
-        propensity=None if is_observed else propensity,
-        groups=groups,
-        control=control,
-    )
-    rows.require_both_arms()
-    names = Names.of(y, treatment)
-    found = all_findings(table, rows, Context(names, keep, rows.n_rows, is_observed))
-    return Findings([*found, *dominance_findings([rows], names)])
-
-
-def all_findings(table: Table, rows: Rows, context: Context) -> list[Finding]:
-    """The findings of every check but dominance, on a sample if the table is large."""
-    keep = context.keep
-    if not isinstance(keep, Collection) or isinstance(keep, str):
-        raise TypeError(f"keep is {keep!r}; give a list of the names of columns of X")
-    if unknown := set(keep) - set(table.names):
-        raise ValueError(f"keep has {unknown.pop()!r}, which is no column of X; check the spelling")
-    sample = sampled_rows(rows.n_rows, checked_rows(len(table.names)))
-    found = experiment_findings(table.take(sample), rows.take(sample), context)
-    n_responders = rows.take(rows.counted()).counts()[:, 1]
-    return [*arm_findings(n_responders, context.names), *found]
 
 
 def quick_findings(table: Table, rows: Rows, context: Context) -> list[Finding]:

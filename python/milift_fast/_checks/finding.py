@@ -41,9 +41,13 @@ class Finding:
         """The four fields."""
         return dataclasses.asdict(self)
 
+    @property
+    def is_warning(self) -> bool:
+        """Whether it may bear on a result. Other findings are notes."""
+        return self.kind not in (*UNUSABLE, "observational")
+
     def __str__(self) -> str:
-        is_note = self.kind in (*UNUSABLE, "observational")
-        return f"{'Note' if is_note else 'Warning'}: {self.message}."
+        return f"{'Warning' if self.is_warning else 'Note'}: {self.message}."
 
 
 class Findings(tuple[Finding, ...]):

@@ -1,11 +1,11 @@
 """Whether the features can tell the arms apart, which in a randomised test they cannot."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
-from .._data import Column, Encoder, Labels, Rows, Table
+from .. import _core
+from .._data import Column, Labels, Rows, Table
 from .._inputs import Array
 
 _MAX_ROWS_PER_ARM = 20_000
@@ -13,6 +13,8 @@ _MIN_ROWS_PER_ARM = 20
 _STANDARD_ERRORS = 4
 _N_BINS = 8
 _PRIOR_ROWS = 20
+_MOST_PAIRED_COLUMNS = 64
+_MOST_PAIRED_BINS = 32
 _MIN_SHARE_OF_BIN = 0.015
 
 
@@ -31,7 +33,7 @@ def predictability_of_arm(table: Table, rows: Rows, *, quick: bool) -> float | N
     by_arm = weight[is_treated], weight[~is_treated]
     error = np.sqrt(sum(weights @ weights / weights.sum() ** 2 for weights in by_arm) / 12)
     # The quick model comes first, so that the whole check finds all that the quick one does.
-    models = [_naive_bayes] if quick else [_naive_bayes, _boosted_trees]
+    models = [_naive_bayes] if quick else [_naive_bayes, _two_questions]
     for model in models:
         auc = _auc(is_treated, model(table, rows, training, test), weight)
         if auc - 0.5 > _STANDARD_ERRORS * error:
@@ -121,14 +123,24 @@ def _naive_bayes(table: Table, rows: Rows, training: Array, test: Array) -> Arra
     return scores
 
 
-def _boosted_trees(table: Table, rows: Rows, training: Array, test: Array) -> Array:
-    """The `test` rows' log odds of treatment."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
+def _two_questions(table: Table, rows: Rows, training: Array, test: Array) -> Array:
+    """Whether the best tree of depth 2 takes each `test` row for a treated one.
 
-    with warnings.catch_warnings(action="ignore"):  # the real fit gives the same ones
-        encoder = Encoder.learn(table, training)
-        x_training = encoder.encode(table, training)
-        x_test = encoder.encode(table, test)
-    trees = HistGradientBoostingClassifier(max_iter=40, max_leaf_nodes=8, early_stopping=False)
-    trees.fit(x_training, rows.arm[training], rows.weights()[training])
-    return np.asarray(trees.decision_function(x_test))
+    The search is exact, so it finds two columns that tell nothing alone.
+    """
+    bins = [_bins(table.column(name), training) for name in table.names[:_MOST_PAIRED_COLUMNS]]
+    bins = [np.minimum(column, _MOST_PAIRED_BINS).astype(np.uint32) for column in bins]
+    is_treated = rows.arm[training] != 0
+    weight = rows.weights()[training]
+    residual = weight * (is_treated - np.average(is_treated, weights=weight))
+    rewards = np.column_stack([np.zeros(len(training)), residual])
+    seen = [column[training] for column in bins]
+    nodes = iter(_core.best_tree(seen, rewards.ravel(), 2, 2, _MIN_ROWS_PER_ARM)[0])
+
+    def guesses() -> Array:
+        column, value = next(nodes)
+        if column is None:
+            return np.full(len(test), value)
+        return np.where(bins[column][test] <= value, guesses(), guesses())
+
+    return guesses()
