@@ -17,6 +17,7 @@ MODULES = [
 PUBLIC = {
     "": """BagMILLoss Curve DataWarning Finding Findings
         CrossEvaluation cross_evaluate effects learners
+        Experiment decide
         Predictor Report load check report Estimate Evaluation Importance QuantileTable
         StreamingAUUC UpliftEstimator auuc compare compat cost policy
         datasets evaluate nn ops plot spark qini qini_curve uplift_at_k uplift_by_quantile

@@ -5,11 +5,11 @@ from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import _core
+from . import _core, _migrations  # noqa: F401  (the second lets old pickles open)
 
 if _TYPE_CHECKING:
     from . import compat, cost, datasets, effects, learners, nn, ops, plot, policy, spark
-    from ._checks import Finding, Findings, check
+    from ._checks import Finding, Findings
     from ._inputs import DataWarning
     from ._metrics import (
         StreamingAUUC,
@@ -23,8 +23,9 @@ if _TYPE_CHECKING:
         uplift_curve,
     )
     from ._models import Predictor, load
-    from ._report import Report, report
+    from ._report import Report
     from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
+    from ._tasks import Experiment, check, decide, report
     from .effects import CrossEvaluation, cross_evaluate
     from .learners import UpliftEstimator
     from .nn import BagMILLoss
@@ -38,6 +39,7 @@ __all__ = [
     "DataWarning",
     "Estimate",
     "Evaluation",
+    "Experiment",
     "Finding",
     "Findings",
     "Importance",
@@ -53,6 +55,7 @@ __all__ = [
     "cost",
     "cross_evaluate",
     "datasets",
+    "decide",
     "effects",
     "evaluate",
     "learners",
@@ -86,8 +89,9 @@ _MODULES = {
 _HOMES = {
     **dict.fromkeys(__all__, "_metrics"),
     **dict.fromkeys(("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"),
-    **dict.fromkeys(("Finding", "Findings", "check"), "_checks"),
-    **dict.fromkeys(("Report", "report"), "_report"),
+    **dict.fromkeys(("Finding", "Findings"), "_checks"),
+    **dict.fromkeys(("Experiment", "check", "decide", "report"), "_tasks"),
+    "Report": "_report",
     **dict.fromkeys(("Predictor", "load"), "_models"),
     **dict.fromkeys(("CrossEvaluation", "cross_evaluate"), "effects"),
     "BagMILLoss": "nn",
@@ -96,7 +100,7 @@ _HOMES = {
 }
 # `help` and `import *` load all that is listed, so a slim install lists only what it can load.
 _NEEDED_BY = {
-    "torch": ("BagMILLoss", "UpliftEstimator", "nn"),
+    "torch": ("BagMILLoss", "nn"),
     "sklearn": (
         "CrossEvaluation",
         "UpliftEstimator",
@@ -108,7 +112,7 @@ _NEEDED_BY = {
     ),
     "safetensors": ("Predictor", "UpliftEstimator", "load"),
     "pandas": ("compat",),
-    "duckdb": ("datasets",),
+    "duckdb": ("Experiment", "check", "datasets", "decide", "report"),
     "matplotlib": ("plot",),
 }
 

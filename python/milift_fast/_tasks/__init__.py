@@ -1,4 +1,9 @@
-"""What the commands do, as plain functions on files.
+"""The whole job, from a table to a decision. Each task loads only the libraries that it needs."""
 
-Each is imported from its own module, so that a command loads only the libraries that it needs.
-"""
+from .arrays import check, report
+from .deciding import checked_output, decide, predict
+from .demonstration import demo
+from .experiment import Experiment
+from .fit import Fitted
+from .mail import fit_mailing
+from .rule import Rule

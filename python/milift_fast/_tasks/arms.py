@@ -1,150 +1,176 @@
 """Finds each arm's rows, and the options that belong to each arm."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._data import MOST_ARMS, listed, treated_arms
-from .._io import FileTable, columns
+import numpy as np
+
+from .._data import MOST_ARMS, Batch, Field, Labels, listed, treated_arms
+from .._inputs import Array
+from .._io import RowsWith, Source
+from .._messages import option
+from .design import Design
 from .notes import Notes
-from .options import Design
 
 _MOST_VALUES = 100
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 
 class Arms(NamedTuple):
-    sql: str  # 0 for the control, 1, 2, ... for the treated arms, and -1 for other rows
-    sizes: list[int]
+    field: Field
+    number_of: dict[str, int]  # by each spelling of a label
     labels: tuple[Any, ...] | None  # from the control's on; `None` for 0 and 1
+
+    @property
+    def treated(self) -> Sequence[Any]:
+        return self.labels[1:] if self.labels else (1,)
+
+    @property
+    def rows(self) -> RowsWith:
+        return RowsWith(self.field.name, list(self.number_of))
+
+    def of(self, batch: Batch) -> Array:
+        """Each row's arm: 0 for the control, 1, 2, ... for the treated, and -1 for other rows."""
+        column = batch.column(self.field)
+        assert isinstance(column, Labels)
+        numbers = [self.number_of.get(label, -1) for label in column.labels]
+        return np.array([*numbers, -1], np.int8).take(column.codes)
 
 
 def read_arms(
-    table: FileTable, name: str, given: Design, notes: Notes, of_model: Sequence[Any] | None = None
+    source: Source, name: str, design: Design, notes: Notes, of_model: Sequence[Any] | None
 ) -> Arms:
     """`of_model` are a model's treated arms, whose number and order these must have."""
-    values, counts = columns.commonest(table, name, _MOST_VALUES + 1), Counter[str | None]()
-    for value in values:
-        counts[value.label] += value.n_rows
-    holds = f"column {name!r} holds {_listed(counts)}"
-    if len(values) > _MOST_VALUES:
-        raise ValueError(f"{holds}, too many to be arms; check --treatment")
+    counts = source.label_counts(name, _MOST_VALUES + 1)
+    holds = f"column {name!r} holds {_with_counts(counts)}"
+    if len(counts) > _MOST_VALUES:
+        raise ValueError(f"{holds}, too many to be arms; check {option('treatment')}")
     if len(counts) == 1:
         raise ValueError(f"{holds}, so one arm is missing. With no control group, use milift mail")
-    spelt = {_meaning(text): _label(text) for text, _ in counts.most_common()[::-1] if text}
-    control, treated = given.control, given.treated
-    if control is None and not treated and set(map(_meaning, counts)) == {0, 1}:
+    # The commonest spelling stands for all.
+    spelt = {_meaning(text): _label(text) for text in reversed(counts) if text}
+    control = design.control
+    if control is None and not design.treated and set(map(_meaning, counts)) == {0, 1}:
         control = "0"
+    both_options = f"{option('treated')} and {option('control')}"
     if control is None:
-        raise ValueError(f"{holds}; say which are the arms with --treated and --control")
-    if _meaning(control) in map(_meaning, treated):
-        raise ValueError("--treated and --control are the same label; name two arms")
-    for flag, label in [("--control", control), *(("--treated", own) for own in treated)]:
+        raise ValueError(f"{holds}; say which are the arms with {both_options}")
+    if _meaning(control) in map(_meaning, design.treated):
+        raise ValueError(f"{both_options} are the same label; name two arms")
+    for keyword, label in [("control", control), *(("treated", each) for each in design.treated)]:
         if _meaning(label) not in spelt:
-            raise ValueError(f"{flag} is {label!r}, but {holds}; use one of those")
-    wanted = dict.fromkeys(map(_meaning, [control, *treated])) if treated else spelt
+            raise ValueError(f"{option(keyword)} is {label!r}, but {holds}; use one of those")
+    wanted = dict.fromkeys(map(_meaning, [control, *design.treated])) if design.treated else spelt
     if not 1 < len(wanted) <= MOST_ARMS + 1:
-        raise ValueError(f"{holds}; pick from 1 to {MOST_ARMS} of them with --treated")
-    first = spelt[_meaning(control)]
-    arms = _as_in_model(treated_arms([spelt[own] for own in wanted], first), of_model)
-    meanings = [_meaning(str(label)) for label in (first, *arms)]
-    if others := {text: n for text, n in counts.items() if _meaning(text) not in meanings}:
-        notes.note(f"left out {sum(others.values()):,} rows of other arms: {_listed(others)}")
-    groups = [[value for value in values if _meaning(value.label) == own] for own in meanings]
-    sizes = [sum(value.n_rows for value in group) for group in groups]
+        raise ValueError(f"{holds}; pick from 1 to {MOST_ARMS} of them with {option('treated')}")
+    control_label = spelt[_meaning(control)]
+    treated = treated_arms([spelt[meaning] for meaning in wanted], control_label)
+    labels = control_label, *_as_in_model(treated, of_model)
+    meanings = list(map(_meaning, labels))
+    if others := {text: count for text, count in counts.items() if _meaning(text) not in meanings}:
+        notes.note(f"left out {sum(others.values()):,} rows of other arms: {_with_counts(others)}")
+    number_of = {str(text): meanings.index(_meaning(text)) for text in counts if text not in others}
     are_flags = meanings in ([0, 1], ["no", "yes"], ["n", "y"])
-    return Arms(columns.which_of(table, name, groups), sizes, None if are_flags else (first, *arms))
+    return Arms(source.field(name, "text"), number_of, None if are_flags else labels)
 
 
 def of_each_arm(
-    flag: str, values: Sequence[str], arms: Sequence[Any], table: FileTable
+    keyword: str, texts: Sequence[str], arms: Sequence[Any], source: Source
 ) -> list[str]:
-    """From `LABEL=X`. A bare value is for every arm that has none of its own."""
-    numbers = {_meaning(str(label)): number for number, label in enumerate(arms)}
-    numbers |= {"yes": 0, "y": 0} if list(arms) == [1] else {}
-    found, for_all = dict[int, str](), None
-    for text in values:
-        if not is_labelled(text, table):
+    """Each arm's value, from `LABEL=X`. A bare value is for every arm that has none of its own."""
+    number_of = {_meaning(label): number for number, label in enumerate(arms)}
+    if list(arms) == [1]:
+        number_of |= {"yes": 0, "y": 0}
+    found: dict[int, str] = {}
+    for_all = None
+    for text in texts:
+        if not is_labelled(text, source):
             if len(arms) > 1 and for_all not in (None, text):
                 raise ValueError(
-                    f"{flag} is both {for_all} and {text}; name the arms, "
-                    f'as {flag} "{arms[0]}={for_all}"'
+                    f"{option(keyword)} is both {for_all} and {text}; name the arms, as "
+                    f"{option(keyword, {arms[0]: for_all})}"
                 )
             for_all = text
             continue
-        marks = (at for at, letter in enumerate(text) if letter == "=")
-        at = max((at for at in marks if _meaning(text[:at]) in numbers), default=None)
-        if at is None:
+        signs = (place for place, letter in enumerate(text) if letter == "=")
+        if not (ends := [place for place in signs if _meaning(text[:place]) in number_of]):
             raise ValueError(
-                f"{flag} is {text!r}, which names no treated arm; use one of {listed(arms)}"
+                f"{option(keyword)} is {text!r}, which names no treated arm; use one of "
+                f"{listed(arms)}"
             )
-        if found.setdefault(numbers[_meaning(text[:at])], text[at + 1 :]) != text[at + 1 :]:
-            raise ValueError(f"{flag} is given twice for arm {text[:at]!r}; keep one")
+        label = text[: ends[-1]]
+        value = text[ends[-1] + 1 :]
+        if found.setdefault(number_of[_meaning(label)], value) != value:
+            raise ValueError(f"{option(keyword)} is given twice for arm {label!r}; keep one")
     for number, label in enumerate(arms):
         if number not in found and for_all is None:
-            raise ValueError(f'{flag} is missing for arm {label!r}; add {flag} "{label}=..."')
+            raise ValueError(
+                f"{option(keyword)} is missing for arm {label!r}; add "
+                f"{option(keyword, {label: '...'})}"
+            )
     return [found.get(number, for_all or "") for number in range(len(arms))]
 
 
-def is_labelled(text: str, table: FileTable) -> bool:
-    return "=" in text and text not in table
+def is_labelled(text: str, source: Source) -> bool:
+    return "=" in text and text not in source
 
 
 def score_columns(
-    table: FileTable, values: Sequence[str], arms: Sequence[Any]
+    source: Source, texts: Sequence[str], arms: Sequence[Any]
 ) -> dict[str, list[str]]:
     """By the score's name, its column for each arm. `uplift` stands for every `uplift_LABEL`."""
     found = {}
-    if labelled := [text for text in values if is_labelled(text, table)]:
-        found["score"] = list(map(table.find, of_each_arm("--score", labelled, arms, table)))
-    for name in (text for text in values if text not in labelled):
+    if labelled := [text for text in texts if is_labelled(text, source)]:
+        found["score"] = list(map(source.find, of_each_arm("score", labelled, arms, source)))
+    for name in (text for text in texts if text not in labelled):
         if len(arms) == 1:
-            found[table.find(name)] = [table.find(name)]
+            found[source.find(name)] = [source.find(name)]
             continue
         start = f"{name}_".casefold()
-        spelt = {
-            _meaning(own[len(start) :]): own
-            for own in table.names
-            if own.casefold().startswith(start)
+        by_arm = {
+            _meaning(column[len(start) :]): column
+            for column in source.names
+            if column.casefold().startswith(start)
         }
-        if absent := [arm for arm in arms if _meaning(str(arm)) not in spelt]:
+        if absent := [arm for arm in arms if _meaning(arm) not in by_arm]:
             raise ValueError(
-                f"each of {len(arms)} treated arms needs a score, and {table.source} has no column "
-                f"{f'{name}_{absent[0]}'!r}; give --score LABEL=COL for each, or pick one arm with "
-                "--treated"
+                f"each of {len(arms)} treated arms needs a score, and {source.title} has no column "
+                f"{f'{name}_{absent[0]}'!r}; give {option('score', {'LABEL': 'COL'})} for each, or "
+                f"pick one arm with {option('treated')}"
             )
-        found[name] = [spelt[_meaning(str(arm))] for arm in arms]
+        found[name] = [by_arm[_meaning(arm)] for arm in arms]
     return found
 
 
 def _as_in_model(arms: list[Any], of_model: Sequence[Any] | None) -> list[Any]:
     if of_model is None or len(arms) == len(of_model) == 1:
         return arms
-    if {_meaning(str(own)) for own in arms} != {_meaning(str(own)) for own in of_model}:
+    if set(map(_meaning, arms)) != set(map(_meaning, of_model)):
         wanted = listed(of_model) if len(of_model) > 1 else "one treated arm"
         raise ValueError(
-            f"the model is for {wanted}, and not for {listed(arms)}; name its arms with --treated"
+            f"the model is for {wanted}, and not for {listed(arms)}; name its arms with "
+            f"{option('treated')}"
         )
     return list(of_model)
 
 
 def _label(text: str) -> int | str:
-    """Whole numbers sort as they do in Python."""
+    """Whole numbers become integers, so that they sort as they do in Python."""
     meaning = _meaning(text)
     is_whole = isinstance(meaning, float) and text.removesuffix(".0") == f"{meaning:.0f}"
     return int(text.removesuffix(".0")) if is_whole else text
 
 
-def _meaning(label: str | None) -> float | str | None:
+def _meaning(label: object) -> float | str | None:
     """`1`, `1.0` and `True` are one label, and so are `Yes` and `yes`."""
     if label is None:
         return None
-    word = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    word = " ".join(unicodedata.normalize("NFKC", str(label)).split()).casefold()
     is_number = word.removeprefix("-").replace(".", "", 1).isdecimal()
     return float(word) if is_number else _FLAGS.get(word, word)
 
 
-def _listed(counts: dict[str | None, int]) -> str:
+def _with_counts(counts: Mapping[str | None, int]) -> str:
     shown = [f"{repr(text[:60]) if text else 'empty cells'} ({n:,})" for text, n in counts.items()]
     return ", ".join(shown[:8]) + (", ..." if shown[8:] else "")

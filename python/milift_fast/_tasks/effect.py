@@ -1,87 +1,68 @@
-"""`milift effect`."""
+"""Measures a treatment's average effect, with no uplift model."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
-from .._checks import Findings
-from .._files import write_atomically
 from .._inputs import located
-from .._io import columns
-from .._report import EffectReport, Observed
-from ..effects import EffectTable, from_means, segments_of
-from . import memory
-from .checks import check_design, checked_features
-from .experiment import read_experiment
-from .features import named_columns
-from .files import open_table, require_no_table, require_safe_outputs
-from .notes import Notes
-from .observed import cross_fitted_effects
-from .options import Design, Features, Prices, Reading
+from .._messages import option
+from .._report import Observed, Report, effect_report
+from .checking import check_design, checked_features, findings_of_influence
+from .design import named_columns
+from .job import Job
+from .nuisances import cross_fitted_effects
 
 _BYTES_PER_ROW = 300
+_BYTES_PER_CELL = 60
 
 
-def effect(
-    file: Path,
-    by: Sequence[str],
-    page: Path | None,
-    seed: int,
-    design: Design,
-    chosen: Features,
-    reading: Reading,
-    notes: Notes,
-    *,
-    as_json: bool = False,
-) -> EffectReport:
-    """A randomised test needs no features, and uses only those that `--features` names."""
-    require_safe_outputs([page], [file])
-    require_no_table(page)
-    experiment = read_experiment(table := open_table(file, reading, notes), design, Prices(), notes)
-    named = named_columns(table, by)
-    if clash := named & set(experiment.names[:2]):
+def effect(job: Job, by: Sequence[str], seed: int) -> Report:
+    """A randomised test needs no features, and uses only those that the design names."""
+    from ..effects import from_means, segments_of
+
+    source, design, trial, notes = job.source, job.design, job.trial, job.notes
+    named = named_columns(source, by)
+    if clash := named & {trial.names.outcome, trial.names.treatment}:
         raise ValueError(
-            f"--by is {clash.pop()!r}, the outcome or the treatment; name another column"
+            f"{option('by')} is {clash.pop()!r}, the outcome or the treatment; name another column"
         )
-    segments = columns.as_kinds(
-        table, {name: columns.kind_of(table, name) for name in table.names if name in named}
-    )
-    n_bytes = experiment.n_rows * (_BYTES_PER_ROW + 60 * len(segments))
-    memory.require(reading.memory_limit, n_bytes, "milift effect", with_torch=False)
+    fields = source.fields(source.kinds(name for name in source.names if name in named))
+    n_bytes = trial.n_rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * len(fields))
+    job.memory.require(n_bytes, "measuring the effect")
     modelled = None
-    if design.observational or chosen.features:
-        if chosen.features and design.baseline:
-            chosen = replace(chosen, features=[*chosen.features, design.baseline])
-        features, _ = checked_features(experiment, design, chosen, notes)
-        options = design.observational, seed, reading, notes
-        modelled, experiment = cross_fitted_effects(experiment, features, *options)
+    if design.observational or design.features:
+        if design.features and design.baseline:
+            design = replace(design, features=[*design.features, design.baseline])
+        modelled, trial = cross_fitted_effects(
+            trial,
+            checked_features(source, trial, design, notes).fields,
+            is_observed=design.observational,
+            seed=seed,
+            memory=job.memory,
+            notes=notes,
+        )
     else:
-        check_design(experiment, design, chosen, {}, notes)
-        experiment = experiment.with_baseline(notes)
-    experiment.look_for_dominant_rows(notes)
-
-    rows, frame = experiment.sample(segments, experiment.n_rows)
+        check_design(source, trial, design, [], notes)
+        trial = trial.with_baseline()
+    notes.found(findings_of_influence(trial))
+    rows, _, columns = trial.sample(fields)
     rows.checked("y").require_both_arms(2)
     whole = modelled or from_means(rows)
     effects = {arm: whole.arm(arm).plain_ate() for arm in whole.arms}
-    tables: dict[object, list[EffectTable]] = {arm: [] for arm in effects}
-    for name in segments:
-        with located(f"for --by {name!r}"):
-            own = modelled or from_means(rows, segments_of(frame[name], rows.n_rows)[0])
-            for arm in effects:
-                tables[arm].append(own.arm(arm).by_segment(frame[name]))
-    for arm, ate in effects.items():
+    for ate in effects.values():
         for note in ate.notes:
             notes.warn(note)
-        for found in tables[arm]:
-            for note in found.notes[len(whole.arm(arm)._sample.notes) :]:
-                notes.warn(f"by {found.title!r}, {note}")
+    tables: dict[Any, dict[str, Any]] = {arm: {} for arm in effects}
+    for field, column in columns.items():
+        with located(f"for {option('by', field.name)}"):
+            codes, labels = segments_of(column.to_array(), rows.n_rows)
+            within = modelled or from_means(rows, codes)
+            for arm, by_column in tables.items():
+                by_column[field.name] = table = within.arm(arm).by_code(field.name, codes, labels)
+                for note in table.notes:
+                    notes.warn(f"by {field.name!r}, {note}")
+    background = notes.background(
+        trial.names.outcome, f"From {rows.n_rows:,} rows of {source.name}."
+    )
     observed = Observed.of(whole) if design.observational else None
-    scope = f"From {rows.n_rows:,} rows of {file.name}."
-    facts = observed, Findings(notes.findings), notes.lines
-    report = EffectReport(experiment.names.outcome, scope, effects, tables, *facts)
-    notes.say(json.dumps(report.to_dict(), indent=1) if as_json else report.summary())
-    if page:
-        write_atomically(page, report.page().encode())
-    return report
+    return effect_report(effects, tables, background, observed=observed)

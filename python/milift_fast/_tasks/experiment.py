@@ -1,218 +1,379 @@
-"""An experiment's arms, outcomes and money, as the options name them, read in batches."""
+"""The whole job on one A/B test: check it, measure it, fit on it and judge on it."""
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
-import numpy as np
+from .._checks import Findings
+from .._files import write_atomically
+from .._inputs import require_share, whole_number
+from .._io import Source, TextOptions, files_of, path_of, require_no_table, require_safe_outputs
+from .._messages import UsageError, option
+from .._models import Model, model_of
+from .._report import Report
+from .checking import feature_check, findings_of_arms, findings_of_influence
+from .design import Design, listed_option
+from .effect import effect
+from .evaluate import MOST_SCORES, evaluate
+from .fit import Fitted, fit
+from .job import Job
+from .memory import Memory
+from .notes import Notes, stage
+from .prices import Cost, GivenPrices
+from .reading import open_source, read_trial
+from .rule import Rule, rule
+from .training import Training, rank_and_size
 
-from .._checks import (
-    CHECKED_MONEY_ROWS,
-    Names,
-    baseline_findings,
-    dominance_findings,
-    dominant_value_findings,
-    is_sampled,
-    money_findings,
-)
-from .._data import Baseline, Rows
-from .._inputs import Array
-from .._io import FileTable, columns
-from .._report import capped
-from .arms import is_labelled, of_each_arm, read_arms
-from .groups import GroupColumn, Split
-from .missing import with_outcomes
-from .money import MoneyColumns, read_money
-from .notes import Notes
-from .options import Design, Prices, UsageError
+OutputPath = str | PathLike[str] | None
+Columns = str | Sequence[str]
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-class Estimated(NamedTuple):
-    """Cross-fitted columns of `Rows`, for the file's rows with these numbers."""
-
-    numbers: Array
-    propensity: Array
-    offset: Array
+_HOLDOUT = 0.3
 
 
-@dataclass(frozen=True)
 class Experiment:
-    """The rows of the arms, or those of them on one side of a split."""
+    """An A/B test in a file or a data frame, and all that can be learnt from it.
 
-    table: FileTable
-    names: Names
-    roles: dict[str, str]  # SQL for the fields of `Rows`, under padded names that no column has
-    money: MoneyColumns | None
-    lower_is_better: bool
-    is_binary: bool
-    arm_sizes: list[int]  # of the whole experiment, as is `n_responders`
-    n_responders: list[int]
-    n_rows: int
-    labels: tuple[Any, ...] | None  # of the arms, from the control on
-    named: set[str]  # the columns that describe the design, and so are no features
-    groups: GroupColumn | None = None
-    baseline: str | None = None  # SQL
-    line: Baseline | None = None
-    estimated: Estimated | None = None
-    split: Split | None = None
+    Each method is the `milift` command of its name, and each keyword is a flag. The table is read
+    when it is first needed, and only once. Names and labels match whatever their case or padding.
 
-    @property
-    def arms(self) -> Sequence[Any]:
-        return self.labels[1:] if self.labels else (1,)
+    Args:
+        data: A pandas, polars or Arrow table; or the path of a file, a folder or a glob.
+        outcome: The column of what happened: 0/1, yes/no, or an amount.
+        treatment: The column of each row's arm.
+        control: The label of the arm that was left alone, unless the arms are 1 and 0.
+        treated: The contacted arms to use; by default, all but the control.
+        propensity: The column of each row's chance of treatment, if that varied; a dict by label
+            for several arms.
+        observational: Nobody randomised, so adjust for the features.
+        group: The column of the store, household or customer that rows share.
+        weight: The column of sampling weights.
+        baseline: A column from before the campaign that predicts the outcome, for CUPED.
+        cap: The most that one outcome counts for, up or down.
+        drop_missing: Leave out rows that have no outcome, which are otherwise an error.
+        lower_is_better: For an outcome such as churn. Uplift is then the outcome avoided.
+        features: Learn from these columns only; by default, from all that have no other role.
+        ignore: Do not learn from these.
+        keep: Learn from these too, whatever the checks say.
+        memory_limit: In bytes, or as text. Rows that would pass it are streamed from disk.
+        separator: With `decimal`, `thousands`, `encoding`, `sheet` and `skip`: how to read a text
+            file or a workbook, where that is unclear.
+    """
 
-    def side(self, split: Split) -> "Experiment":
-        frames = self._frames({" arm": self.roles[" arm"]}, split)
-        return replace(self, split=split, n_rows=sum(map(len, frames)))
+    __module__ = "milift_fast"
 
-    def with_baseline(self, notes: Notes) -> "Experiment":
-        """For judging: its rows then carry the offset that `--baseline` gives them."""
-        if not self.baseline:
-            return self
-        rows, frame = self.sample({" before": self.baseline}, CHECKED_MONEY_ROWS)
-        line = Baseline.of(rows, before := frame[" before"].to_numpy(float))
-        notes.found(baseline_findings(replace(rows, offset=line.offset(before))))
-        return replace(self, line=line)
-
-    def look_for_dominant_rows(self, notes: Notes) -> None:
-        if not self.is_binary or self.estimated or {" weight", " propensity"} & self.roles.keys():
-            notes.found(dominance_findings((rows for rows, _ in self.batches({})), self.names))
-        is_known = any(finding.kind == "dominant_rows" for finding in notes.findings)
-        if (money := self.money) and isinstance(money.value, str) and not is_known:
-            batches = self.batches(money.columns)
-            notes.found(dominant_value_findings((rows, money.in_rows(f)[0]) for rows, f in batches))
-
-    def batches(self, others: Mapping[str, str]) -> Iterator[tuple[Rows, "pd.DataFrame"]]:
-        """Rows as they were recorded, beside these other columns."""
-        wanted = self.roles | ({" groups": self.groups.sql} if self.groups else {})
-        wanted |= {" baseline": self.baseline} if self.baseline and self.line else {}
-        for frame in self._frames(wanted | dict(others), self.split):
-            fields: dict[str, Any] = {role.strip(): np.asarray(frame[role]) for role in self.roles}
-            if len(self.arms) > 1:
-                fields |= {"n_arms": len(self.arm_sizes), "labels": self.labels}
-                if chances := [role for role in self.roles if role.strip() == "propensity"]:
-                    fields["propensity"] = frame[chances].to_numpy(float)
-            if self.groups:
-                fields["groups"] = self.groups.numbers(frame[" groups"])
-            if self.line:
-                fields["offset"] = self.line.offset(frame[" baseline"].to_numpy(float))
-            if self.estimated:
-                numbers, propensity, offset = self.estimated
-                at = numbers.searchsorted(frame.index.to_numpy())
-                fields |= {"propensity": propensity[at], "offset": offset[at]}
-            yield Rows(**fields), frame[list(others)]
-
-    def sample(self, others: Mapping[str, str], n_rows: int) -> tuple[Rows, "pd.DataFrame"]:
-        """About this many rows from all over the file, or all of them if there are no more."""
-        import pandas as pd
-
-        parts, frames, start = [], [], 0
-        for rows, frame in self.batches(others):
-            is_kept = is_sampled(
-                np.arange(start, start := start + len(frame)), n_rows / self.n_rows
+    def __init__(
+        self,
+        data: Any,
+        *,
+        outcome: str | None = None,
+        treatment: str | None = None,
+        control: Any = None,
+        treated: Any = (),
+        propensity: str | Mapping[Any, str] | Sequence[str] | None = None,
+        observational: bool = False,
+        group: str | None = None,
+        weight: str | None = None,
+        baseline: str | None = None,
+        cap: float | None = None,
+        drop_missing: bool = False,
+        lower_is_better: bool = False,
+        features: Columns = (),
+        ignore: Columns = (),
+        keep: Columns = (),
+        memory_limit: str | int = "2GB",
+        separator: str | None = None,
+        decimal: str = ".",
+        thousands: str | None = None,
+        encoding: str = "utf-8",
+        sheet: str | None = None,
+        skip: int | None = None,
+    ) -> None:
+        roles = {"outcome": outcome, "treatment": treatment, "group": group, "weight": weight}
+        for keyword, name in (roles | {"baseline": baseline}).items():
+            if not isinstance(name, str | None):
+                raise TypeError(f"{keyword} is a {type(name).__name__}; pass a column's name")
+        if not isinstance(propensity, str | Mapping | list | tuple | None):
+            raise TypeError(
+                f"propensity is a {type(propensity).__name__}; pass a column's name, or a dict of "
+                "those by arm"
             )
-            parts.append(rows.take(is_kept))
-            frames.append(frame[is_kept])
-        return Rows.joined(parts), pd.concat(frames)
-
-    def _frames(self, wanted: Mapping[str, str], split: Split | None) -> Iterator["pd.DataFrame"]:
-        for frame in self.table.frames({**wanted, **(split.columns if split else {})}):
-            is_in = is_among(frame, split)
-            if is_in.any():
-                yield frame if is_in.all() else frame[is_in]
-
-
-def is_among(frame: "pd.DataFrame", split: Split | None) -> Array:
-    """Whether each row is in an arm, and on this side of the split."""
-    is_in = frame[" arm"].to_numpy() >= 0
-    if split:
-        is_in[is_in] = split.holds(frame[list(split.columns)][is_in])
-    return np.asarray(is_in)
-
-
-def read_experiment(
-    table: FileTable,
-    given: Design,
-    prices: Prices,
-    notes: Notes,
-    of_model: Sequence[Any] | None = None,
-) -> Experiment:
-    """`of_model` are the treated arms of a model that is to be judged."""
-    if given.outcome is None or given.treatment is None:
-        raise UsageError(
-            f"Missing option '--{'outcome' if given.outcome is None else 'treatment'}'."
+        self._design = Design(
+            outcome=outcome,
+            treatment=treatment,
+            control=None if control is None else str(control),
+            treated=listed_option(treated),
+            propensity=listed_option(propensity),
+            observational=bool(observational),
+            group=group,
+            weight=weight,
+            baseline=baseline,
+            cap=None if cap is None else float(cap),
+            drop_missing=bool(drop_missing),
+            lower_is_better=bool(lower_is_better),
+            features=listed_option(features),
+            ignore=listed_option(ignore),
+            keep=listed_option(keep),
         )
-    if given.observational and (given.propensity or given.baseline):
-        raise UsageError(
-            "--observational estimates the propensity and the baseline from the features; give "
-            "neither --propensity nor --baseline"
+        self._memory = Memory.of(memory_limit)
+        self._text_options = TextOptions(
+            separator=separator,
+            decimal=decimal,
+            thousands=thousands,
+            encoding=encoding,
+            sheet=sheet,
+            skip=skip,
+        ).checked()
+        self._data = data
+        self._path = path_of(data)
+        self._opened: tuple[Source, Notes] | None = None
+        if self._path:
+            files_of(self._path)  # so that a wrong path is an error now
+        else:
+            self._open()  # so that later changes to the frame do not count
+
+    def check(self) -> Findings:
+        """What the checks of `fit` notice: leaks, groups, a broken randomisation, dominant rows."""
+        with self._job() as job:
+            _, of_features, _ = feature_check(job.source, job.trial, job.design, job.notes)
+            job.notes.found([*findings_of_arms(job.trial), *of_features])
+            job.notes.found(findings_of_influence(job.trial))
+        return Findings(job.notes.findings)
+
+    def effect(self, *, by: Columns = (), seed: int = 0, report: OutputPath = None) -> Report:
+        """The average treatment effect, in the report's `ate`, with no uplift model.
+
+        A randomised test compares means, unless `features` names columns to adjust for. With
+        `observational`, AIPW adjusts for every column that is not ignored.
+
+        Args:
+            by: Columns in each of whose segments to give the effect too.
+            seed: Seeds the folds of any cross-fitting.
+            report: Write the report's page to this file.
+        """
+        (page,) = self._outputs(report)
+        with self._job() as job:
+            result = effect(job, listed_option(by), _seed(seed))
+        if page:
+            result.save(page)
+        return result
+
+    def fit(
+        self,
+        *,
+        value: float | str | None = None,
+        cost: Cost | None = None,
+        budget: float | None = None,
+        max_contacts: int | None = None,
+        currency: str = "",
+        learner: Any = None,
+        holdout: float = _HOLDOUT,
+        folds: int | None = None,
+        seed: int = 0,
+        architecture: str | None = None,
+        mil_weight: float | None = None,
+        bag_size: int | None = None,
+        max_steps: int | None = None,
+        device: str | None = None,
+        checkpoint: OutputPath = None,
+        out: OutputPath = None,
+        report: OutputPath = None,
+        detail: bool = True,
+        progress: bool | None = None,
+    ) -> Fitted:
+        """Learns each customer's uplift (CATE), and judges that on rows which it holds out.
+
+        Args:
+            value: What one unit of the outcome is worth: a number, or a column's name. With
+                `cost`, the report has the list's profit.
+            cost: Of one contact: a number, a column's name, or a dict of those by arm.
+            budget: With `max_contacts`, one of two limits on the list, for the whole experiment.
+            currency: A sign or a code to write beside money.
+            learner: `"network"` (the default), `"s"`, `"t"`, `"x"`, `"r"`, `"dr"` or `"stack"`;
+                or an unfitted `UpliftEstimator` or object of `mf.learners`, which is copied.
+            holdout: The share of the rows that is kept for judging.
+            folds: Judge on every row instead, by this many fits; then fit on all rows.
+            seed: Seeds the split and the training.
+            architecture: With `mil_weight`, `bag_size`, `max_steps` and `device`: the network's,
+                as in `UpliftEstimator`.
+            checkpoint: Save the network's progress in this file, and resume from it. It is deleted
+                once the model is in `out`.
+            out: Save the model in this file, before it is judged.
+            report: Write the report's page to this file.
+            detail: Also measure what only the page shows: curves, and who is on the list.
+            progress: Whether to show progress; by default, only on a terminal.
+
+        Returns:
+            The `model`, its `report` and the scored `held_out` rows. Under torchrun, only the
+            first rank judges and writes.
+        """
+        model_path, page, checkpoint_path = self._outputs(out, report, checkpoint)
+        require_share(option("holdout"), holdout)
+        rank, n_ranks = rank_and_size()
+        if folds is not None:
+            folds = whole_number("folds", folds, 2, 20)
+            if holdout != _HOLDOUT or n_ranks > 1:
+                raise UsageError(
+                    f"{option('folds')} holds out every row in turn, in one process; drop "
+                    f"{option('holdout')} and torchrun"
+                )
+        network = {
+            "architecture": architecture,
+            "mil_weight": mil_weight,
+            "bag_size": bag_size,
+            "max_steps": max_steps,
+            "device": device,
+        }
+        training = Training(
+            learner=learner,
+            network={name: given for name, given in network.items() if given is not None},
+            seed=_seed(seed),
+            checkpoint=checkpoint_path,
+            progress=False if rank else progress,
         )
-    outcome, treatment = table.find(given.outcome), table.find(given.treatment)
-    for flag, name in (("group", given.group), ("baseline", given.baseline)):
-        if name and table.find(name) in (outcome, treatment):
+        with self._job(progress=training.progress) as job:
+            fitted = fit(
+                job,
+                GivenPrices(value, cost, budget, max_contacts, currency),
+                training,
+                holdout=float(holdout),
+                folds=folds,
+                out=model_path,
+                in_detail=detail,
+            )
+        if page and not rank:
+            with stage("Drawing the report", progress):
+                fitted.report.save(page)
+        job.notes.warn_in_python()
+        return fitted
+
+    def evaluate(
+        self,
+        model: Any = None,
+        *,
+        score: Columns | Mapping[Any, str] = (),
+        value: float | str | None = None,
+        cost: Cost | None = None,
+        budget: float | None = None,
+        max_contacts: int | None = None,
+        currency: str = "",
+        unseen: bool = False,
+        report: OutputPath = None,
+        detail: bool = True,
+    ) -> Report:
+        """Judges a model, score columns from any tool, or both. Other options are as in `fit`.
+
+        On a model's own training table, only its held-out rows are scored. A model from `fit`
+        supplies the options that this experiment leaves open.
+
+        Args:
+            model: A `Predictor`, a fitted estimator or learner, or the path of a saved model.
+            score: Up to ten columns, of which higher means contact sooner. For several arms,
+                `"uplift"` stands for each `uplift_LABEL`; or give a dict by label. With `value`
+                and `cost`, scores are read as predicted effects.
+            unseen: The model has seen none of these outcomes, though it may know the customers.
+        """
+        names = listed_option(score)
+        if not names and model is None:
+            raise UsageError(
+                f"give {option('score')} or {option('model')}, so that there is something to judge"
+            )
+        if len([name for name in names if "=" not in name]) > MOST_SCORES:
+            raise UsageError(
+                f"give {option('score')} at most {MOST_SCORES} columns; each pair is compared"
+            )
+        (page,) = self._outputs(report, other_input=path_of(model))
+        judged = None if model is None else model_of(model)
+        if judged and judged.is_mailing:
             raise ValueError(
-                f"--{flag} is {name!r}, the outcome or the treatment; name another column"
+                "this model is of a mailing, and predicts no uplift; judge its list with "
+                "mf.policy.mailing_profit"
             )
-    if outcome == treatment:
-        raise ValueError(f"--outcome and --treatment are both {outcome!r}; name two columns")
-    found = read_arms(table, treatment, given, notes, of_model)
-    arm, sizes, labels = with_outcomes(table, outcome, found, given.drop_missing, notes)
-    roles, needed, arms = {" arm": arm}, f"{arm} >= 0", labels[1:] if labels else (1,)
-    if given.weight:
-        roles[" weight"] = columns.checked(table, given.weight, "weights", needed)
-    chances = _chance_columns(table, given.propensity, arms, needed)
-    roles |= {" propensity" + " " * at: sql for at, (_, sql) in enumerate(chances)}
-    weighting = [table.find(name) for name in (given.weight, *dict(chances)) if name]
-    described = " with ".join(f"its {name!r}" for name in weighting)
-    names = Names(outcome, treatment, described or "its estimated propensity")
-    y = columns.numbers(table, outcome, needed, flags=True)
-    if given.cap is not None:
-        if not 0 < given.cap < np.inf:
-            raise UsageError("--cap must be a number above 0")
-        ((n_capped,),) = table.fetch(
-            f"SELECT count_if(abs({y}) > {given.cap}) FROM cells WHERE {needed}"
-        )
-        notes.note(capped(n_capped, given.cap))
-        y = f"least(greatest({y}::DOUBLE, {-given.cap}), {given.cap})"
-    by_arm = ", ".join(f"count_if(arm = {number})" for number in range(len(sizes)))
-    lowest, highest, *n_responders = table.fetch(
-        f"SELECT min(y), max(y), {by_arm} FROM "
-        f"(SELECT {y} AS y, {arm} AS arm FROM cells WHERE {y} <> 0) WHERE arm >= 0"
-    )[0]
-    if lowest is None or (lowest == highest and n_responders == sizes):
-        raise ValueError(f"column {outcome!r} is the same in every row; check --outcome")
-    is_binary = lowest == highest == 1
-    roles[" outcome"] = f"try_cast({y} AS TINYINT)" if is_binary else y
-    money = read_money(table, prices, arms, needed)
-    if money and money.is_value_negative:
-        raise ValueError("--value is negative; give a positive one, with --lower-is-better")
-    facts = given.lower_is_better, is_binary, sizes, n_responders, sum(sizes), labels
-    named = {outcome, treatment, *weighting, *([table.find(given.group)] if given.group else [])}
-    groups = GroupColumn.of(table, given.group, arm, labels) if given.group else None
-    baseline = given.baseline and columns.numbers(table, given.baseline, needed, flags=True)
-    experiment = Experiment(table, names, roles, money, *facts, named, groups, baseline)
-    if money and money.columns:
-        rows, frame = experiment.sample(money.columns, CHECKED_MONEY_ROWS)
-        for name in frame:
-            notes.found(money_findings({name.strip(): np.asarray(frame[name])}, rows, names))
-    return experiment
+        if judged and self._design.lower_is_better and not judged.lower_is_better:
+            raise ValueError(
+                "the model was fitted to raise its outcome; fit it with "
+                f"{option('lower_is_better', True)}"
+            )
+        with self._job(judged) as job:
+            given = GivenPrices(value, cost, budget, max_contacts, currency)
+            result = evaluate(job, judged, names, given, are_unseen=unseen, in_detail=detail)
+        if page:
+            result.save(page)
+        return result
+
+    def rule(
+        self,
+        *,
+        value: float | str,
+        cost: Cost,
+        budget: float | None = None,
+        max_contacts: int | None = None,
+        currency: str = "",
+        depth: int = 2,
+        holdout: float = _HOLDOUT,
+        seed: int = 0,
+        sql: OutputPath = None,
+        report: OutputPath = None,
+    ) -> Rule:
+        """A policy tree, judged on held-out rows beside the default model's list.
+
+        Args:
+            depth: The most questions asked of a customer, from 1 to 3.
+            sql: Write the rule to this file, as a `CASE` expression. Other options are as in `fit`.
+
+        Returns:
+            The `tree` and its `report`.
+        """
+        sql_path, page = self._outputs(sql, report)
+        require_share(option("holdout"), holdout)
+        depth = whole_number("depth", depth, 1, 3)
+        with self._job() as job:
+            result = rule(
+                job,
+                GivenPrices(value, cost, budget, max_contacts, currency),
+                Training(network={}, seed=_seed(seed)),
+                depth=depth,
+                holdout=float(holdout),
+            )
+        if sql_path:
+            write_atomically(sql_path, f"{result.tree.to_sql(labels=True)}\n".encode())
+        if page:
+            result.report.save(page)
+        job.notes.warn_in_python()
+        return result
+
+    def __repr__(self) -> str:
+        design = self._design
+        table = self._path or "a data frame"
+        return f"<Experiment: {design.outcome!r} by {design.treatment!r}, in {table}>"
+
+    def _open(self, progress: bool | None = None) -> tuple[Source, Notes]:
+        """The table, and what was said of it when it was opened."""
+        if not self._opened:
+            with Notes().collecting() as notes, stage("Reading the table", progress):
+                self._opened = (
+                    open_source(self._data, self._text_options, self._memory, notes),
+                    notes,
+                )
+        self._opened[0].hides_progress = None if progress is None else not progress
+        return self._opened
+
+    @contextlib.contextmanager
+    def _job(self, model: Model | None = None, progress: bool | None = None) -> Iterator[Job]:
+        source, earlier = self._open(progress)
+        with Notes(earlier).collecting() as notes:
+            design = self._design.as_in_model(model, source, notes) if model else self._design
+            trial = read_trial(source, design, notes, model.arms if model else None)
+            yield Job(source=source, design=design, trial=trial, memory=self._memory, notes=notes)
+
+    def _outputs(self, *given: OutputPath, other_input: Path | None = None) -> list[Path | None]:
+        """The paths of what a task will write, once they are known to be safe."""
+        paths = [None if path is None else Path(path).expanduser() for path in given]
+        require_safe_outputs(paths, [self._path, other_input])
+        require_no_table(paths)
+        return paths
 
 
-def _chance_columns(
-    table: FileTable, given: Sequence[str], arms: Sequence[Any], needed: str
-) -> list[tuple[str, str]]:
-    """The name and the SQL of each treated arm's propensity."""
-    if not given:
-        return []
-    if len(arms) > 1 and not all(is_labelled(text, table) for text in given):
-        raise UsageError("give each treated arm's own chance, as --propensity LABEL=COL")
-    names = of_each_arm("--propensity", given, arms, table)
-    each = [columns.checked(table, name, "chances", needed) for name in names]
-    if each[1:] and table.fetch(f"FROM cells WHERE {needed} AND {' + '.join(each)} >= 1 LIMIT 1"):
-        raise ValueError(
-            "the columns of --propensity add up to 1 or more in some rows; leave the control a "
-            "chance above 0"
-        )
-    return list(zip(names, each, strict=True))
+def _seed(seed: int) -> int:
+    return whole_number("seed", seed, 0, 2**32 - 1)

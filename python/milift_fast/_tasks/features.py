@@ -1,86 +1,74 @@
-"""Decides which columns a model may learn from, and reads them."""
+"""Decides which columns a model may learn from."""
 
-import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
-from .._checks import UNUSABLE, Context, Finding, Names
-from .._data import Encoder, NumberCoding
-from .._io import FileTable, Kind, columns
+from .._checks import UNUSABLE, Finding
+from .._data import Encoder, Field, NumberCoding
+from .._io import Kind, Source
+from .._messages import option
+from .._report import Note
+from .design import Design, named_columns
 from .notes import Notes
-from .options import Features
 
 
 def candidate_features(
-    table: FileTable, given: Features, roles: Iterable[str | None], notes: Notes
-) -> dict[str, Kind]:
-    """Each column that the options allow, and what it holds."""
-    taken = {table.find(name) for name in roles if name}
-    only, ignored, kept = (
-        named_columns(table, names) for names in (given.features, given.ignore, given.keep)
-    )
-    if clash := sorted((only | kept) & (taken | ignored)):
+    source: Source, design: Design, roles: Collection[str], notes: Notes
+) -> list[Field]:
+    """Each column that the options allow, read as what it holds."""
+    only = named_columns(source, design.features)
+    kept = named_columns(source, design.keep)
+    barred = named_columns(source, design.ignore).union(roles)
+    if clash := sorted((only | kept) & barred):
         raise ValueError(
             f"{clash[0]!r} cannot be a feature, since another option names it; drop one"
         )
-    if not only and (n_nameless := len(table.headings) - len(table.names)):
+    if not only and (n_nameless := len(source.headings) - len(source.names)):
         notes.note(f"left out the columns with no name ({n_nameless})")
-    names = [
-        name
-        for name in table.names
-        if name in ((only | kept) if only else set(table.names) - taken - ignored)
-    ]
-    if not names:
-        raise ValueError(f"{table.source} has no columns left to learn from; add some features")
-    kinds = {name: columns.kind_of(table, name) for name in names}
-    for name in (name for name in names if kinds[name] == "text"):
-        if stray := columns.stray_word(table, name):
+    allowed = only | kept if only else set(source.names) - barred
+    if not allowed:
+        raise ValueError(f"{source.title} has no columns left to learn from; add some features")
+    kinds = source.kinds(name for name in source.names if name in allowed)
+    for name, kind in kinds.items():
+        if kind == "text" and (stray := source.stray_word(name)):
+            row, word = stray
             notes.warn(
-                f"{name!r} is read as text, because of a few cells such as {stray[1][:60]!r} in "
-                f"data row {stray[0]:,}. If it "
-                "holds amounts or dates, leave those cells empty"
+                f"{name!r} is read as text, because of a few cells such as {word[:60]!r} in data "
+                f"row {row:,}. If it holds amounts or dates, leave those cells empty"
             )
-    return kinds
-
-
-def context_of(table: FileTable, given: Features) -> Context:
-    keep, features, ignored = (
-        named_columns(table, names) for names in (given.keep, given.features, given.ignore)
-    )
-    return Context(Names(), keep, table.n_rows, features=features, ignored=ignored)
+    return source.fields(kinds)
 
 
 def usable_features(
-    table: FileTable, candidates: dict[str, Kind], findings: Sequence[Finding], notes: Notes
-) -> dict[str, Kind]:
+    candidates: Sequence[Field], findings: Sequence[Finding], title: str, notes: Notes
+) -> list[Field]:
     """The candidates that the findings leave. A leak stops the work."""
-    usable, leaks = dict(candidates), {}
     for finding in findings:
-        name = str(finding.column)
-        if finding.kind == "leak":
-            leaks[name] = finding.message
-        elif finding.kind in UNUSABLE:
-            del usable[name]
+        if finding.kind in UNUSABLE:
             notes.findings.append(finding)
-            notes.note(
-                f"left out {name!r}, which is {UNUSABLE[finding.kind]}; --keep overrides this"
-            )
-        else:
+            what = f"{finding.column!r}, which is {UNUSABLE[finding.kind]}"
+            notes.add(Note(f"left out {what}; {option('keep')} overrides this"))
+        elif finding.kind != "leak":
             notes.found([finding])
-    if leaks:
-        evidence = "".join(f"\n  {message.rpartition('. ')[0]}" for message in leaks.values())
-        flags = " ".join(f"--ignore {shlex.quote(name)}" for name in leaks)
+    if leaks := [finding for finding in findings if finding.kind == "leak"]:
+        evidence = "".join(f"\n  {leak.message}." for leak in leaks)
         raise ValueError(
-            f"these columns would give the result away:{evidence}\nLeave them out with {flags}\n"
-            "If one was known beforehand, name it in --keep or --features."
+            f"these columns would give the result away:{evidence}\n"
+            f"Leave them out with {option('ignore', [leak.column for leak in leaks])}\n"
+            f"If one was known beforehand, name it in {option('keep')} or {option('features')}."
         )
-    if not usable:
-        raise ValueError(f"no column of {table.source} is usable; add features, or use --keep")
+    if not (usable := without_unusable(candidates, findings)):
+        raise ValueError(f"no column of {title} is usable; add features, or use {option('keep')}")
     return usable
 
 
-def features_for(encoder: Encoder, table: FileTable) -> dict[str, str]:
-    """SQL for the columns that a model was fitted on, each read as it was then."""
-    if not encoder.has_names and any(name not in table for name in encoder.names):
+def without_unusable(candidates: Sequence[Field], findings: Sequence[Finding]) -> list[Field]:
+    left_out = {finding.column for finding in findings if finding.kind in ("leak", *UNUSABLE)}
+    return [field for field in candidates if field.name not in left_out]
+
+
+def features_of_model(encoder: Encoder, source: Source) -> list[Field]:
+    """The columns that a model was fitted on, each read as it was then."""
+    if not encoder.has_names and any(name not in source for name in encoder.names):
         raise ValueError(
             "the model was fitted on columns with no names; head them x0, x1 and so on, or fit it "
             "on a data frame"
@@ -89,9 +77,4 @@ def features_for(encoder: Encoder, table: FileTable) -> dict[str, str]:
         coding.name: coding.kind if isinstance(coding, NumberCoding) else "text"
         for coding in encoder.codings
     }
-    return columns.as_kinds(table, kinds)
-
-
-def named_columns(table: FileTable, values: Sequence[str]) -> set[str]:
-    names = (name for value in values for name in ([value] if value in table else value.split(",")))
-    return {table.find(name) for name in names}
+    return source.fields(kinds)

@@ -1,113 +1,142 @@
-"""`milift fit`."""
+"""Fits a model on an experiment, and judges it on rows that it has not seen."""
 
-import dataclasses
-import os
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from .._checks import OBSERVED, Findings
-from .._files import write_atomically
-from .._inputs import require_share
-from .._models import model_to_bytes
-from .._report import CHECKED, Observed, Report
-from . import memory, provenance
-from .checks import check_arms, checked_features
-from .experiment import Experiment, is_among, read_experiment
-from .features import named_columns
-from .files import open_table, require_no_table, require_safe_outputs
-from .groups import Split
-from .judged import judged_with
-from .judging import Fitted, judge, present
-from .notes import Notes
-from .observed import cross_fitted_effects
-from .options import Design, Features, Prices, Reading, Training, UsageError
-from .training import cross_evaluated, rows_to_train_on, trained
+from .._data import uplift_names
+from .._io import Extended, NewCells, NewColumn, Source
+from .._models import Predictor, predictor_of
+from .._report import Report
+from .checking import CHECKED
+from .job import Job
+from .judging import Judging
+from .notes import stage
+from .prices import GivenPrices
+from .provenance import provenance_of
+from .scoring import Scorer
+from .training import Training, rank_and_size
+from .trial import Trial
+
+if TYPE_CHECKING:
+    from .._crossfit import OutOfFold
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted:
+    """What `Experiment.fit` returns. It prints and shows as its report.
+
+    Attributes:
+        model: The `Predictor`, to save or to give to `decide`.
+        report: Its result on the held-out rows.
+    """
+
+    model: Predictor
+    report: Report
+    _scored_rows: Callable[[], Any] = field(repr=False)
+
+    @cached_property
+    def held_out(self) -> Any:
+        """The rows that the report judged, with `uplift`, or `uplift_LABEL` for several arms.
+
+        It is a frame of the experiment's own kind; for a file, pandas', indexed by row number.
+        With `folds` it has every row, scored by the model that did not see its fold.
+        """
+        return self._scored_rows()
+
+    def __repr__(self) -> str:
+        return repr(self.report)
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
 
 
 def fit(
-    file: Path,
-    out: Path,
-    page: Path | None,
-    design: Design,
-    chosen: Features,
-    prices: Prices,
+    job: Job,
+    given: GivenPrices,
     training: Training,
-    reading: Reading,
-    notes: Notes,
-) -> Report | None:
-    """Under torchrun, only the first rank writes, judges and returns anything."""
-    require_safe_outputs([out, page, training.checkpoint], [file])
-    require_no_table(out, page, training.checkpoint)
-    require_share("--holdout", training.holdout)
-    if training.folds and (training.holdout != Training.holdout or "RANK" in os.environ):
-        raise UsageError(
-            "--folds holds out every row in turn, in one process; drop --holdout and torchrun"
-        )
-    if rank := int(os.environ.get("RANK", 0)):
-        notes.show = lambda _: None
-    with notes.catching_warnings():
-        experiment = read_experiment(open_table(file, reading, notes), design, prices, notes)
-        check_arms(experiment, notes)
-        split = Split(training.seed, 0 if training.folds else training.holdout, experiment.groups)
-        n_trained = rows_to_train_on(experiment, split)
-        features, bytes_per_row = checked_features(experiment, design, chosen, notes)
-        observed = out_of_fold = None
-        if design.observational:
-            effects, experiment = cross_fitted_effects(
-                experiment, features, True, training.seed, reading, notes
-            )
-            observed = Observed.of(effects)
-        experiment.look_for_dominant_rows(notes)
-        if training.folds:
-            memory.require(
-                reading.memory_limit, n_trained * bytes_per_row, "--folds", with_torch=True
-            )
-            out_of_fold = cross_evaluated(experiment, features, training)
-        trained_on = replace(experiment, split=split._replace(is_held_out=False), n_rows=n_trained)
-        in_memory = memory.holds(reading.memory_limit, n_trained * bytes_per_row, with_torch=True)
-        model, parameters = trained(trained_on, features, training, in_memory)
-    if rank:
-        return None
-    findings = Findings([*notes.findings, *[OBSERVED] * design.observational])
-    model = replace(
-        model, provenance=_provenance(trained_on, features, design, chosen), findings=findings
+    *,
+    holdout: float,
+    folds: int | None,
+    out: Path | None,
+    in_detail: bool,
+) -> Fitted:
+    """The model is saved before it is judged, so that no fault there can lose it."""
+    source = job.source
+    with stage("Checking the columns", training.progress):
+        prices = job.prices(given)
+        job, features = job.ready_to_fit(prices, training.seed)
+    with stage("Training", training.progress):
+        out_of_fold = None
+        if folds:
+            trained_on = judged_on = job.trial
+            out_of_fold = training.out_of_fold(job.trial, features, job.memory, folds)
+        else:
+            trained_on, judged_on = job.sides(training.seed, holdout)
+        model = training.model(trained_on, features, job.memory)
+    provenance = provenance_of(
+        source, trained_on, features.fields, design=job.design, prices=prices, seed=training.seed
     )
-    write_atomically(out, model_to_bytes(model, parameters))
-    notes.say(f"Fitted on {n_trained:,} rows and {len(features)} features; saved as {out}.")
-    notes.lines.append(CHECKED)
-    if out_of_fold:
-        scope = (
-            f"Scored on all {experiment.n_rows:,} rows of {file.name}, each by a model fitted "
-            f"without its fold, one of {training.folds}."
+    findings = Findings([*job.notes.findings, *([OBSERVED] if job.observed else [])])
+    model = replace(model, provenance=provenance, findings=findings)
+    predictor = predictor_of(model)
+    scorer = Scorer(model, source)
+    scored_rows = partial(_scored_rows, source, judged_on, scorer, out_of_fold)
+    scope = f"Fitted on {trained_on.n_rows:,} rows and {len(features.fields)} features"
+    if rank_and_size()[0]:
+        background = job.notes.background(job.trial.names.outcome, f"{scope}; see the first rank.")
+        return Fitted(predictor, Report(title="", background=background, sections=[]), scored_rows)
+    if out:
+        predictor.save(out)
+        scope += f"; saved as {out}"
+        if training.checkpoint:
+            training.checkpoint.unlink()
+    if folds:
+        scope += (
+            f". Scored on all {judged_on.n_rows:,} rows of {source.name}, each by a model fitted "
+            f"without its fold, one of {folds}."
         )
     else:
-        experiment = replace(experiment, split=split, n_rows=experiment.n_rows - n_trained)
-        scope = f"Scored on the {experiment.n_rows:,} held-out rows of {file.name}."
-    scorer = out_of_fold or Fitted(model, features)
-    report = judge(
-        experiment, {}, scorer, scope, features if page else None, reading, notes, observed
+        scope += f". Scored on the {judged_on.n_rows:,} held-out rows of {source.name}."
+    judging = Judging(
+        trial=judged_on,
+        prices=prices,
+        scorer=None if folds else scorer,
+        out_of_fold=out_of_fold,
+        in_detail=in_detail,
+        described=features.fields,
+        observed=job.observed,
+        memory=job.memory,
+        ranked=source.ranked,
     )
-    present(report, page, notes)
-    if training.checkpoint:
-        training.checkpoint.unlink()
-    return report
+    with stage("Judging on held-out rows", training.progress):
+        return Fitted(predictor, judging.report(scope, CHECKED, job.notes), scored_rows)
 
 
-def _provenance(
-    trained_on: Experiment, features: dict[str, str], design: Design, chosen: Features
-) -> dict[str, Any]:
-    split = trained_on.split
-    assert split
-    frames = trained_on.table.frames(features | {" arm": trained_on.roles[" arm"]} | split.columns)
-    record = provenance.record((frame[list(features)], is_among(frame, split)) for frame in frames)
-    exempt = {
-        name: sorted(named_columns(trained_on.table, getattr(chosen, name)))
-        for name in ("ignore", "keep")
-    }
-    facts = {
-        "held_out": (split.seed, split.share),
-        "n_trained": trained_on.n_rows,
-        "judged": judged_with(trained_on),
-    }
-    return record | facts | {"options": dataclasses.asdict(design) | exempt}
+def _scored_rows(
+    source: Source, trial: Trial, scorer: Scorer, out_of_fold: "OutOfFold | None"
+) -> Any:
+    names = uplift_names("uplift", trial.arms)
+    while any(name in source for name in names):
+        names = [f"new_{name}" for name in names]
+
+    def cells() -> Iterator[NewCells]:
+        n_scored = 0
+        for _, batch in trial.every_batch(scorer.fields):
+            is_kept = np.zeros(len(batch.span), bool)
+            is_kept[batch.numbers - batch.span.start] = True
+            if out_of_fold:
+                uplift = out_of_fold.uplift[n_scored : n_scored + batch.n_rows]
+            else:
+                uplift = scorer.uplift(batch)
+            n_scored += batch.n_rows
+            columns = np.zeros((len(names), len(batch.span)))
+            columns[:, is_kept] = uplift.T
+            yield NewCells(list(columns), is_kept)
+
+    return Extended(source, list(map(NewColumn, names)), cells()).to_frame()

@@ -1,16 +1,16 @@
-"""Scores an experiment's rows, prints the result and writes any report."""
+"""Judges a model's or anyone's scores on a trial's rows, in memory or streamed."""
 
-import json
 import tempfile
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._data import Table
-from .._inputs import Array, score_column
-from .._models import Model, permutation_importance
+from .._data import Field, per_arm
+from .._io import checked_numbers
+from .._metrics import Ranker
+from .._models import permutation_importance
 from .._report import (
     Observed,
     Part,
@@ -19,120 +19,133 @@ from .._report import (
     Report,
     Terms,
     assess,
+    cautions,
     described_rows,
-    reported,
-    summary,
+    evaluation_report,
 )
 from .._results import Importance
-from . import memory
-from .experiment import Experiment
+from .memory import Memory
 from .notes import Notes
-from .options import Reading
+from .prices import Prices
+from .scoring import Scorer
 from .spool import spooled
+from .trial import Trial
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from .._crossfit import OutOfFold
 
 _IMPORTANCE_CELLS = 1_000_000
 _MIN_IMPORTANCE_ROWS = 5_000
 
 
-class Fitted(NamedTuple):
-    model: Model
-    features: dict[str, str]  # SQL
+@dataclass(frozen=True, kw_only=True)
+class Judging:
+    """What is to be judged, and how.
 
-    def uplift(self, frame: "pd.DataFrame") -> Array:
-        return self.model.uplift(Table(frame[list(self.features)]))
-
-
-def judge(
-    experiment: Experiment,
-    scores: dict[str, list[str]],
-    scorer: "Fitted | OutOfFold | None",
-    scope: str,
-    described: dict[str, str] | None,
-    reading: Reading,
-    notes: Notes,
-    observed: Observed | None,
-) -> Report:
-    """`scores` is SQL for each arm's score columns, and `scope` says which rows these are.
-
-    `described` is SQL for the features that say who is on the list; `None` if no page is wanted.
+    Attributes:
+        scores: By name, the field of each treated arm. A `scorer`, or a model's `out_of_fold`
+            predictions, stand beside them.
+        described: The features that say who is on the list, if the report is `in_detail`.
+        ranked: Sorts a list on disk, if the rows pass the memory limit.
     """
-    model_name, money = "the model" if "model" in scores else "model", experiment.money
-    fitted, out_of_fold = (scorer, None) if isinstance(scorer, Fitted) else (None, scorer)
-    experiment = experiment.with_baseline(notes)
 
-    def read() -> Iterator[Part]:
-        wanted = {
-            f"{name}{' ' * (at + 1)}": sql  # unlike any feature's name
-            for name, each in scores.items()
-            for at, sql in enumerate(each)
-        }
-        wanted |= (fitted.features if fitted else {}) | (money.columns if money else {})
-        for rows, frame in experiment.batches(wanted):
-            found = {model_name: fitted.uplift(frame)} if fitted else {}
-            for name, each in scores.items():
-                own = [score_column(name, frame[name + " " * (at + 1)]) for at in range(len(each))]
-                found[name] = np.column_stack(own) if own[1:] else own[0]
-            yield Part(rows, found, *(money.in_rows(frame) if money else ()))
+    trial: Trial
+    prices: Prices | None
+    scores: Mapping[str, Sequence[Field]] = field(default_factory=dict)
+    scorer: Scorer | None = None
+    out_of_fold: "OutOfFold | None" = None
+    in_detail: bool = True
+    described: Sequence[Field] = ()
+    observed: Observed | None = None
+    importance: Importance | None = None
+    memory: Memory = field(default_factory=Memory)
+    ranked: Ranker | None = None
 
-    names = [model_name, *scores] if scorer else list(scores)
-    facts = experiment.names.outcome, experiment.lower_is_better, experiment.is_binary
-    in_detail, features = described is not None, None
-    if described:
-        features = Table(experiment.sample(described, described_rows(len(described)))[1])
-    terms = terms_of(experiment, notes)
-    question = Question(*facts, experiment.n_rows, names, terms, in_detail, out_of_fold, features)
-    table, n_bytes = experiment.table, experiment.n_rows * _bytes_per_row(experiment, question)
-    with notes.catching_warnings(), table.reading(table.source), tempfile.TemporaryFile() as spool:
-        if out_of_fold:
-            result = assess(
-                question, Part.joined(read())._replace(scores={model_name: out_of_fold.uplift})
-            )
-        elif memory.holds(
-            reading.memory_limit, n_bytes, with_torch=bool(fitted and fitted.model.needs_torch)
-        ):
-            result = assess(question, Part.joined(notes.by_majority(read())))
+    def report(self, scope: str, checked: str | None, notes: Notes) -> Report:
+        """`scope` says which rows these are, and `checked` which checks they had."""
+        trial = self.trial.with_baseline()
+        question = self._question(notes)
+        needs_torch = bool(self.scorer and self.scorer.model.needs_torch)
+        if self.out_of_fold:
+            scores = {self._model_name: self.out_of_fold.uplift}
+            result = assess(question, Part.joined(self._parts(trial))._replace(scores=scores))
+        elif self.memory.holds(self._bytes_in_memory(question), with_torch=needs_torch):
+            result = assess(question, Part.joined(self._parts(trial)))
+        elif self.scorer:
+            with tempfile.TemporaryFile() as spool:
+                result = assess(question, spooled(self._parts(trial), spool), self.ranked)
         else:
-            parts = Passes(spooled(notes.by_majority(read()), spool) if fitted else read)
-            result = assess(question, parts, table.workspace.ranked)
-        importance = _importance(experiment, fitted) if fitted and in_detail else None
-    return reported(result, scope, notes.findings, notes.lines, importance, observed)
+            result = assess(question, Passes(lambda: self._parts(trial)), self.ranked)
+        importance = self.importance
+        if self.scorer:
+            self.scorer.model.encoder.encode(self.scorer.sample)  # which warns of odd columns
+            importance = _importance(trial, self.scorer) if self.in_detail else None
+        for caution in cautions(result):
+            notes.add(caution)
+        background = notes.background(trial.names.outcome, scope, checked)
+        return evaluation_report(result, background, observed=self.observed, importance=importance)
 
+    @property
+    def _model_name(self) -> str:
+        return "the model" if "model" in self.scores else "model"
 
-def present(report: Report, page: Path | None, notes: Notes, *, as_json: bool = False) -> None:
-    for text in report.notes:
-        notes.add(text)
-    notes.say(json.dumps(report.to_dict(), indent=1) if as_json else summary(report))
-    if page:
-        report.save(page)
-
-
-def _bytes_per_row(experiment: Experiment, question: Question) -> int:
-    """At the peak of an exact assessment: the columns, twice while they are joined, and a sort."""
-    n_treated = len(experiment.arms)
-    n_amounts = len(experiment.roles) - 1 - experiment.is_binary + n_treated * len(question.names)
-    n_amounts += bool(experiment.groups) + 2 * bool(experiment.line or experiment.estimated)
-    pairs, profits = 16 * (len(question.names) > 1), (140 + 60 * n_treated) * bool(experiment.money)
-    return (2 + (n_treated > 1)) * (6 + 8 * n_amounts) + 12 + pairs + profits
-
-
-def terms_of(experiment: Experiment, notes: Notes) -> Terms:
-    """With the share of the limit that falls to these rows."""
-    if not (money := experiment.money):
-        return Terms(experiment.labels)
-    share = experiment.n_rows / sum(experiment.arm_sizes)
-    if share < 1 and money.limit.total:
-        notes.note(
-            f"the scored rows are {share:.0%} of the experiment, and get as much of the limit"
+    def _question(self, notes: Notes) -> Question:
+        trial = self.trial
+        features = None
+        if self.in_detail and self.described:
+            features = trial.sample(self.described, described_rows(len(self.described))).table()
+        has_model = self.scorer or self.out_of_fold
+        return Question(
+            outcome=trial.names.outcome,
+            lower_is_better=trial.lower_is_better,
+            is_binary=trial.is_binary,
+            n_rows=trial.n_rows,
+            names=[self._model_name, *self.scores] if has_model else list(self.scores),
+            terms=terms_of(trial, self.prices, notes),
+            in_detail=self.in_detail,
+            out_of_fold=self.out_of_fold,
+            features=features,
         )
-    return Terms(experiment.labels, money.limit.for_share(share), money.currency)
+
+    def _parts(self, trial: Trial) -> Iterator[Part]:
+        fields = [field for of_arms in self.scores.values() for field in of_arms]
+        fields += self.scorer.fields if self.scorer else []
+        fields += self.prices.fields if self.prices else []
+        for rows, batch in trial.batches(fields):
+            scores = {self._model_name: self.scorer.uplift(batch)} if self.scorer else {}
+            for name, of_arms in self.scores.items():
+                each = [checked_numbers(batch, field, trial.title) for field in of_arms]
+                scores[name] = np.require(per_arm(np.column_stack(each)), requirements="C")
+            value, costs = self.prices.in_batch(batch) if self.prices else (None, [])
+            yield Part(rows, scores, value, costs)
+
+    def _bytes_in_memory(self, question: Question) -> int:
+        """At the peak of an exact assessment: the columns, twice while joined, and a sort."""
+        trial = self.trial
+        n_treated = len(trial.arms)
+        n_floats = n_treated * len(question.names) + (not trial.is_binary) + bool(trial.groups)
+        n_floats += (1 + n_treated) * trial.is_weighted
+        n_floats += 2 * bool(trial.baseline or trial.nuisances)
+        n_copies = 3 if n_treated > 1 else 2
+        for_pairs = 16 if len(question.names) > 1 else 0
+        for_profits = 140 + 60 * n_treated if self.prices else 0
+        return trial.n_rows * (n_copies * (6 + 8 * n_floats) + 12 + for_pairs + for_profits)
 
 
-def _importance(experiment: Experiment, fitted: Fitted) -> Importance:
-    n_rows = max(_IMPORTANCE_CELLS // len(fitted.features), _MIN_IMPORTANCE_ROWS)
-    rows, X = experiment.sample(fitted.features, n_rows)
-    return permutation_importance(fitted.model, Table(X), rows)
+def terms_of(trial: Trial, prices: Prices | None, notes: Notes) -> Terms:
+    """With the share of the limit that falls to these rows."""
+    if not prices:
+        return Terms(trial.labels)
+    if trial.share < 1 and prices.limit.total:
+        notes.note(
+            f"the scored rows are {trial.share:.0%} of the experiment, and get as much of the limit"
+        )
+    return prices.terms(trial.labels, trial.share)
+
+
+def _importance(trial: Trial, scorer: Scorer) -> Importance:
+    n_rows = max(_IMPORTANCE_CELLS // len(scorer.fields), _MIN_IMPORTANCE_ROWS)
+    sample = trial.sample(scorer.fields, n_rows)
+    # Among many rows, one shuffle adds little to the noise of the outcomes.
+    n_repeats = 3 if sample.rows.n_rows < 2 * _MIN_IMPORTANCE_ROWS else 1
+    return permutation_importance(scorer.model, sample.table(), sample.rows, n_repeats)

@@ -1,124 +1,128 @@
-"""`milift predict` and `milift decide`."""
+"""Makes a contact list from a table of any size."""
 
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import pandas as pd
+import numpy as np
 
-from .._data import MOST_ARMS, Table, per_arm, uplift_names
+from .._data import Batch, Field
 from .._inputs import Array
-from .._io import FileTable, columns
-from .arms import is_labelled, score_columns
-from .contact_list import (
-    Scorer,
-    frames_with_progress,
-    open_customers,
-    require_new,
-    write,
-    write_list,
-)
-from .features import features_for
-from .files import open_model
-from .judged import labels_of, note_other_money
-from .money import read_money
+from .._io import Extended, NewCells, NewColumn, Source
+from .._messages import option
+from .._metrics import Money, Offers, in_currency, of_actions
+from ..policy import printable
 from .notes import Notes
-from .options import Prices, Reading, TableOut, UsageError
-from .provenance import Recogniser
-from .watched import Watched
+from .prices import Prices
+from .spool import spooled
+
+# Scoring holds little else, and each batch costs some milliseconds on one core.
+BATCH_SCALE = 2
 
 
-def predict(model_path: Path, file: Path, to: TableOut, reading: Reading, notes: Notes) -> None:
-    model = open_model(model_path)
-    table, names = (
-        open_customers(file, model_path, to, reading, notes),
-        uplift_names("uplift", model.arms),
-    )
-    require_new(table, to, names)
-    features, stored = features_for(model.encoder, table), [f"arm{at}" for at in range(len(names))]
-    watched = Watched(model.encoder, table.n_rows)
-    recogniser = Recogniser(model.provenance) if model.provenance else None
+class Forecast(NamedTuple):
+    """Where a list's predicted effects come from.
 
-    def scored() -> Iterator[dict[str, Array]]:
-        for frame in frames_with_progress(table, features):
-            if recogniser:
-                recogniser.add(frame)
-            with watched.scoring(frame):
-                uplift = model.uplift(Table(frame)).reshape(len(frame), -1)
-            yield dict(zip(stored, uplift.T, strict=True))
+    Attributes:
+        headings: Of the columns that it adds to the list.
+        of_batch: Gives each row's effects, and those columns. Any of them may have a column for
+            each treated arm.
+    """
 
-    with table.reading(table.source):
-        table.workspace.store("added", scored())
-    notes.found(watched.drift())
-    if recogniser and recogniser.share_found == 1:
+    fields: Sequence[Field]
+    arms: Sequence[Any]
+    headings: Sequence[str]
+    of_batch: Callable[[Batch], tuple[Array, list[Array]]]
+
+
+@dataclass
+class Totals:
+    sizes: Array  # the rows that get each action
+    spend: float = 0.0
+    profit: float = 0.0
+    does_any_pay: bool = False
+
+
+def contact_list(
+    source: Source, forecast: Forecast, prices: Prices, prefix: str
+) -> tuple[Extended, Totals]:
+    """The rows that `policy.allocate` would choose, with the limit spent over the whole table."""
+    has_action = len(forecast.arms) > 1
+    columns = [NewColumn(prefix + name) for name in (*forecast.headings, "expected_profit")]
+    if has_action:
+        columns.insert(0, NewColumn(f"{prefix}action", forecast.arms))
+    require_new(source, [column.heading for column in columns])
+    totals = Totals(np.zeros(len(forecast.arms) + 1, np.int64))
+
+    def scored() -> Iterator[tuple[Offers, list[Array]]]:
+        for batch in source.batches([*forecast.fields, *prices.fields], scale=BATCH_SCALE):
+            effect, added = forecast.of_batch(batch)
+            value, costs = prices.in_batch(batch)
+            money = Money.of(value, dict(enumerate(costs)), batch.n_rows, range(len(costs)))
+            yield Offers.of(effect, money), added
+
+    def decided(
+        batches: Iterable[tuple[Offers, list[Array]]], allocated: Array | None
+    ) -> Iterator[NewCells]:
+        for offers, added in batches:
+            actions = offers.best_actions()
+            totals.does_any_pay |= bool(actions.any())
+            if allocated is not None:
+                n_done = totals.sizes.sum()
+                actions = np.asarray(allocated[n_done : n_done + len(actions)])
+            profits = offers.profits(actions)
+            totals.sizes += np.bincount(actions, minlength=len(totals.sizes))
+            totals.spend += of_actions(offers.costs, actions).sum()
+            totals.profit += profits.sum()
+            cells = [of_actions(each, actions) if each.ndim > 1 else each for each in added]
+            yield NewCells([*([actions] if has_action else []), *cells, profits], actions > 0)
+
+    with tempfile.TemporaryFile() as spool:
+        cells = decided(scored(), None)
+        if prices.limit.total is not None:
+            batches = spooled(scored(), spool)
+            offers = (offers for offers, _ in batches)
+            cells = decided(batches, prices.limit.allocate(offers, source.n_rows, source.ranked))
+        return Extended(source, columns, cells, highest_first=columns[-1].heading), totals
+
+
+def summary_of_list(totals: Totals, arms: Sequence[Any], currency: str) -> list[str]:
+    n_contacts = totals.sizes[1:].sum()
+    if not n_contacts:
+        offer = "no row's best offer for its cost" if arms[1:] else "none that pays"
+        reason = "no contact is predicted to pay"
+        return [
+            f"The list is empty: {f'{offer} fits the limit' if totals.does_any_pay else reason}."
+        ]
+    by_arm = [
+        f"  {printable(str(label))}: {size:,} ({size / totals.sizes.sum():.0%})"
+        for label, size in zip(arms, totals.sizes[1:], strict=True)
+    ]
+    spend = in_currency(f"{totals.spend:,.2f}", currency)
+    profit = in_currency(f"{totals.profit:,.2f}", currency)
+    per_contact = in_currency(f"{totals.profit / n_contacts:,.3f}", currency)
+    return [
+        *(by_arm if arms[1:] else []),
+        f"Spend: {spend} in total.",
+        f"Forecast profit: {profit} in total, {per_contact} per contact. This is the model's "
+        "forecast, not a measurement.",
+    ]
+
+
+def require_new(source: Source, headings: Iterable[str]) -> None:
+    for heading in headings:
+        if heading in source:
+            raise ValueError(
+                f"{source.title} already has a column {heading!r}; give the new ones other names "
+                f"with {option('prefix', 'new_')}"
+            )
+
+
+def write(rows: Extended, out: Path, notes: Notes) -> None:
+    if n_cells := rows.write(out):
         notes.note(
-            "the model was trained on these rows, so their scores would flatter it; judge it with "
-            "milift evaluate --model, and not --score"
+            f"put a ' before cells that a spreadsheet would run as formulas ({n_cells:,}); a "
+            ".parquet output keeps them as they were"
         )
-    write(
-        table, dict(zip((to.prefix + name for name in names), stored, strict=True)), to.out, notes
-    )
-    notes.say(f"Wrote {table.n_rows:,} rows to {to.out}.")
-
-
-def decide(
-    model_path: Path, file: Path, prices: Prices, to: TableOut, reading: Reading, notes: Notes
-) -> None:
-    model = open_model(model_path)
-    table, labels = open_customers(file, model_path, to, reading, notes), labels_of(model)
-    arms = labels[1:] if labels else model.arms
-    new_columns = [*["action"] * (len(arms) > 1), "uplift", "expected_profit"]
-    require_new(table, to, new_columns)
-    money = read_money(table, prices, arms)
-    assert money  # both options are required
-    if money.is_value_negative and model.lower_is_better:
-        raise ValueError(
-            f"{model_path} was fitted with --lower-is-better, so its uplift is the outcome "
-            "avoided; give a positive --value"
-        )
-
-    watched = Watched(model.encoder, table.n_rows)
-
-    def score(features: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
-        with watched.scoring(features):
-            uplift = model.uplift(Table(features))
-        return uplift, {"uplift": uplift}
-
-    scorer = Scorer(features_for(model.encoder, table), score, arms)
-    write_list(table, scorer, money, new_columns, to, notes)
-    notes.found(watched.drift())
-    note_other_money(model, model_path, money, table.n_rows, notes)
-
-
-def decide_by_scores(
-    scores: Sequence[str], file: Path, prices: Prices, to: TableOut, reading: Reading, notes: Notes
-) -> None:
-    """The scores are any tool's predicted effects."""
-    table = open_customers(file, None, to, reading, notes)
-    arms = _scored_arms(table, scores)
-    (names, *others) = score_columns(table, scores, arms).values()
-    if others:
-        raise UsageError("give one --score, or --score LABEL=COL for each of several offers")
-    new_columns = [*["action"] * (len(arms) > 1), "expected_profit"]
-    require_new(table, to, new_columns)
-    money = read_money(table, prices, arms)
-    assert money
-    wanted = {f"arm{at}": columns.numbers(table, name) for at, name in enumerate(names)}
-    notes.note(
-        "the scores are read as predicted effects, in the outcome's unit. Ranks or chances of "
-        "responding give a wrong list; milift evaluate --score measures what this one earns"
-    )
-    scorer = Scorer(wanted, lambda frame: (per_arm(frame.to_numpy(float)), {}), arms)
-    write_list(table, scorer, money, new_columns, to, notes)
-
-
-def _scored_arms(table: FileTable, scores: Sequence[str]) -> list[str]:
-    if labelled := [text.rpartition("=")[0] for text in scores if is_labelled(text, table)]:
-        arms = sorted(set(labelled))
-    elif scores[0] in table:
-        arms = ["1"]
-    else:
-        start = f"{scores[0]}_"
-        arms = sorted(name.removeprefix(start) for name in table.names if name.startswith(start))
-    if len(arms) > MOST_ARMS:
-        raise ValueError(f"--score names {len(arms)} offers; give at most {MOST_ARMS}")
-    return arms or ["1"]

@@ -1,66 +1,60 @@
-"""`milift mail`."""
+"""Learns from a past mailing, which had no control group, who gives and how much."""
 
-import warnings
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._checks import Target, feature_findings
-from .._data import Encoder, Table
 from .._inputs import Array
-from .._io import columns
-from ..cost import DirectDecision
-from .contact_list import Scorer, open_customers, require_new, write_list
-from .features import candidate_features, context_of, usable_features
-from .files import open_table
-from .money import read_money
+from .._io import checked_numbers
+from .._models import Predictor
+from .checking import context_of
+from .deciding import open_customers
+from .design import Design
+from .features import candidate_features, usable_features
 from .notes import Notes
-from .options import Features, Prices, Reading, TableOut
-from .watched import Watched
 
 
-def mail(
-    train: Path,
-    file: Path,
-    roles: tuple[str, str, str | None],
+def fit_mailing(
+    data: Any,
+    *,
+    responded: str,
+    amount: str,
+    weight: str | None,
+    features: Sequence[str],
+    ignore: Sequence[str],
+    keep: Sequence[str],
     seed: int,
-    chosen: Features,
-    prices: Prices,
-    to: TableOut,
-    reading: Reading,
-    notes: Notes,
-) -> None:
-    """`roles` names the columns of `train` that say who responded, the amount and any weight."""
-    new_columns = ["chance", "expected_amount", "expected_profit"]
-    require_new(table := open_customers(file, train, to, reading, notes), to, new_columns)
-    money = read_money(table, replace(prices, value="1"))
-    assert money  # the cost is required
-    past, (response, amount, weight) = open_table(train, reading, notes), roles
-    flag = columns.checked(past, response, "flags")
-    wanted = {"responded": flag, "amount": columns.numbers(past, amount, f"{flag} = 1")}
-    weighting = {"weight": columns.checked(past, weight, "weights")} if weight else {}
-    results = past.frame(wanted | weighting)
-    responded, amounts = (np.asarray(results[name]) for name in wanted)
-    kinds = candidate_features(past, chosen, roles, notes)
-    X = past.frame(columns.as_kinds(past, kinds))
-    target = Target(responded == 1, "did not respond", "responded")
-    findings = feature_findings(Table(X), [target], context_of(past, chosen))
-    kinds = usable_features(past, kinds, findings, notes)
-    features = columns.as_kinds(table, kinds)  # before the fit, which is slow
+    memory_limit: str,
+    **text_options: Any,
+) -> tuple[Predictor, str]:
+    """The model, for `decide`, and a sentence on what it was fitted on."""
+    from ..cost import DirectDecision
 
-    decider = DirectDecision(random_state=seed)
-    decider.fit(X[list(kinds)], responded, amounts, results.get("weight"))
-    notes.say(f"Fitted on {len(X):,} rows and {len(kinds)} features of {train.name}.")
+    design = Design(features=features, ignore=ignore, keep=keep)
+    with Notes().collecting() as notes:
+        source = open_customers(data, memory_limit, text_options, notes)
+        flag = source.field(responded, "flags")
+        gift = source.field(amount, "numbers", source.rows_with_one(responded))
+        weighting = [source.field(weight, "numbers")] if weight else []
+        pieces: list[list[Array]] = []
+        for batch in source.batches([flag, gift, *weighting]):
+            flags = checked_numbers(batch, flag, source.title, "flags")
+            checked_numbers(batch.where(flags == 1), gift, source.title)
+            weights = [
+                checked_numbers(batch, field, source.title, "weights") for field in weighting
+            ]
+            pieces.append([flags, batch.array(gift), *weights])
+        flags, amounts, *weights = map(np.concatenate, zip(*pieces, strict=True))
 
-    with warnings.catch_warnings(action="ignore"):  # which the fit has given
-        watched = Watched(Encoder.learn(Table(X[list(kinds)])), table.n_rows)
-
-    def score(frame: pd.DataFrame) -> tuple[Array, dict[str, Array]]:
-        with watched.scoring(frame):
-            chance, gift = decider.predict_proba(frame)[:, 1], decider.predict_amount(frame)
-        return chance * gift, {"chance": chance, "expected_amount": gift}
-
-    write_list(table, Scorer(features, score), money, new_columns, to, notes)
-    notes.found(watched.drift())
+        roles = [field.name for field in (flag, gift, *weighting)]
+        candidates = candidate_features(source, design, roles, notes)
+        table = source.read(candidates)
+        target = Target(flags == 1, "did not respond", "responded")
+        findings = feature_findings(table, [target], context_of(source, design))
+        usable = usable_features(candidates, findings, source.title, notes)
+        decider = DirectDecision(random_state=seed)
+        decider.fit(table.only([field.name for field in usable]), flags, amounts, *weights)
+    told = f"Fitted on {table.n_rows:,} rows and {len(usable)} features of {source.name}."
+    return decider.to_predictor(), told

@@ -1,68 +1,76 @@
-"""What a workflow tells the user."""
+"""What a task tells its user on the way: notes, findings and progress."""
 
 import contextlib
-import itertools
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from .._checks import Finding
+from tqdm.auto import tqdm
 
-_Batch = TypeVar("_Batch")
+from .._checks import Finding, Findings
+from .._inputs import DataWarning, warn
+from .._messages import terminal
+from .._report import Background, Note
 
 
 class Notes:
-    """Results go to `say`. What the user should know of the data goes to `show`, and is kept."""
+    """Keeps each line for the report. A command also shows it at once."""
 
-    def __init__(self, say: Callable[[str], None], show: Callable[[str], None]) -> None:
-        self.say, self.show = say, show
-        self.lines: list[str] = []
-        self.findings: list[Finding] = []
+    def __init__(self, earlier: "Notes | None" = None) -> None:
+        self.lines: list[Note] = list(earlier.lines) if earlier else []
+        self.findings: list[Finding] = list(earlier.findings) if earlier else []
 
-    def add(self, text: str) -> None:
-        if text not in self.lines:
-            self.lines.append(text)
-            self.show(text)
+    def add(self, note: Note) -> None:
+        if note not in self.lines:
+            self.lines.append(note)
+            if show := terminal():
+                with tqdm.external_write_mode():
+                    show(note.line)
 
     def note(self, text: str) -> None:
-        self.add(f"Note: {text.rstrip('.')}.")
+        self.add(Note(text))
 
     def warn(self, text: str) -> None:
-        self.add(f"Warning: {text.rstrip('.')}.")
+        self.add(Note(text, is_warning=True))
 
     def found(self, findings: Iterable[Finding]) -> None:
+        """Passes over a finding of the same kind and column as an earlier, serious one."""
         for finding in findings:
-            if finding not in self.findings and not any(
-                _says_as_much(own, finding) for own in self.findings
-            ):
+            settled = {(known.kind, known.column) for known in self.findings if known.is_serious}
+            if finding not in self.findings and (finding.kind, finding.column) not in settled:
                 self.findings.append(finding)
-                self.add(str(finding))
+                self.add(Note(finding.message, finding.is_warning))
+
+    def background(self, outcome: str, scope: str, checked: str | None = None) -> Background:
+        """`checked` says which checks ran, which only the report needs to state."""
+        lines = [*self.lines, *([Note(checked)] if checked else [])]
+        return Background(outcome, scope, Findings(self.findings), lines)
 
     @contextlib.contextmanager
-    def catching_warnings(self) -> Iterator[None]:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: self.warn(str(message))
-            yield
+    def collecting(self) -> Iterator["Notes"]:
+        """Takes in the warnings about data that the layers below give."""
+        show_others = warnings.showwarning
 
-    def by_majority(self, batches: Iterator[_Batch]) -> Iterator[_Batch]:
-        """Keeps a column's warning only if most batches give it, since a file may be sorted."""
-        seen: dict[str, list[str]] = {}
-        for n_batches in itertools.count():  # noqa: B007
-            with warnings.catch_warnings(
-                record=True, action="always", category=UserWarning
-            ) as caught:
-                batch = next(batches, None)
-            if batch is None:
-                break
-            for text in {str(warning.message) for warning in caught}:
-                seen.setdefault(text.partition(" holds ")[0], []).append(text)
-            yield batch
-        for texts in seen.values():
-            if len(texts) > n_batches / 2:
-                self.warn(texts[0])
+        def collect(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
+            if category in (DataWarning, UserWarning):
+                self.warn(str(message))
+            else:
+                show_others(message, category, *where, **more)
+
+        with warnings.catch_warnings(action="always", category=DataWarning):
+            warnings.showwarning = collect
+            yield self
+
+    def warn_in_python(self) -> None:
+        """For a task whose main result is no report, so that nobody need print one to be told."""
+        for note in () if terminal() else self.lines:
+            if note.is_warning:
+                warn(note.text)
 
 
-def _says_as_much(earlier: Finding, later: Finding) -> bool:
-    is_alike = (earlier.kind, earlier.column) == (later.kind, later.column)
-    is_reworded = earlier.message.partition(",")[0] == later.message.partition(",")[0]
-    return is_alike and (earlier.is_serious or (is_reworded and not later.is_serious))
+@contextlib.contextmanager
+def stage(description: str, progress: bool | None) -> Iterator[None]:
+    """Shows what a task is busy with; by default, only on a terminal."""
+    is_hidden = None if progress is None else not progress
+    with tqdm(desc=description, bar_format="{desc}...", disable=is_hidden, leave=False):
+        yield

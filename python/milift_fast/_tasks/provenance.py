@@ -1,29 +1,42 @@
-"""Lets a model recognise its training rows, on which it would look better than it is.
+"""What a model remembers of its fit: its rows, on which it would look too good, and its money.
 
-Rows are known by their features, so a copy of the file in another format is still the same file.
+Rows are known by their features, so a copy of the table in another format is still the same table.
 """
 
+import dataclasses
 import hashlib
-from collections.abc import Iterable
+import math
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from .._data import row_hashes, scrambled
+from .._data import Batch, Field, Table, row_hashes, scrambled
 from .._inputs import Array
+from .._io import Source
+from .._messages import option, terminal
+from .._models import Model
+from .design import Design, named_columns
+from .notes import Notes
+from .prices import Prices
+from .trial import Trial
 
-_SKETCH_ROWS, _MIN_SKETCH_ROWS = 256, 10
+_SKETCH_ROWS = 256
+_MIN_SKETCH_ROWS = 10
 _CANDIDATES = 16 * _SKETCH_ROWS
+_SAME_LIMIT = 0.01
 
 
 class _Fingerprints:
     def __init__(self) -> None:
-        self._in_order, self._total = hashlib.sha256(), 0
+        self._in_order = hashlib.sha256()
+        self._total = 0
 
-    def add(self, features: pd.DataFrame) -> Array:
+    def add(self, features: Table) -> Array:
         """Returns the rows' hashes."""
-        hashes = scrambled(row_hashes(features))
+        hashes = scrambled(row_hashes([features.column(name) for name in features.names]))
         self._in_order.update(hashes.astype("<u8").tobytes())
         self._total = (self._total + int(hashes.sum())) % 2**64
         return hashes
@@ -32,34 +45,69 @@ class _Fingerprints:
         return {"fingerprint": self._in_order.hexdigest(), "in_any_order": self._total}
 
 
-def record(batches: Iterable[tuple[pd.DataFrame, Array]]) -> dict[str, Any]:
-    """Each batch is the features of the file's next rows, and which of those were trained on."""
-    fingerprints, lowest = _Fingerprints(), pd.DataFrame()
-    for features, is_trained in batches:
-        rows = pd.DataFrame({"n": 1, "trained": is_trained}, fingerprints.add(features))
-        if len(lowest) == _CANDIDATES:
-            rows = rows[rows.index <= lowest.index[-1]]
-        lowest = pd.concat([lowest, rows] if len(lowest) else [rows])
-        lowest = lowest.groupby(level=0).sum().head(_CANDIDATES)
+def provenance_of(
+    source: Source,
+    training: Trial,
+    features: Sequence[Field],
+    *,
+    design: Design,
+    prices: Prices | None,
+    seed: int,
+) -> dict[str, Any]:
+    """The record that a model's file keeps, as `docs/formats.md` describes it."""
+    path = source.path
+    exempt = {
+        "ignore": sorted(named_columns(source, design.ignore)),
+        "keep": sorted(named_columns(source, design.keep)),
+    }
+    return _record_of_rows(training, features) | {
+        "held_out": [seed, training.split.share if training.split else 0],
+        "n_trained": training.n_rows,
+        "options": dataclasses.asdict(design) | exempt,
+        "judged": {
+            "file": path and (path.name if path.is_absolute() else str(path)),
+            "n_rows": training.n_whole,
+            "labels": training.labels,
+            "prices": prices.as_given if prices else None,
+            "limit": list(prices.limit) if prices else [None, None],
+        },
+    }
+
+
+def _record_of_rows(training: Trial, features: Sequence[Field]) -> dict[str, Any]:
+    """Fingerprints of the whole table, and the lowest hashes of rows that were trained on."""
+    fingerprints = _Fingerprints()
+    lowest = np.empty(0, np.uint64)
+    counts = np.empty((2, 0))  # of each hash's rows, and of those that were trained on
+    for _, trained in training.every_batch(features):
+        hashes = fingerprints.add(Batch(trained.span, trained.load).table(features))
+        added = np.stack([np.ones(len(hashes)), np.zeros(len(hashes))])
+        added[1, trained.numbers - trained.span.start] = 1
+        is_low = hashes <= (lowest[-1] if len(lowest) == _CANDIDATES else hashes.max())
+        lowest, places = np.unique(np.r_[lowest, hashes[is_low]], return_inverse=True)
+        counts = np.stack([np.bincount(places, line) for line in np.c_[counts, added[:, is_low]]])
+        lowest = lowest[:_CANDIDATES]
+        counts = counts[:, :_CANDIDATES]
     # Where most rows have twins, finding one again would prove nothing.
-    is_telling = (lowest["n"] == 1) & (lowest["trained"] == 1) & (lowest["n"].mean() < 2)
-    return fingerprints.to_dict() | {"sketch": lowest.index[is_telling][:_SKETCH_ROWS].tolist()}
+    is_telling = (counts == 1).all(0) & (counts[0].mean() < 2)
+    return fingerprints.to_dict() | {"sketch": lowest[is_telling][:_SKETCH_ROWS].tolist()}
 
 
 class Recogniser:
-    """Looks for a model's training rows in a file's batches, as they pass."""
+    """Looks for a model's training rows in a table's batches, as they pass."""
 
     def __init__(self, provenance: dict[str, Any]) -> None:
-        self._provenance, self._fingerprints = provenance, _Fingerprints()
+        self._provenance = provenance
+        self._fingerprints = _Fingerprints()
         self._sketch = np.array(provenance["sketch"], np.uint64)
         self._is_found = np.zeros(len(self._sketch), bool)
 
-    def add(self, features: pd.DataFrame) -> None:
+    def add(self, features: Table) -> None:
         hashes = self._fingerprints.add(features)
         self._is_found |= np.isin(self._sketch, hashes[hashes <= self._sketch.max(initial=0)])
 
     @property
-    def is_training_file(self) -> bool:
+    def is_training_table(self) -> bool:
         return self._fingerprints.to_dict().items() <= self._provenance.items()
 
     @property
@@ -68,3 +116,53 @@ class Recogniser:
         if self._fingerprints.to_dict()["in_any_order"] == self._provenance["in_any_order"]:
             return 1.0
         return float(self._is_found.mean()) if len(self._sketch) >= _MIN_SKETCH_ROWS else None
+
+
+def treated_labels(model: Model) -> Sequence[Any]:
+    """A model of one treated arm calls it 1, but its fit may have known a label."""
+    labels = model.labels or (model.provenance or {}).get("judged", {}).get("labels")
+    return labels[1:] if labels else model.arms
+
+
+def note_other_prices(
+    model: Model, path: Path | None, prices: Prices, n_customers: int, notes: Notes
+) -> None:
+    """If a list is not the one that the model's report judged. Limits count per customer."""
+    if not model.provenance or not (judged := model.provenance.get("judged")):
+        return
+    limit = prices.limit.for_share(judged["n_rows"] / n_customers)
+    is_same_limit = all(
+        now == then or (now and then and math.isclose(now, then, rel_tol=_SAME_LIMIT))
+        for now, then in zip(limit, judged["limit"], strict=True)
+    )
+    if is_same_limit and prices.as_given == judged["prices"]:
+        return
+    before = "no value or cost"
+    if judged["prices"]:
+        before = _as_options(judged["prices"], judged["limit"], model.arms)
+        if any(total is not None for total in judged["limit"]):
+            before += f" for {judged['n_rows']:,} rows"
+    options = _as_options(prices.as_given, limit, model.arms)
+    # A model that was fitted on every row has none held out.
+    file = judged["file"] if model.provenance["held_out"][1] else "NEW_TEST"
+    call = f"test.evaluate(model, {options})"
+    if terminal():
+        command = ["milift", "evaluate", file or "TEST", "--model", str(path)]
+        call = f"{shlex.join(command)} {options}"
+    notes.note(
+        f"the model was judged with {before}, so this is not the list of its report. To judge "
+        f"this one, run:\n  {call}"
+    )
+
+
+def _as_options(prices: Sequence[Any], limit: Sequence[Any], arms: Sequence[Any]) -> str:
+    def plain(amount: float | str) -> float | str:
+        return int(amount) if isinstance(amount, float) and amount.is_integer() else amount
+
+    value, *costs = map(plain, prices)
+    cost = dict(zip(arms, costs, strict=True)) if len(set(costs)) > 1 else costs[0]
+    options = [option("value", value), option("cost", cost)]
+    for keyword, total in zip(("budget", "max_contacts"), limit, strict=True):
+        if total is not None:
+            options.append(option(keyword, plain(round(total, 2))))
+    return (" " if terminal() else ", ").join(options)

@@ -1,13 +1,15 @@
 """Keeps batches on disk, since a model's predictions cost too much to make again."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, TypeVar
+
+from .._report import Passes
 
 _Batch = TypeVar("_Batch")
 
 
-def spooled(batches: Iterable[_Batch], file: IO[bytes]) -> Callable[[], Iterator[_Batch]]:
+def spooled(batches: Iterable[_Batch], file: IO[bytes]) -> Passes[_Batch]:
     for batch in batches:
         pickle.dump(batch, file)
     end = file.tell()
@@ -16,7 +18,8 @@ def spooled(batches: Iterable[_Batch], file: IO[bytes]) -> Callable[[], Iterator
         place = 0
         while place < end:
             file.seek(place)
-            batch, place = pickle.load(file), file.tell()
+            batch = pickle.load(file)
+            place = file.tell()
             yield batch
 
-    return read
+    return Passes(read)

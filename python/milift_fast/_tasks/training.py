@@ -1,89 +1,119 @@
-"""Fits the network on an experiment's rows, as the options say."""
+"""Fits a learner on a trial's rows: in memory, from disk, or under torchrun."""
 
 import itertools
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from .._data import Table, cross_fitting_folds
+from .._data import Rows, Table, cross_fitting_folds
 from .._inputs import Array
+from .._messages import UsageError, option
 from .._models import Model
-from .experiment import Experiment
-from .groups import Split
-from .options import Training
+from .checking import Features
+from .memory import Memory
+from .trial import Trial
 
 if TYPE_CHECKING:
     from .._crossfit import OutOfFold
 
 
-def rows_to_train_on(experiment: Experiment, split: Split) -> int:
-    if not split.share:
-        return experiment.n_rows
-    if not (n_held_out := experiment.side(split).n_rows):
-        raise ValueError("no rows would be held out; raise --holdout")
-    split.require_two_groups_on_each_side()
-    return experiment.n_rows - n_held_out
+def rank_and_size() -> tuple[int, int]:
+    """This process's place among those that torchrun started, and their number."""
+    return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
 
 
-def cross_evaluated(
-    experiment: Experiment, features: dict[str, str], given: Training
-) -> "OutOfFold":
-    from .._crossfit import OutOfFold
-    from .._network import fitted_model
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """How to fit. `network` holds those of `UpliftEstimator`'s parameters that were given."""
 
-    rows, X = experiment.sample(features, experiment.n_rows)
-    rows = rows.oriented(experiment.lower_is_better, experiment.is_binary).checked("y")
+    learner: Any = None
+    network: dict[str, Any]
+    seed: int
+    checkpoint: Path | None = None
+    progress: bool | None = None
 
-    def fit(at: Array) -> Callable[[Array], Array]:
-        estimator = _estimator(experiment, given).set_params(device=given.device)
-        model = fitted_model(estimator, (Table(X.iloc[at]), rows.take(at)), findings=())
-        return lambda new: model.uplift(Table(X.iloc[new]))
+    def estimator(self, trial: Trial) -> Any:
+        """A new, unfitted one."""
+        from sklearn.base import clone
 
-    return OutOfFold.of(
-        fit, cross_fitting_folds(rows, given.folds or 2, given.seed), "the model", rows.n_arms - 1
-    )
+        from ..learners import UpliftEstimator, named_learner, require_uplift_model
+
+        if isinstance(self.learner, str | None):
+            estimator = named_learner(self.learner or "network", seed=self.seed)
+        else:
+            require_uplift_model("learner", self.learner)
+            estimator = clone(self.learner, safe=False)
+        if getattr(estimator, "random_state", 0) is None:
+            estimator.random_state = self.seed
+        if isinstance(estimator, UpliftEstimator):
+            estimator.set_params(**self.network)
+            if self.progress is not None:
+                estimator.set_params(progress=self.progress)
+        elif given := [*self.network, *(["checkpoint"] if self.checkpoint else [])]:
+            raise UsageError(
+                f"{option(given[0])} is for the network, and not for this {option('learner')}; "
+                "drop one"
+            )
+        return estimator
+
+    def model(self, trial: Trial, features: Features, memory: Memory) -> Model:
+        from .._network import checked_device, launched_group
+        from ..learners import UpliftEstimator, fit_model
+
+        estimator = self.estimator(trial)
+        rank, n_ranks = rank_and_size()
+        n_bytes = trial.n_rows * features.bytes_per_row
+        if not isinstance(estimator, UpliftEstimator):
+            memory.require(n_bytes, "a learner other than the network")
+        if n_ranks == 1 and memory.holds(n_bytes, with_torch=_needs_torch(estimator)):
+            return fit_model(estimator, _in_memory(trial, features), checkpoint=self.checkpoint)
+
+        def batches() -> Iterator[tuple[Table, Rows]]:
+            for rows, batch in itertools.islice(
+                trial.batches(features.fields), rank, None, n_ranks
+            ):
+                yield batch.table(features.fields), _oriented(rows, trial)
+
+        labels = trial.labels if trial.arms[1:] else None
+        if n_ranks == 1:
+            return fit_model(estimator, batches, labels=labels, checkpoint=self.checkpoint)
+        with launched_group(checked_device(getattr(estimator, "device", "cpu"))) as device:
+            estimator.device = device
+            return fit_model(
+                estimator, batches, labels=labels, checkpoint=self.checkpoint, distributed=True
+            )
+
+    def out_of_fold(
+        self, trial: Trial, features: Features, memory: Memory, n_folds: int
+    ) -> "OutOfFold":
+        """Each row's uplift, from a model that was fitted on the other folds."""
+        from .._crossfit import OutOfFold
+        from ..learners import fit_model
+
+        estimator = self.estimator(trial)
+        n_bytes = trial.n_rows * features.bytes_per_row
+        memory.require(n_bytes, option("folds"), with_torch=_needs_torch(estimator))
+        table, rows = _in_memory(trial, features)
+
+        def fit(training: Array) -> Callable[[Array], Array]:
+            model = fit_model(estimator, (table.take(training), rows.take(training)))
+            return lambda held_out: model.uplift(table.take(held_out))
+
+        folds = cross_fitting_folds(rows, n_folds, self.seed)
+        return OutOfFold.of(fit, folds, "the model", rows.n_arms - 1)
 
 
-def _estimator(experiment: Experiment, given: Training) -> Any:
-    # Only now, so that the checks answer quickly.
-    from ..learners import UpliftEstimator
-
-    tuning = {name: getattr(given, name) for name in ("mil_weight", "bag_size", "max_steps")}
-    control = experiment.labels[0] if experiment.labels and experiment.arms[1:] else None
-    estimator = UpliftEstimator(given.architecture, random_state=given.seed, control=control)
-    return estimator.set_params(
-        **{name: value for name, value in tuning.items() if value is not None}
-    )
+def _in_memory(trial: Trial, features: Features) -> tuple[Table, Rows]:
+    sample = trial.sample(features.fields)
+    return sample.table(), _oriented(sample.rows, trial)
 
 
-def trained(
-    experiment: Experiment, features: dict[str, str], given: Training, in_memory: bool
-) -> tuple[Model, dict[str, Any]]:
-    """The model, and the parameters of the estimator that would fit it."""
-    from .._network import Ranks, checked_device, fitted_model, launched_group
+def _oriented(rows: Rows, trial: Trial) -> Rows:
+    return rows.oriented(trial.lower_is_better, trial.is_binary).checked("y")
 
-    rank, n_ranks = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    direction = experiment.lower_is_better, experiment.is_binary
 
-    def batches() -> Iterator[tuple[Any, ...]]:
-        for rows, X in itertools.islice(experiment.batches(features), rank, None, n_ranks):
-            outcome = rows.oriented(*direction).outcome
-            arm = np.array(rows.labels, object)[rows.arm] if rows.labels else rows.arm
-            yield X, outcome, arm, rows.weight, rows.propensity, rows.groups
-
-    estimator = _estimator(experiment, given)
-    parameters, estimator.device = estimator.get_params(), given.device
-    options: dict[str, Any] = {"checkpoint_path": given.checkpoint, "findings": ()}
-    if n_ranks > 1:
-        with (
-            launched_group(checked_device(given.device)) as estimator.device,
-            Ranks.joined(True) as ranks,
-        ):
-            return fitted_model(estimator, batches, ranks=ranks, **options), parameters
-    if not in_memory:
-        return fitted_model(estimator, batches, **options), parameters
-    rows, X = experiment.sample(features, experiment.n_rows)
-    whole = Table(X), rows.oriented(*direction).checked("y")
-    return fitted_model(estimator, whole, **options), parameters
+def _needs_torch(estimator: Any) -> bool:
+    is_in_core = getattr(estimator, "architecture", "auto") in ("auto", "ensemble")
+    return not is_in_core or str(getattr(estimator, "device", "cpu")) != "cpu"

@@ -1,0 +1,96 @@
+"""The options that describe an experiment, and what a model remembers of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._io import Source
+from .._messages import option
+from .._models import Model
+from .notes import Notes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """The fields are `Experiment`'s keywords, with labels as text. A model's file keeps them."""
+
+    outcome: str | None = None
+    treatment: str | None = None
+    control: str | None = None
+    treated: Sequence[str] = ()
+    propensity: Sequence[str] = ()  # a column, or LABEL=COLUMN for each arm
+    weight: str | None = None
+    group: str | None = None
+    baseline: str | None = None
+    cap: float | None = None
+    observational: bool = False
+    drop_missing: bool = False
+    lower_is_better: bool = False
+    features: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+
+    def as_in_model(self, model: Model, source: Source, notes: Notes) -> "Design":
+        """With what it leaves open as the model was fitted."""
+        fitted = Design(**(model.provenance or {}).get("options", {}))
+        outcome = self.outcome or fitted.outcome
+        design = replace(
+            self._with_arms_of(model, fitted),
+            outcome=outcome,
+            lower_is_better=model.lower_is_better,
+            drop_missing=self.drop_missing or fitted.drop_missing,
+            cap=self.cap or (fitted.cap if outcome == fitted.outcome else self.cap),
+            ignore=[*self.ignore, *(name for name in fitted.ignore if name in source)],
+            keep=[*self.keep, *(name for name in fitted.keep if name in source)],
+        )
+        if fitted.baseline and fitted.baseline in source and not self.observational:
+            design = replace(design, baseline=self.baseline or fitted.baseline)
+        for keyword in ("weight", "propensity", "group"):
+            is_settled = getattr(self, keyword) or (keyword == "propensity" and self.observational)
+            if is_settled or not (remembered := getattr(fitted, keyword)):
+                continue
+            texts = listed_option(remembered)
+            columns = [text if text in source else text.rpartition("=")[2] for text in texts]
+            treatments = [str(fitted.treatment), str(design.treatment)]
+            are_there = all(name in source for name in (*columns, *treatments))
+            if are_there and len(set(map(source.find, treatments))) == 1:
+                design = replace(design, **{keyword: remembered})
+            else:
+                notes.warn(
+                    f"the model was fitted with {option(keyword, texts[0])}, which is not used "
+                    "here. If this experiment has one too, the result is wrong; name it in "
+                    f"{option(keyword)}"
+                )
+        return design
+
+    def _with_arms_of(self, model: Model, fitted: "Design") -> "Design":
+        """Labels belong with the column that they were given with."""
+        design = self
+        if not self.treatment:
+            design = replace(
+                self,
+                treatment=fitted.treatment,
+                treated=self.treated or fitted.treated,
+                control=self.control or fitted.control,
+            )
+        is_other_column = fitted.treatment and design.treatment != fitted.treatment
+        if model.labels and not self.treated and not (is_other_column and self.control):
+            control, *treated = map(str, model.labels)
+            design = replace(design, treated=treated, control=self.control or control)
+        return design
+
+
+def listed_option(given: Any) -> list[str]:
+    """An option that may repeat, from one value, several, or a dict by arm."""
+    if given is None:
+        return []
+    if isinstance(given, Mapping):
+        return [f"{label}={value}" for label, value in given.items()]
+    is_one = isinstance(given, str) or not hasattr(given, "__iter__")
+    return [str(value) for value in ([given] if is_one else given)]
+
+
+def named_columns(source: Source, texts: Sequence[str]) -> set[str]:
+    """The columns as the table spells them. A text may name several, with commas."""
+    names = (name for text in texts for name in ([text] if text in source else text.split(",")))
+    return set(map(source.find, names))

@@ -1,0 +1,238 @@
+"""From a table and the options that describe it to a `Trial`, with every role checked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._checks import Names, missing_outcome_findings
+from .._data import Batch, Field, Rows
+from .._inputs import Array, is_binary
+from .._io import Source, TextOptions, checked_numbers
+from .._messages import UsageError, option
+from .arms import Arms, is_labelled, of_each_arm, read_arms
+from .design import Design
+from .memory import Memory
+from .notes import Notes
+from .split import Groups
+from .trial import Trial, arm_names
+
+
+def open_source(data: Any, options: TextOptions, memory: Memory, notes: Notes) -> Source:
+    source = Source(data, options, memory.for_duckdb)
+    if source.n_empty_rows:
+        notes.note(f"left out the empty rows of {source.name} ({source.n_empty_rows:,})")
+    for row in source.stray_rows:
+        notes.warn(f"left out a row of {source.name} that holds {row}")
+    return source
+
+
+def read_trial(
+    source: Source, design: Design, notes: Notes, of_model: Sequence[Any] | None = None
+) -> Trial:
+    """`of_model` are the treated arms of a model that is to be judged."""
+    outcome, treatment = _outcome_and_treatment(source, design)
+    arms = read_arms(source, treatment, design, notes, of_model)
+    roles = _Roles(
+        source=source,
+        arms=arms,
+        outcome=source.field(outcome, "flags", arms.rows),
+        weight=source.field(design.weight, "numbers", arms.rows) if design.weight else None,
+        propensities=_propensity_fields(source, design.propensity, arms),
+    )
+    baseline = source.field(design.baseline, "flags", arms.rows) if design.baseline else None
+    survey = _surveyed(roles, baseline, design.cap)
+    _account_for_missing(roles, survey, design.drop_missing, notes)
+    if design.cap is not None:
+        notes.note(capped(survey.n_capped, design.cap))
+    if survey.is_constant:
+        raise ValueError(f"column {outcome!r} is the same in every row; check {option('outcome')}")
+    roles = replace(
+        roles, cap=design.cap, is_binary=survey.is_binary, has_gaps=bool(survey.n_missing.any())
+    )
+    weighting = [field.name for field in (roles.weight, *roles.propensities) if field]
+    described = " with ".join(f"its {name!r}" for name in weighting) or "its estimated propensity"
+    trial = Trial(
+        title=source.title,
+        read=roles.read,
+        names=Names(outcome, treatment, described),
+        labels=arms.labels,
+        lower_is_better=design.lower_is_better,
+        is_binary=survey.is_binary,
+        is_weighted=bool(weighting),
+        counts=survey.counts,
+        n_whole=int(survey.n_present.sum()),
+        n_rows=int(survey.n_present.sum()),
+        roles=frozenset([outcome, treatment, *weighting]),
+        among=arms.rows,
+        baseline=baseline,
+    )
+    if not design.group:
+        return trial
+    groups = read_groups(source, design.group, trial)
+    return replace(trial, groups=groups, roles=trial.roles | {groups.field.name})
+
+
+def read_groups(source: Source, name: str, trial: Trial) -> Groups:
+    field = source.field(name, "ids", trial.among)
+    batches = ((rows.arm, batch) for rows, batch in trial.read([field]))
+    return Groups.of(field, batches, trial.labels)
+
+
+def capped(n_rows: int, cap: float) -> str:
+    return (
+        f"amounts are capped at {cap:,.10g}, which changes {n_rows:,}; every figure is of "
+        "capped amounts"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Roles:
+    """Turns batches into `Rows`. The last three fields follow from a survey of them."""
+
+    source: Source
+    arms: Arms
+    outcome: Field
+    weight: Field | None
+    propensities: list[Field]
+    cap: float | None = None
+    is_binary: bool = False
+    has_gaps: bool = True
+
+    def in_arms(self, fields: Sequence[Field]) -> Iterator[tuple[Array, Batch]]:
+        roles = filter(None, [self.arms.field, self.outcome, self.weight, *self.propensities])
+        for batch in self.source.batches([*roles, *fields]):
+            arm = self.arms.of(batch)
+            yield _where(arm >= 0, arm, batch)
+
+    def read(self, fields: Sequence[Field]) -> Iterator[tuple[Rows, Batch]]:
+        for arm, batch in self.in_arms(fields):
+            if self.has_gaps:
+                arm, batch = _where(~np.isnan(batch.array(self.outcome)), arm, batch)
+            yield self.rows(arm, batch), batch
+
+    def rows(self, arm: Array, batch: Batch) -> Rows:
+        title = self.source.title
+        outcome = checked_numbers(batch, self.outcome, title)
+        if self.cap:
+            outcome = outcome.astype(np.float64).clip(-self.cap, self.cap)
+        weight = checked_numbers(batch, self.weight, title, "weights") if self.weight else None
+        each = [checked_numbers(batch, field, title, "chances") for field in self.propensities]
+        rows = Rows(outcome.astype(np.int8) if self.is_binary else outcome, arm, weight)
+        if len(self.arms.treated) == 1:
+            return replace(rows, propensity=each[0] if each else None)
+        propensity = np.column_stack(each).astype(np.float64) if each else None
+        if propensity is not None and (propensity.sum(1) >= 1).any():
+            raise ValueError(
+                f"the columns of {option('propensity')} add up to 1 or more in some rows; leave "
+                "the control a chance above 0"
+            )
+        n_arms = len(self.arms.treated) + 1
+        return replace(rows, propensity=propensity, n_arms=n_arms, labels=self.arms.labels)
+
+
+def _where(is_kept: Array, arm: Array, batch: Batch) -> tuple[Array, Batch]:
+    return (arm, batch) if is_kept.all() else (arm[is_kept], batch.where(is_kept))
+
+
+class _Survey(NamedTuple):
+    """Of the outcomes, once capped."""
+
+    counts: Array  # as in `Trial`
+    n_present: Array  # by arm, as is the next
+    n_missing: Array
+    n_capped: int
+    is_constant: bool
+    is_binary: bool
+
+
+def _surveyed(roles: _Roles, baseline: Field | None, cap: float | None) -> _Survey:
+    """The one pass in which a bad cell of any role is found, before long work starts."""
+    n_arms = len(roles.arms.treated) + 1
+    counts = np.zeros((n_arms, 2), np.int64)
+    n_present = np.zeros(n_arms, np.int64)
+    n_missing = np.zeros(n_arms, np.int64)
+    n_capped = 0
+    ends = []
+    are_binary = True
+    for arm, batch in roles.in_arms([baseline] if baseline else []):
+        is_missing = np.isnan(batch.array(roles.outcome))
+        n_missing += np.bincount(arm[is_missing], minlength=n_arms)
+        arm, batch = _where(~is_missing, arm, batch)
+        rows = roles.rows(arm, batch)
+        if baseline:
+            checked_numbers(batch, baseline, roles.source.title)
+        every = rows.counts()
+        n_present += every.sum(1)
+        counts += every if rows.weight is None else rows.take(rows.counted()).counts()
+        outcome = rows.outcome
+        if cap:
+            n_capped += int(np.count_nonzero(np.abs(outcome) > cap))
+            outcome = outcome.clip(-cap, cap)
+        ends += [outcome.min(), outcome.max()] if rows.n_rows else []
+        are_binary &= is_binary(outcome)
+    return _Survey(
+        counts=counts,
+        n_present=n_present,
+        n_missing=n_missing,
+        n_capped=n_capped,
+        is_constant=len(set(ends)) < 2,
+        is_binary=are_binary,
+    )
+
+
+def _account_for_missing(roles: _Roles, survey: _Survey, may_drop: bool, notes: Notes) -> None:
+    if not survey.n_missing.any():
+        return
+    name = roles.outcome.name
+    n_kept = survey.n_present
+    sizes = n_kept + survey.n_missing
+    each = zip(arm_names(roles.arms.labels), survey.n_missing, sizes, strict=True)
+    by_arm = ", ".join(f"{count:,} of {size:,} {arm} rows" for arm, count, size in each)
+    told = f"{survey.n_missing.sum():,} rows ({by_arm})"
+    if not may_drop or not n_kept.all():
+        advice = f", or leave those rows out with {option('drop_missing', True)}"
+        raise ValueError(
+            f"column {name!r} of {roles.source.title} is missing in {told}; fill in 0 if that is "
+            f"what it means{advice if n_kept.all() else ''}"
+        )
+    notes.note(f"left out the rows with no {name!r}: {told}")
+    notes.found(missing_outcome_findings(name, survey.n_missing.tolist(), sizes.tolist()))
+
+
+def _outcome_and_treatment(source: Source, design: Design) -> tuple[str, str]:
+    """Their columns, once the options are known to go together."""
+    if design.outcome is None or design.treatment is None:
+        keyword = "outcome" if design.outcome is None else "treatment"
+        raise UsageError(f"Missing option '{option(keyword)}'.")
+    if design.observational and (design.propensity or design.baseline):
+        raise UsageError(
+            f"{option('observational', True)} estimates the propensity and the baseline from the "
+            f"features; give neither {option('propensity')} nor {option('baseline')}"
+        )
+    if design.cap is not None and not 0 < design.cap < np.inf:
+        raise UsageError(f"{option('cap')} must be a number above 0")
+    outcome = source.find(design.outcome)
+    treatment = source.find(design.treatment)
+    for keyword, name in (("group", design.group), ("baseline", design.baseline)):
+        if name and source.find(name) in (outcome, treatment):
+            raise ValueError(
+                f"{option(keyword)} is {name!r}, the outcome or the treatment; name another column"
+            )
+    if outcome == treatment:
+        raise ValueError(
+            f"{option('outcome')} and {option('treatment')} are both {outcome!r}; name two columns"
+        )
+    return outcome, treatment
+
+
+def _propensity_fields(source: Source, texts: Sequence[str], arms: Arms) -> list[Field]:
+    if not texts:
+        return []
+    if len(arms.treated) > 1 and not all(is_labelled(text, source) for text in texts):
+        raise UsageError(
+            f"give each treated arm's own chance, as {option('propensity', {'LABEL': 'COL'})}"
+        )
+    names = of_each_arm("propensity", texts, arms.treated, source)
+    return [source.field(name, "numbers", arms.rows) for name in names]

@@ -1,0 +1,150 @@
+"""An experiment's rows, which every stage of a task reads in batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._checks import Names, is_sampled
+from .._data import Baseline, Batch, Column, Field, Rows, Table, joined_column
+from .._inputs import Array
+from .._io import RowsWith
+from .._messages import option
+from .split import Groups, Split
+
+Reader = Callable[[Sequence[Field]], Iterator[tuple[Rows, Batch]]]
+
+
+class Nuisances(NamedTuple):
+    """Cross-fitted columns of `Rows`, for the table's rows with these numbers."""
+
+    numbers: Array
+    propensity: Array
+    offset: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """The rows of the arms, or those of them on one side of a split.
+
+    Attributes:
+        title: What errors call the table.
+        read: Gives the rows of the arms as they were recorded, each beside its batch.
+        labels: Of the arms, from the control's on; `None` for 0 and 1.
+        counts: Each arm's rows with a zero outcome, and its responders, that have any weight. These
+            and `n_whole` are of the whole experiment, before any split.
+        is_weighted: Whether rows have weights or propensities.
+        roles: The columns that describe the design, and so are no features.
+        among: Which rows of the table are in the arms; the others may hold anything.
+        line: Of the outcome on the `baseline`, once that is to be subtracted (CUPED).
+    """
+
+    title: str
+    read: Reader
+    names: Names
+    labels: tuple[Any, ...] | None
+    lower_is_better: bool
+    is_binary: bool
+    is_weighted: bool
+    counts: Array
+    n_whole: int
+    n_rows: int
+    roles: frozenset[str] = frozenset()
+    among: RowsWith | None = None
+    groups: Groups | None = None
+    baseline: Field | None = None
+    line: Baseline | None = None
+    nuisances: Nuisances | None = None
+    split: Split | None = None
+    is_held_out: bool = False
+
+    @property
+    def arms(self) -> Sequence[Any]:
+        """The labels of the treated arms."""
+        return self.labels[1:] if self.labels else (1,)
+
+    @property
+    def share(self) -> float:
+        """Of the whole experiment's rows."""
+        return self.n_rows / self.n_whole
+
+    def sides(self, split: Split) -> tuple["Trial", "Trial"]:
+        """The rows to train on, and the held-out ones."""
+        held_out = replace(self, split=split, is_held_out=True)
+        if not (n_held_out := sum(rows.n_rows for rows, _ in held_out.batches())):
+            raise ValueError(f"no rows would be held out; raise {option('holdout')}")
+        training = replace(self, split=split, n_rows=self.n_rows - n_held_out)
+        return training, replace(held_out, n_rows=n_held_out)
+
+    def with_baseline(self) -> "Trial":
+        """For judging: the rows then carry the offset that their baseline gives them."""
+        if not (baseline := self.baseline) or self.line or self.nuisances:
+            return self
+        pairs = ((rows, batch.array(baseline)) for rows, batch in self.batches([baseline]))
+        return replace(self, line=Baseline.of(pairs))
+
+    def batches(self, fields: Sequence[Field] = ()) -> Iterator[tuple[Rows, Batch]]:
+        """The rows, beside batches from which these fields can be read."""
+        return ((rows, batch) for rows, batch in self.every_batch(fields) if rows.n_rows)
+
+    def every_batch(self, fields: Sequence[Field]) -> Iterator[tuple[Rows, Batch]]:
+        """The same, with the batches that hold none of the rows."""
+        groups = [self.groups, self.split.groups if self.split else None]
+        needed = [*fields, *(each.field for each in groups if each)]
+        if self.baseline and self.line:
+            needed.append(self.baseline)
+        for rows, batch in self.read(needed):
+            if self.split:
+                is_kept = self.split.is_held_out(batch) == self.is_held_out
+                rows = rows.take(is_kept)
+                batch = batch.where(is_kept)
+            if self.groups:
+                rows = replace(rows, groups=self.groups.numbers(batch))
+            if self.nuisances:
+                places = self.nuisances.numbers.searchsorted(batch.numbers)
+                propensity = self.nuisances.propensity[places]
+                rows = replace(rows, propensity=propensity, offset=self.nuisances.offset[places])
+            elif self.baseline and self.line:
+                before = batch.array(self.baseline).astype(np.float64)
+                rows = replace(rows, offset=self.line.offset(before))
+            yield rows, batch
+
+    def sample(self, fields: Sequence[Field], n_rows: int | None = None) -> "Sample":
+        """About this many rows from all over the table, or by default all of them."""
+        share = 1.0 if n_rows is None else n_rows / self.n_rows
+        each_rows = []
+        numbers = []
+        columns: dict[Field, list[Column]] = {field: [] for field in fields}
+        n_seen = 0
+        for rows, batch in self.batches(fields):
+            n_seen += rows.n_rows
+            if share < 1:
+                is_kept = is_sampled(np.arange(n_seen - rows.n_rows, n_seen), share)
+                rows = rows.take(is_kept)
+                batch = batch.where(is_kept)
+            each_rows.append(rows)
+            numbers.append(batch.numbers)
+            for field, parts in columns.items():
+                parts.append(batch.column(field))
+        joined = {field: joined_column(columns.pop(field)) for field in list(columns)}
+        return Sample(Rows.joined(each_rows), np.concatenate(numbers), joined)
+
+
+class Sample(NamedTuple):
+    """Rows in memory, with their numbers in the table."""
+
+    rows: Rows
+    numbers: Array
+    columns: dict[Field, Column]
+
+    def table(self, fields: Sequence[Field] = ()) -> Table:
+        """Some of the fields that were read, or by default all of them."""
+        return Table.of_columns(
+            {field.name: self.columns[field] for field in fields or self.columns}
+        )
+
+
+def arm_names(labels: Sequence[Any] | None) -> list[str]:
+    """What messages call each arm."""
+    return list(map(repr, labels)) if labels else ["control", "treated"]
