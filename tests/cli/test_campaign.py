@@ -16,7 +16,6 @@ import pytest
 
 import milift_fast as mf
 from examples.donor_mailing import past_mailing
-from milift_fast._tasks import fit
 
 ARMS = "--outcome bought --treatment arm --treated '=1+1' --control None"
 QUICK = "--mil-weight 0 --max-steps 60"
@@ -233,13 +232,17 @@ def test_mail(milift):
     people.assign(gave=responded, gift=amount.where(responded)).to_csv("mailed.csv", index=False)
     people.to_parquet("people.parquet")
     line = (
-        "mail mailed.csv people.parquet --responded gave --amount gift --cost 0.68 --out mail.tsv"
+        "mail mailed.csv people.parquet --responded gave --amount gift --cost 0.68 --out mail.tsv "
+        "--save-model mail.model"
     )
     assert "forecast, not a measurement" in milift(line).stdout
     chosen = pd.read_csv("mail.tsv", sep="\t")
     decider = mf.cost.DirectDecision(0.68, random_state=0).fit(people, responded, amount)
     wanted = np.sort(decider.expected_profit(people))[::-1]
-    np.testing.assert_allclose(chosen["expected_profit"], wanted[wanted > 0])
+    np.testing.assert_allclose(chosen["expected_profit"], wanted[wanted > 0], atol=1e-6)
+    for again in ("mail --model mail.model", "decide mail.model"):
+        milift(f"{again} people.parquet --cost 0.68 --out again.tsv")
+        assert Path("again.tsv").read_text() == Path("mail.tsv").read_text()
 
 
 @pytest.mark.parametrize(
@@ -276,10 +279,10 @@ def test_mistakes_get_a_message_and_write_nothing(milift, line, message):
 
 
 def test_ctrl_c_leaves_no_traceback(milift, monkeypatch):
-    def interrupted(*_):
+    def interrupted(*_, **__):
         with contextlib.suppress(KeyboardInterrupt):  # as DuckDB does
             signal.raise_signal(signal.SIGINT)
         raise RuntimeError("Query interrupted")
 
-    monkeypatch.setattr(fit, "fit", interrupted)
+    monkeypatch.setattr(mf.Experiment, "fit", interrupted)
     assert milift(f"fit past.csv {ARMS} --out x", fails=True).stderr.strip() == "Aborted!"

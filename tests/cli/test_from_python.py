@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import milift_fast as mf
-from milift_fast._tasks.experiment import Split
+from milift_fast._data import row_draws
 
 DATA = mf.datasets.simulate_campaign(8_000)
 SCORED = DATA.y, DATA.effect, DATA.treatment
@@ -26,7 +26,7 @@ def test_hillstrom_s_held_out_rows(milift, data_file):
     money = "--value 5 --cost 0.2"
     printed = milift(f"fit '{file}' {arms} --ignore conversion,spend {money} --out m.model").stdout
     table, model = pd.read_csv(file), mf.UpliftEstimator.load("m.model")
-    rows = table[Split(0, 0.3).holds(table) & (table["segment"] != "Mens E-Mail")]
+    rows = table[(row_draws(table.index.to_numpy(), 0) < 0.3) & (table["segment"] != "Mens E-Mail")]
     X, treated = rows[model.feature_names_in_], rows["segment"] == "Womens E-Mail"
     report = mf.report(rows["visit"], model.predict(X), treated, X=X, value=5, cost=0.2)
     assert (report.verdict, report.findings) == ("better", ())

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from milift_fast._io import FileTable
+from milift_fast._io import Source
 
 README = Path(__file__).parents[2] / "README.md"
 HILLSTROM = "--treatment segment --treated 'Womens E-Mail' --control 'No E-Mail' --outcome"
@@ -57,4 +57,18 @@ def test_leaks_stop_the_fit(milift, data_file, file, options, leaks):
 
 
 def test_a_last_line_of_spaces_is_passed_over(data_file):
-    assert FileTable(data_file("kdd98_raw_head.csv.gz")).n_rows == 98
+    assert Source(data_file("kdd98_raw_head.csv.gz")).n_rows == 98
+
+
+def test_the_readme_s_python_prints_what_it_shows(data_file, capsys):
+    shutil.copy(data_file("hillstrom.csv.gz"), ".")
+    code, shown = re.search(
+        r"```py\n(.*?)```\s*```text\n(.*?)```", README.read_text(), re.S
+    ).groups()
+    exec(code, {})
+    # Figures differ a little between processors.
+    printed, *passages = (
+        " ".join(re.sub(r"-?[\d.]+", "0", text).split())
+        for text in (capsys.readouterr().out, *shown.split("..."))
+    )
+    assert [passage for passage in passages if passage not in printed] == []

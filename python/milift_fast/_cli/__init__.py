@@ -1,6 +1,9 @@
 """The `milift` command. Heavy imports wait inside the commands, so that `--help` is instant."""
 
+import atexit
 import contextlib
+import gc
+import os
 import signal
 import warnings
 from collections.abc import Iterator
@@ -9,7 +12,7 @@ from typing import Any
 import click
 
 from .. import __version__
-from .._tasks.options import UsageError
+from .._messages import UsageError, on_the_command_line
 from . import campaign_commands, paper_commands
 
 _OUT_OF_MEMORY = (
@@ -27,13 +30,9 @@ def _stopping_cleanly() -> Iterator[None]:
         received.append(number)
         raise KeyboardInterrupt
 
-    numbers = (
-        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-    )
+    others = (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
     # One that is ignored, as under nohup, stays so.
-    heeded = [
-        own for own in numbers if own == signal.SIGINT or signal.getsignal(own) != signal.SIG_IGN
-    ]
+    heeded = [signal.SIGINT, *(n for n in others if signal.getsignal(n) != signal.SIG_IGN)]
     previous = {number: signal.signal(number, interrupt) for number in heeded}
     try:
         yield
@@ -48,6 +47,11 @@ def _stopping_cleanly() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def _show_note(line: str) -> None:
+    if os.environ.get("RANK", "0") == "0":  # under torchrun, every rank has the same ones
+        click.echo(line, err=True)
+
+
 def _running(ctx: click.Context) -> click.Context:
     """The context of the command that was called, whose usage an error should show."""
     name = str(ctx.invoked_subcommand)
@@ -57,10 +61,8 @@ def _running(ctx: click.Context) -> click.Context:
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _stopping_cleanly(), warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_: click.echo(
-                    f"Warning: {message}", err=True
-                )
+            with _stopping_cleanly(), on_the_command_line(_show_note), warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_: _show_note(f"Warning: {message}")
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise
@@ -74,6 +76,7 @@ class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         # On Windows, click would expand a quoted glob into many arguments.
         options["windows_expand_args"] = False
+        atexit.register(gc.freeze)  # the last collection of the libraries takes half a second
         return super().main(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -1,15 +1,21 @@
 """The commands that lead from a campaign's file to a contact list."""
 
-from functools import partial
+import inspect
+import json
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from .._tasks.options import Design, Features, Prices, Reading, TableOut, Training
 from . import options
 from .options import FILE, OUTPUT, TABLE
 
+if TYPE_CHECKING:
+    from .. import Experiment, Report
+
+_READING = "memory_limit", "separator", "decimal", "thousands", "encoding", "sheet", "skip"
+_LEARNERS = ["network", "s", "t", "x", "r", "dr", "stack"]
 _ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite", "ensemble"]
 
 _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to disk.")
@@ -29,16 +35,19 @@ _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to
     metavar="N",
     help="Judge on every row, by N fits; then fit on all.",
 )
-@click.option("--architecture", type=click.Choice(_ARCHITECTURES), default="auto")
+@click.option(
+    "--learner", type=click.Choice(_LEARNERS), help="What to fit; by default, the network."
+)
+@click.option("--architecture", type=click.Choice(_ARCHITECTURES), help="The network's.")
 @click.option("--mil-weight", type=click.FloatRange(0), help="The bag loss's; 0 turns it off.")
 @click.option("--bag-size", type=click.IntRange(1), help="Rows per bag.")
 @click.option("--max-steps", type=click.IntRange(1), help="The most training steps.")
 @options.seed
 @options.memory_limit("2GB", "Rows that would pass it are trained on from disk.")
 @click.option("--checkpoint", type=OUTPUT, help="Save progress in this file, and resume from it.")
-@click.option("--device", default="cpu", help="Where to train: cpu or cuda.")
+@click.option("--device", help="Where to train: cpu or cuda.")
 @options.text_format
-def fit(file: Path, out: Path, report: Path | None, **flags: Any) -> None:
+def fit(file: Path, **flags: Any) -> None:
     """Learn from an A/B test whom contact helps.
 
     Judges the model on rows that it holds out.
@@ -48,9 +57,9 @@ def fit(file: Path, out: Path, report: Path | None, **flags: Any) -> None:
       milift fit test.csv --outcome bought --treatment arm \\
         --treated offer --control none --out offer.model --report offer.html
     """
-    from .._tasks.fit import fit
-
-    fit(file, out, report, *_options(flags, Design, Features, Prices, Training, Reading))
+    fitted = _experiment(file, flags).fit(**flags, detail=bool(flags["report"]))
+    if fitted.report.sections:  # under torchrun, only the first rank's has any
+        _show(fitted.report)
 
 
 @click.command()
@@ -66,9 +75,9 @@ def predict(model: Path, file: Path, **flags: Any) -> None:
     Example:
       milift predict offer.model customers.csv --out scores.csv
     """
-    from .._tasks.lists import predict
+    from .._tasks import predict
 
-    predict(model, file, *_options(flags, TableOut, Reading))
+    _show(predict(model, file, **flags))
 
 
 @click.command()
@@ -83,9 +92,7 @@ def predict(model: Path, file: Path, **flags: Any) -> None:
 @options.report
 @options.memory_limit("1GB", "Rows that would pass it are streamed, with an error bound.")
 @options.text_format
-def evaluate(
-    file: Path, score: list[str], model: Path | None, report: Path | None, json: bool, **flags: Any
-) -> None:
+def evaluate(file: Path, as_json: bool, **flags: Any) -> None:
     """Judge a model or score columns on an A/B test.
 
     On a model's own training file, only its held-out rows are scored. With --value and --cost,
@@ -96,10 +103,7 @@ def evaluate(
       milift evaluate test.parquet --outcome bought --treatment sent \\
         --score ours --score theirs
     """
-    from .._tasks.evaluate import evaluate
-
-    given = _options(flags, Design, Features, Prices, Reading)
-    evaluate(file, score, model, report, *given, as_json=json, are_unseen=flags["unseen"])
+    _show(_experiment(file, flags).evaluate(**flags, detail=bool(flags["report"])), as_json)
 
 
 @click.command()
@@ -112,9 +116,7 @@ def evaluate(
 @options.seed
 @options.memory_limit("2GB", "The rows must fit in it.")
 @options.text_format
-def effect(
-    file: Path, by: list[str], report: Path | None, seed: int, json: bool, **flags: Any
-) -> None:
+def effect(file: Path, as_json: bool, **flags: Any) -> None:
     """Measure a treatment's average effect, with no model.
 
     With --observational it adjusts for every column that is not ignored, and otherwise for those
@@ -124,9 +126,7 @@ def effect(
     Example:
       milift effect test.csv --outcome spend --treatment sent --group store --by region
     """
-    from .._tasks.effect import effect
-
-    effect(file, by, report, seed, *_options(flags, Design, Features, Reading), as_json=json)
+    _show(_experiment(file, flags).effect(**flags), as_json)
 
 
 @click.command()
@@ -144,9 +144,7 @@ def effect(
 @options.seed
 @options.memory_limit("2GB", "The rows must fit in it.")
 @options.text_format
-def rule(
-    file: Path, depth: int, sql: Path | None, report: Path | None, json: bool, **flags: Any
-) -> None:
+def rule(file: Path, as_json: bool, **flags: Any) -> None:
     """Find a short rule for whom to contact.
 
     Judges it on rows that it holds out, beside the default model's list.
@@ -156,21 +154,20 @@ def rule(
       milift rule test.csv --outcome bought --treatment arm --control none \\
         --value 10 --cost 0.15 --sql rule.sql
     """
-    from .._tasks.rule import rule
-
-    given = _options(flags, Design, Features, Prices, Training, Reading)
-    rule(file, depth, sql, report, *given, as_json=json)
+    _show(_experiment(file, flags).rule(**flags).report, as_json)
 
 
 @click.command()
 @click.argument("model", type=TABLE, metavar="[MODEL]")
 @click.argument("file", type=TABLE, required=False, metavar="FILE")
 @options.column("--score", "Predicted effects from any tool, in place of MODEL.", multiple=True)
-@options.money(required=True)
+@options.value()
+@options.cost(required=True)
+@options.limits
 @options.table_out
 @_sorting_memory
 @options.text_format
-def decide(model: Path, file: Path | None, score: list[str], **flags: Any) -> None:
+def decide(model: Path, file: Path | None, **flags: Any) -> None:
     """List the rows worth contacting, best first.
 
     \b
@@ -178,22 +175,19 @@ def decide(model: Path, file: Path | None, score: list[str], **flags: Any) -> No
       milift decide offer.model customers.csv --value 10 --cost 0.15 \\
         --budget 1500 --out list.csv
     """
-    if bool(file) == bool(score):
-        raise click.UsageError("give MODEL and FILE, or FILE and --score")
-    from .._tasks.lists import decide, decide_by_scores
+    from .._tasks import decide
 
-    given = _options(flags, Prices, TableOut, Reading)
-    if file:
-        decide(FILE(model), file, *given)
-    else:  # the one path is the table
-        decide_by_scores(score, model, *given)
+    if bool(file) == bool(flags["score"]):
+        raise click.UsageError("give MODEL and FILE, or FILE and --score")
+    _show(decide(FILE(model) if file else model, file, **flags))
 
 
 @click.command()
-@click.argument("train", type=TABLE)
-@click.argument("file", type=TABLE)
-@options.column("--responded", "Who answered the past mailing: 0/1 or yes/no.", required=True)
-@options.column("--amount", "What each responder gave.", required=True)
+@click.argument("tables", type=TABLE, nargs=-1, metavar="[TRAIN] FILE")
+@options.column("--responded", "Who answered the past mailing: 0/1 or yes/no.")
+@options.column("--amount", "What each responder gave.")
+@click.option("--save-model", type=OUTPUT, metavar="MODEL", help="Also write the model.")
+@click.option("--model", type=FILE, help="A model that was saved so, in place of TRAIN.")
 @options.cost(required=True)
 @options.limits
 @options.weight
@@ -202,7 +196,7 @@ def decide(model: Path, file: Path | None, score: list[str], **flags: Any) -> No
 @options.seed
 @_sorting_memory
 @options.text_format
-def mail(train: Path, file: Path, seed: int, **flags: Any) -> None:
+def mail(tables: list[Path], model: Any, save_model: Path | None, **flags: Any) -> None:
     """List whom to mail, with no control group.
 
     Learns from the past mailing TRAIN, and lists the rows of FILE that are worth a letter.
@@ -210,20 +204,45 @@ def mail(train: Path, file: Path, seed: int, **flags: Any) -> None:
     \b
     Example:
       milift mail last_year.csv donors.csv --responded gave --amount gift \\
-        --cost 0.68 --out list.csv
+        --cost 0.68 --out list.csv --save-model donors.model
+      milift mail --model donors.model donors.csv --cost 0.68 --out list.csv
     """
-    from .._tasks.mail import mail
+    from .._io import require_no_table, require_safe_outputs
+    from .._tasks import checked_output, decide, fit_mailing
 
-    roles = flags["responded"], flags["amount"], flags["weight"]
-    mail(train, file, roles, seed, *_options(flags, Features, Prices, TableOut, Reading))
+    learning = _taken(flags, ["responded", "amount", "weight", "features", "ignore", "keep"])
+    seed = flags.pop("seed")
+    if model and len(tables) == 1:
+        if save_model or any(learning.values()):
+            raise click.UsageError("--model is fitted already; drop the options for learning")
+    elif model or len(tables) != 2 or not (learning["responded"] and learning["amount"]):
+        raise click.UsageError(
+            "give TRAIN and FILE with --responded and --amount, or FILE and --model"
+        )
+    else:
+        require_safe_outputs([checked_output(flags["out"]), save_model], tables)
+        require_no_table([save_model])
+        reading = {name: flags[name] for name in _READING}
+        model, told = fit_mailing(tables[0], **learning, seed=seed, **reading)
+        click.echo(told)
+        if save_model:
+            model.save(save_model)
+    _show(decide(model, tables[-1], **flags))
 
 
-def _options(flags: dict[str, Any], *kinds: Any) -> list[Any]:
-    """The flags as options of these kinds, and then where a workflow's text goes."""
-    from .._tasks.notes import Notes
+def _experiment(file: Path, flags: dict[str, Any]) -> "Experiment":
+    """Takes the experiment's own keywords out of the flags. The rest are its method's."""
+    from .._tasks import Experiment
 
-    notes = Notes(click.echo, partial(click.echo, err=True))
-    return [*(kind.among(flags) for kind in kinds), notes]
+    return Experiment(file, **_taken(flags, inspect.signature(Experiment).parameters))
+
+
+def _taken(flags: dict[str, Any], keywords: Iterable[str]) -> dict[str, Any]:
+    return {keyword: flags.pop(keyword) for keyword in keywords if keyword in flags}
+
+
+def _show(report: "Report", as_json: bool = False) -> None:
+    click.echo(json.dumps(report.to_dict(), indent=1) if as_json else report.to_text())
 
 
 COMMANDS = [fit, evaluate, effect, rule, predict, decide, mail]

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -26,33 +25,10 @@ def column(name: str, meaning: str, **options: Any) -> Decorator:
     return click.option(name, metavar="COL", help=meaning, **options)
 
 
-def _separator(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
-    value = "\t" if value in ("tab", "\\t") else value
-    if value is not None and (len(value.encode()) != 1 or value in '"\r\n'):
-        raise click.BadParameter("give one character, or the word tab")
-    return value
-
-
-class _Encoding(click.Choice[str]):
-    """Its choices are only what a shell completes."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        try:
-            "text".encode(value)
-        except (LookupError, ValueError):
-            self.fail(f"{value!r} is no encoding of text; try cp1252 or utf-16", param, ctx)
-        return str(value)
-
-
-def _bytes(_context: click.Context, _option: click.Parameter, value: str) -> int:
-    if not (size := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([MGT])(I?)B?", value.upper())):
-        raise click.BadParameter("give a size with its unit, such as 800MB or 4GB")
-    return int(float(size[1]) * (1024 if size[3] else 1000) ** (2 + "MGT".index(size[2])))
-
-
 def memory_limit(default: str, meaning: str) -> Decorator:
-    options: dict[str, Any] = {"default": default, "show_default": True, "callback": _bytes}
-    return click.option("--memory-limit", metavar="SIZE", help=meaning, **options)
+    return click.option(
+        "--memory-limit", metavar="SIZE", default=default, show_default=True, help=meaning
+    )
 
 
 weight = column("--weight", "How many customers each row stands for.")
@@ -110,13 +86,16 @@ def cost(*, required: bool) -> Decorator:
     )
 
 
-def money(*, required: bool = False) -> Decorator:
+def value(*, required: bool = False) -> Decorator:
     meaning = "The worth of one unit of outcome, gained or, if lower is better, avoided."
-    value = click.option("--value", metavar="NUMBER|COL", required=required, help=meaning)
-    return _together(value, cost(required=required), limits)
+    return click.option("--value", metavar="NUMBER|COL", required=required, help=meaning)
 
 
-json = click.option("--json", is_flag=True, help="Print unrounded figures as JSON.")
+def money(*, required: bool = False) -> Decorator:
+    return _together(value(required=required), cost(required=required), limits)
+
+
+json = click.option("--json", "as_json", is_flag=True, help="Print unrounded figures as JSON.")
 
 report = click.option("--report", type=OUTPUT, metavar="HTML", help="Write a page to share.")
 
@@ -138,7 +117,7 @@ table_out = _together(
 )
 
 text_format = _together(
-    click.option("--separator", callback=_separator, help="Between cells, if it is unclear."),
+    click.option("--separator", help="Between cells, if it is unclear."),
     click.option("--decimal", type=click.Choice([".", ","]), default=".", help="The decimal mark."),
     click.option(
         "--thousands",
@@ -148,7 +127,6 @@ text_format = _together(
     ),
     click.option(
         "--encoding",
-        type=_Encoding(["utf-8", "utf-16", "latin-1"]),
         default="utf-8",
         metavar="NAME",
         help="Any of Python's, such as cp1252 or utf-16.",

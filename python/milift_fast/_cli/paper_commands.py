@@ -25,7 +25,7 @@ def demo(hillstrom: Path | None, seed: int, paper: bool) -> None:
 
     Example: milift demo --hillstrom hillstrom.csv.gz
     """
-    from .._tasks.demo import demo
+    from .._tasks import demo
 
     click.echo(demo(hillstrom, seed, paper=paper))
 
