@@ -1,16 +1,13 @@
 """An import-linter contract: from outside a package, only its `__init__` may be imported."""
 
-from importlinter import Contract, ContractCheck, fields, output
+from importlinter import Contract, ContractCheck, output
 
 
 class FrontDoors(Contract):
-    open_modules = fields.ListField(subfield=fields.StringField())
-
     def check(self, graph, verbose):
         def may_import(importer, imported):
             package = imported.rpartition(".")[0]
-            is_inside = f"{importer}.".startswith(f"{package}.")
-            return is_inside or not package or bool({package, imported} & {*self.open_modules})
+            return not package or f"{importer}.".startswith(f"{package}.")
 
         breaches = [
             f"{importer} -> {imported}"

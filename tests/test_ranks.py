@@ -84,7 +84,7 @@ def on_each_rank(rank, folder):
 
     found["unbroken"], step = fit(), CoreStepper._step
     # To torch this is the CPU, but to the trainer it is another device.
-    with mock.patch.object(fitting, "checked_device", lambda _: "cpu:0"):
+    with mock.patch.object(fitting, "checked_device", return_value="cpu:0"):
         found["in torch"] = fit()
 
     def interrupted(self, part, batch, number):

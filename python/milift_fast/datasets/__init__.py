@@ -17,5 +17,3 @@ __all__ = [
     "simulate_criteo",
     "simulate_lenta",
 ]
-
-Experiment = Dataset  # until its last two uses are renamed

@@ -133,7 +133,7 @@ class TorchStepper:
                     sparse.sub_(sparse.clamp(-pull, pull))
             if self._averaged is not self._network:
                 pace = 1 / min(step + 1, settings.averaged_steps)
-                torch._foreach_lerp_(self._averages, self._weights, pace)  # noqa: SLF001
+                torch._foreach_lerp_(self._averages, self._weights, pace)
         return base_loss
 
     def _resident(self, rows: "EncodedRows", known: _Resident | None) -> _Resident:

@@ -22,9 +22,10 @@ LOGITS_WARNING = (
 )
 
 # These are private to torch. Should one go, answering yes is slower but right.
-_is_graph_kept = getattr(torch._C._autograd, "_get_current_graph_task_keep_graph", lambda: True)  # noqa: SLF001
-_is_batched = getattr(torch._C._functorch, "is_legacy_batchedtensor", lambda _: True)  # noqa: SLF001
-is_transformed = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)  # noqa: SLF001
+_TORCH = torch._C  # noqa: SLF001
+_is_graph_kept = getattr(_TORCH._autograd, "_get_current_graph_task_keep_graph", lambda: True)  # noqa: SLF001
+_is_batched = getattr(_TORCH._functorch, "is_legacy_batchedtensor", lambda _: True)  # noqa: SLF001
+is_transformed = getattr(_TORCH, "_are_functorch_transforms_active", lambda: True)
 
 
 def run_kernel(treated: Tensor, control: Tensor, call: Call) -> tuple[Array, Array, Array, bool]:
