@@ -11,6 +11,7 @@ extra_css: [tables.css]
 nav:
   - index.md
   - How to:
+      - job.md
       - cli.md
       - designs.md
       - effects.md
