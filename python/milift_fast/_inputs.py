@@ -5,6 +5,7 @@ are checked by the core.
 """
 
 import contextlib
+import inspect
 import numbers
 import sys
 import warnings
@@ -121,9 +122,11 @@ def seed(random_state: int | None) -> int | None:
 def warn(message: str, category: type[Warning] = DataWarning) -> None:
     """Warn at the line of user code that called into the package."""
     package = str(Path(__file__).parent)
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
+    frame = inspect.currentframe()
+    level = 1
+    while frame and frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, category, stacklevel=level)
 
 

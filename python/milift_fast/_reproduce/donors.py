@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import Array
-from .._io import FileTable, amounts, known_values, read_table
+from .._io import Source, amounts, known_values, read_table
 from ..datasets import load_kdd98, local_file
 
 AMOUNT_FEATURES = ["last gift", "recent average gift"]
@@ -46,7 +46,7 @@ class Donors(NamedTuple):
 
 def learning_set(file: Path | None) -> Donors:
     """The cup's learning set, or the sample of it if that is what `file` holds."""
-    if file and file.suffix.lower() != ".zip" and "Donate" in FileTable(file):
+    if file and file.suffix.lower() != ".zip" and "Donate" in Source(file):
         return _sample(file)
     return _original(local_file("kdd98 learning", file, cache=None))
 

@@ -51,8 +51,6 @@ class CrossEvaluation(Evaluation):
         """The predictions with their folds, as a report ranks them."""
         return OutOfFold(self.uplift, self.fold, self._noise)
 
-    _out_of_fold = out_of_fold
-
     @property
     def design_arguments(self) -> tuple[str, ...]:
         """The names of the design's arguments that were given, which a report needs too."""
