@@ -1,5 +1,6 @@
 """What an analyst should know of an experiment before trusting a result from it."""
 
+from .accepting import accepted_kinds, require_accepted
 from .design import (
     arm_findings,
     baseline_findings,

@@ -14,6 +14,20 @@ UNUSABLE = {
     "identifier": "an identifier",
     "free_text": "text that hardly ever repeats",
 }
+# The kinds that can be serious, and so can be accepted by name.
+SERIOUS_KINDS = (
+    "baseline",
+    "dominant_rows",
+    "drift",
+    "groups",
+    "leak",
+    "missing_outcomes",
+    "overlap",
+    "randomisation",
+    "repeated_rows",
+    "training_rows",
+    "uneven_shares",
+)
 
 
 @dataclass(frozen=True)

@@ -138,6 +138,7 @@ def effect(file: Path, as_json: bool, **flags: Any) -> None:
     "--depth", type=click.IntRange(1, 3), default=2, help="The most questions; 2 by default."
 )
 @click.option("--sql", type=OUTPUT, metavar="FILE", help="Write the rule as a CASE expression.")
+@options.accept
 @options.json
 @options.report
 @options.holdout
@@ -164,6 +165,7 @@ def rule(file: Path, as_json: bool, **flags: Any) -> None:
 @options.value()
 @options.cost(required=True)
 @options.limits
+@options.accept
 @options.table_out
 @_sorting_memory
 @options.text_format
@@ -190,6 +192,7 @@ def decide(model: Path, file: Path | None, **flags: Any) -> None:
 @click.option("--model", type=FILE, help="A model that was saved so, in place of TRAIN.")
 @options.cost(required=True)
 @options.limits
+@options.accept
 @options.weight
 @options.features
 @options.table_out

@@ -95,6 +95,10 @@ def money(*, required: bool = False) -> Decorator:
     return _together(value(required=required), cost(required=required), limits)
 
 
+accept = click.option(
+    "--accept", metavar="KIND", multiple=True, help="Go on in spite of findings of this kind."
+)
+
 json = click.option("--json", "as_json", is_flag=True, help="Print unrounded figures as JSON.")
 
 report = click.option("--report", type=OUTPUT, metavar="HTML", help="Write a page to share.")

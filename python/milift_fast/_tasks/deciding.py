@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import accepted_kinds, require_accepted
 from .._data import MOST_ARMS, Batch, per_arm, uplift_names
 from .._inputs import Array
 from .._io import (
@@ -44,6 +45,7 @@ def decide(
     max_contacts: int | None = None,
     currency: str = "",
     score: str | Mapping[Any, str] | Sequence[str] = (),
+    accept: str | Sequence[str] = (),
     out: str | PathLike[str] | None = None,
     prefix: str = "",
     memory_limit: str | int = "1GB",
@@ -61,6 +63,7 @@ def decide(
         budget: With `max_contacts`, one of two limits on the whole list.
         currency: A sign or a code to write beside money.
         score: The column of any tool's predicted effects, as in `Experiment.evaluate`.
+        accept: Kinds of finding, such as `"drift"`, in spite of which to make the list.
         out: Stream the list to this CSV, TSV or Parquet file.
         prefix: Put before the names of the new columns.
         memory_limit: As in `Experiment`, as are the `text_options` such as `separator`.
@@ -75,9 +78,11 @@ def decide(
         model, customers = None, model
     if customers is None or (model is None) != bool(scores):
         raise UsageError(f"give a model and customers, or customers and {option('score')}")
+    accepted = accepted_kinds(accept)
     out_path = checked_output(out, model, customers)
     with Notes().collecting() as notes:
         fitted = None if model is None else model_of(model)
+        require_accepted(fitted.findings if fitted else (), accepted, "list")
         source = open_customers(customers, memory_limit, text_options, notes)
         scorer = Scorer(fitted, source) if fitted else None
         forecast = _by_model(scorer) if scorer else _by_scores(source, scores, notes)

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .._checks import Findings
+from .._checks import Findings, accepted_kinds
 from .._files import write_atomically
 from .._inputs import require_share, whole_number
 from .._io import Source, TextOptions, files_of, path_of, require_no_table, require_safe_outputs
@@ -313,6 +313,7 @@ class Experiment:
         depth: int = 2,
         holdout: float = _HOLDOUT,
         seed: int = 0,
+        accept: str | Sequence[str] = (),
         sql: OutputPath = None,
         report: OutputPath = None,
     ) -> Rule:
@@ -320,6 +321,7 @@ class Experiment:
 
         Args:
             depth: The most questions asked of a customer, from 1 to 3.
+            accept: Kinds of finding in spite of which to make the rule.
             sql: Write the rule to this file, as a `CASE` expression. Other options are as in `fit`.
 
         Returns:
@@ -334,6 +336,7 @@ class Experiment:
                 GivenPrices(value, cost, budget, max_contacts, currency),
                 Training(network={}, seed=_seed(seed)),
                 depth=depth,
+                accepted=accepted_kinds(accept),
                 holdout=float(holdout),
             )
         if sql_path:

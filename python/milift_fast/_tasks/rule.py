@@ -1,11 +1,12 @@
 """Finds a short rule for whom to contact, and judges it beside the default model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from .._checks import require_accepted
 from .._data import Batch, Table
 from .._inputs import Array
 from .._messages import UsageError, option
@@ -43,11 +44,20 @@ class Rule:
         return self.report._repr_html_()
 
 
-def rule(job: Job, given: GivenPrices, training: Training, *, depth: int, holdout: float) -> Rule:
+def rule(
+    job: Job,
+    given: GivenPrices,
+    training: Training,
+    *,
+    depth: int,
+    holdout: float,
+    accepted: Collection[str],
+) -> Rule:
     notes = job.notes
     if not (prices := job.prices(given)):
         raise UsageError(f"a rule needs {option('value')} and {option('cost')}")
     job, features = job.ready_to_fit(prices, training.seed)
+    require_accepted(notes.findings, accepted, "rule")
     bytes_per_row = features.bytes_per_row + 100 * len(job.trial.counts)
     job.memory.require(job.trial.n_rows * bytes_per_row, "finding a rule")
     trained_on, held_out = job.sides(training.seed, holdout)
