@@ -12,7 +12,7 @@ from .arms import (
     uplift_names,
 )
 from .batch import Batch, Field
-from .column import Column, Labels, Numbers, joined_column
+from .column import MIN_ROWS_TO_SHOW, Column, Labels, Numbers, joined_column
 from .encoder import MAX_CATEGORIES, Encoder, LabelCoding, NumberCoding
 from .groups import MOST_GROUPS, GroupDraws, group_ids, n_buckets, numbered, require_two_groups
 from .hashes import row_draws, row_hashes, scrambled

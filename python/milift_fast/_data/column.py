@@ -14,6 +14,9 @@ from .._inputs import Array
 
 NumberKind = Literal["numbers", "dates", "durations"]
 
+# A label that fewer rows share could point to a person, so no model, rule or page holds it.
+MIN_ROWS_TO_SHOW = 20
+
 
 @dataclass(frozen=True)
 class Numbers:
