@@ -1,6 +1,6 @@
 """What an analyst should know of an experiment before trusting a result from it."""
 
-from .accepting import accepted_kinds, require_accepted
+from .accepting import accepted_kinds, refuse_leaks, require_accepted
 from .design import (
     arm_findings,
     baseline_findings,
@@ -20,6 +20,7 @@ from .experiment import (
 from .finding import OBSERVED, UNUSABLE, Finding, Findings
 from .leaks import Target
 from .names import Names
+from .people import holds_contact_details, identifies_people, is_named_for_people
 from .randomisation import telling_columns
 from .restated import refuse_restated
 from .sampling import CHECKED_MONEY_ROWS, checked_rows, is_sampled, sampled_rows

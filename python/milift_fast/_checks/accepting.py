@@ -1,4 +1,4 @@
-"""Stops a list or a rule that a serious finding may have made harmful."""
+"""Stops a fit, a list or a rule that a serious finding would make harmful."""
 
 from collections.abc import Collection, Iterable
 
@@ -25,4 +25,25 @@ def require_accepted(findings: Iterable[Finding], accepted: Collection[str], wha
     raise ValueError(
         f"no {what} is made, since it could do harm:{evidence}\n"
         f"Mend that first; or, if you know that all is well, go on with {option('accept', kinds)}"
+    )
+
+
+def refuse_leaks(findings: Iterable[Finding], *, can_ignore: bool = False) -> None:
+    """Raises if a feature would give the result away, or looks like the true treatment.
+
+    `can_ignore` says that the caller has the options `ignore` and `features`.
+    """
+    findings = list(findings)
+    for finding in findings:
+        if finding.kind == "assignment":
+            raise ValueError(finding.message)
+    if not (leaks := [finding for finding in findings if finding.kind == "leak"]):
+        return
+    evidence = "".join(f"\n  {leak.message}." for leak in leaks)
+    columns = [leak.column for leak in leaks]
+    remedy = f"Leave them out with {option('ignore', columns)}" if can_ignore else "Drop them."
+    keep = f"{option('keep')} or {option('features')}" if can_ignore else option("keep")
+    raise ValueError(
+        f"these columns would give the result away:{evidence}\n{remedy}\n"
+        f"If one was known beforehand, name it in {keep}."
     )

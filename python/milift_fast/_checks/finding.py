@@ -16,6 +16,7 @@ UNUSABLE = {
 }
 # The kinds that can be serious, and so can be accepted by name.
 SERIOUS_KINDS = (
+    "assignment",
     "baseline",
     "dominant_rows",
     "drift",
