@@ -11,6 +11,7 @@ from .arms import (
     treated_arms,
     uplift_names,
 )
+from .balance import require_random_arms, warn_unless_random_arms
 from .batch import Batch, Field
 from .column import MIN_ROWS_TO_SHOW, Column, Labels, Numbers, joined_column
 from .encoder import MAX_CATEGORIES, Encoder, LabelCoding, NumberCoding
