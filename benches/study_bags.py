@@ -43,7 +43,7 @@ MOST_TEST_ROWS = 20_000
 BATCH_SIZE = 512
 MEASURES = {"gain": "gain over random", "error": "effect error", "slope": "calibration slope"}
 
-PAPER_LOSS = BagMILLoss(from_logits=True)
+PAPER_LOSS = BagMILLoss(reduction="sum", from_logits=True)
 VARIANTS = {
     "no bag loss": Variant(),
     "auto": Variant(added_loss=BagMILLoss(reduction="auto", from_logits=True)),

@@ -47,7 +47,7 @@ def race_loss(race, name, data, goal, factor=None, **weighting):
             torch.cuda.synchronize()
         return loss, predictions[0].grad, predictions[1].grad
 
-    bag_loss = mf.BagMILLoss(BAG_SIZE)
+    bag_loss = mf.BagMILLoss(BAG_SIZE, reduction="sum")
     ours, theirs = race(
         f"loss, forward and backward, {len(y):,}{name}",
         lambda: step(bag_loss, **weighting),

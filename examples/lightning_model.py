@@ -16,7 +16,7 @@ class UpliftModel(lightning.LightningModule):
         self.layers = torch.nn.Sequential(
             torch.nn.Linear(n_features, 64), torch.nn.ReLU(), torch.nn.Linear(64, 2)
         )
-        self.bag_loss = mf.BagMILLoss(reduction="auto", from_logits=True)
+        self.bag_loss = mf.BagMILLoss(from_logits=True)
         self.validation_auuc = mf.StreamingAUUC()
 
     def forward(self, x):

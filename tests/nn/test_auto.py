@@ -1,9 +1,11 @@
+import pickle
+
 import pytest
 import torch
 
 import milift_fast as mf
 
-AUTO, OF_LOGITS = (mf.BagMILLoss(reduction="auto", from_logits=own) for own in (False, True))
+AUTO, OF_LOGITS = (mf.BagMILLoss(from_logits=own) for own in (False, True))
 
 
 def batch(n_rows, share=0.5, rate=0.1):
@@ -16,6 +18,12 @@ def batch(n_rows, share=0.5, rate=0.1):
 )
 def test_its_size_is_the_same_for_any_batch(n_rows, share, rate):
     assert AUTO(*batch(n_rows, share, rate)).item() == pytest.approx(0.02, rel=0.35)
+
+
+def test_a_pickled_loss_keeps_its_own_reduction():
+    paper_loss = pickle.loads(pickle.dumps(mf.BagMILLoss(reduction="sum")))
+    noise = 16_384 * 0.1 * 0.9 / 0.5**2
+    assert paper_loss(*batch(16_384)).item() == pytest.approx(noise, rel=0.35)
 
 
 def test_it_grows_with_amounts_as_a_squared_error_does():

@@ -17,6 +17,7 @@ from milift_fast.nn._batch import NO_FEATURES, Batch
 from milift_fast.nn._loss_backends import Call, operators
 from tests.examples import WORKED_BATCH, WORKED_GRADIENTS, WORKED_LOSS
 
+paper_loss = functools.partial(mf.BagMILLoss, reduction="sum")
 OPTIONS = [{}, {"from_logits": True}, {"reduction": "mean"}]
 
 
@@ -49,9 +50,7 @@ both_paths = pytest.mark.parametrize("path", [lambda module: module, operator_pa
 @both_paths
 def test_worked_example(path):
     data = [torch.tensor(column, dtype=torch.float64) for column in WORKED_BATCH]
-    found = with_gradients(
-        path(mf.BagMILLoss(2)), *[p.requires_grad_() for p in data[:2]], *data[2:]
-    )
+    found = with_gradients(path(paper_loss(2)), *[p.requires_grad_() for p in data[:2]], *data[2:])
     for ours, expected in zip(found, (WORKED_LOSS, *WORKED_GRADIENTS), strict=True):
         np.testing.assert_allclose(ours.detach(), expected, rtol=1e-12)
 
@@ -72,7 +71,7 @@ def test_the_operator_path_equals_the_core(n_rows, bag_size, options, dtype, wei
         "sample_weight": varied.flip(0) if weighted else None,
         "propensity": varied if propensity == "per row" else propensity,
     }
-    module = mf.BagMILLoss(bag_size, **options)
+    module = paper_loss(bag_size, **options)
     assert_close(
         with_gradients(module, *data, **weighting),
         with_gradients(operator_path(module), *data, **weighting),
@@ -85,7 +84,7 @@ def test_first_and_second_derivatives(options, weighting):
     *predictions, y, treatment = batch(11)
 
     def total(p_treated, p_control):
-        bag_loss = mf.BagMILLoss(4, **options)(p_treated, p_control, y, treatment, **weighting)
+        bag_loss = paper_loss(4, **options)(p_treated, p_control, y, treatment, **weighting)
         return (p_treated**3).sum() + 0.3 * bag_loss
 
     assert gradcheck(total, predictions, check_batched_grad=True)
@@ -96,7 +95,7 @@ def test_second_derivative_when_one_head_feeds_the_other():
     p_control, _, y, treatment = batch(11)
 
     def total(p_control):
-        return mf.BagMILLoss(4)(p_control**2, p_control, y, treatment)
+        return paper_loss(4)(p_control**2, p_control, y, treatment)
 
     plain, graphed = (
         torch.autograd.grad(total(p_control), p_control, create_graph=flag)
@@ -108,7 +107,7 @@ def test_second_derivative_when_one_head_feeds_the_other():
 
 def test_a_kept_graph_can_be_differentiated_again():
     *predictions, y, treatment = batch()
-    loss = mf.BagMILLoss(8)(*predictions, y, treatment)
+    loss = paper_loss(8)(*predictions, y, treatment)
     (3 * loss).backward(retain_graph=True)
     once = predictions[0].grad / 3
     (2 * loss).backward()
@@ -119,7 +118,7 @@ def test_a_kept_graph_can_be_differentiated_again():
 
 def test_the_backward_pass_can_be_mapped():
     data = batch()
-    loss, (_, gradient, _) = mf.BagMILLoss()(*data), with_gradients(mf.BagMILLoss(), *data)
+    loss, (_, gradient, _) = paper_loss()(*data), with_gradients(paper_loss(), *data)
     factors = torch.arange(3.0).double()
     (found,) = torch.vmap(lambda factor: torch.autograd.grad(loss, data[0], factor))(factors)
     assert_close(found, factors[:, None] * gradient)
@@ -127,23 +126,23 @@ def test_the_backward_pass_can_be_mapped():
 
 def test_strided_logits_give_the_bags_of_contiguous_ones():
     logits = torch.randn(200_000, 2, generator=torch.Generator().manual_seed(7)) / 100
-    module, targets = mf.BagMILLoss(from_logits=True), batch(200_000)[2:]
+    module, targets = paper_loss(from_logits=True), batch(200_000)[2:]
     assert module(*logits.unbind(1), *targets) == module(*logits.T.contiguous(), *targets)
 
 
 def test_options_mean_what_they_say():
     p_treated, p_control, *targets = data = batch()
-    plain = mf.BagMILLoss(8)
+    plain = paper_loss(8)
     assert_close(mf.BagMILLoss(8, reduction="mean")(*data), plain(*data) / 50)
     assert_close(
-        mf.BagMILLoss(8, from_logits=True)(4 * p_treated, 4 * p_control, *targets),
+        paper_loss(8, from_logits=True)(4 * p_treated, 4 * p_control, *targets),
         plain((4 * p_treated).sigmoid(), (4 * p_control).sigmoid(), *targets),
     )
 
 
 def test_random_bags_follow_the_generator():
     p_treated, p_control, y, treatment = data = batch()
-    module = mf.BagMILLoss(10, bagging="random", generator=torch.Generator().manual_seed(1))
+    module = paper_loss(10, bagging="random", generator=torch.Generator().manual_seed(1))
     order = torch.randperm(50, generator=torch.Generator().manual_seed(1))
     share = treatment.double().mean()
     residuals = torch.where(treatment == 1, (y - p_treated) / share, (p_control - y) / (1 - share))
@@ -155,16 +154,14 @@ def test_random_bags_follow_the_generator():
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_half_precision_is_widened_first(dtype):
     p_treated, p_control, y, treatment = batch(500, dtype)
-    loss, gradient, _ = with_gradients(
-        mf.BagMILLoss(), p_treated, p_control, y.to(dtype), treatment
-    )
-    assert loss == mf.BagMILLoss()(p_treated.float(), p_control.float(), y, treatment)
+    loss, gradient, _ = with_gradients(paper_loss(), p_treated, p_control, y.to(dtype), treatment)
+    assert loss == paper_loss()(p_treated.float(), p_control.float(), y, treatment)
     assert (loss.dtype, gradient.dtype) == (torch.float32, dtype)
 
 
 def test_shapes_layouts_and_containers():
     p_treated, p_control, y, treatment = data = batch()
-    module, heads = mf.BagMILLoss(8), torch.stack([p_treated, p_control], 1)
+    module, heads = paper_loss(8), torch.stack([p_treated, p_control], 1)
     expected = with_gradients(module, *data)
     columns = with_gradients(module, *(column[:, None] for column in data))
     assert_close(columns, (expected[0], expected[1][:, None], expected[2][:, None]))
@@ -174,7 +171,7 @@ def test_shapes_layouts_and_containers():
 
 def test_autocast_no_grad_and_functional_transforms():
     p_treated, p_control, y, treatment = data = batch(dtype=torch.float32)
-    module, layer = mf.BagMILLoss(8, from_logits=True), torch.nn.Linear(1, 2)
+    module, layer = paper_loss(8, from_logits=True), torch.nn.Linear(1, 2)
     with torch.autocast("cpu"):
         loss = module(*layer(p_treated[:, None]).unbind(1), y, treatment)
     loss.backward()
@@ -207,7 +204,7 @@ def test_autocast_no_grad_and_functional_transforms():
 )
 def test_compiles_as_one_graph(backend, options, weighting):
     torch.compiler.reset()
-    module = mf.BagMILLoss(8, **options)
+    module = paper_loss(8, **options)
     compiled = torch.compile(module, fullgraph=True, backend=backend)
     for n_rows in (50, 31, 5):
         results = []
@@ -233,14 +230,14 @@ def test_the_scaled_loss_with_a_given_variance_or_none_at_all():
     data = treated, control, y, treatment = batch()
     noise = len(y) * 0.2 / (treatment.mean() * (1 - treatment.mean())).item()
     given = mf.BagMILLoss(8, reduction="scaled", outcome_variance=0.2)
-    assert given(*data).item() == pytest.approx(mf.BagMILLoss(8)(*data).item() / noise)
+    assert given(*data).item() == pytest.approx(paper_loss(8)(*data).item() / noise)
     assert mf.BagMILLoss(8, reduction="scaled")(treated, control, 0 * y, treatment) == 0
     with pytest.raises(ValueError, match="with reduction='scaled'"):
-        mf.BagMILLoss(outcome_variance=1)
+        paper_loss(outcome_variance=1)
 
 
 def loss_of_a_large_batch(_):
-    return mf.BagMILLoss()(*batch(200_000)).item()
+    return paper_loss()(*batch(200_000)).item()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
@@ -253,20 +250,20 @@ def test_in_forked_data_loader_workers():
 
 
 def test_adds_no_state():
-    assert not mf.BagMILLoss(bagging="random", generator=torch.Generator()).state_dict()
+    assert not paper_loss(bagging="random", generator=torch.Generator()).state_dict()
 
 
 def test_other_devices_are_never_read():
     # Reading a value of a meta tensor raises.
     data = [column.detach().to("meta") for column in batch(dtype=torch.float32)]
     weighting = {"sample_weight": data[2], "propensity": torch.tensor(0.5)}
-    for module in (mf.BagMILLoss(8, from_logits=True), mf.BagMILLoss(8, bagging="random")):
+    for module in (paper_loss(8, from_logits=True), paper_loss(8, bagging="random")):
         predictions = [p.requires_grad_() for p in data[:2]]
         for options in ({}, weighting):
             results = with_gradients(module, *predictions, *data[2:], **options)
             assert all(result.is_meta for result in results)
     with pytest.raises(ValueError, match="y is on cpu but p_treated is on meta"):
-        mf.BagMILLoss()(*data[:2], *batch()[2:])
+        paper_loss()(*data[:2], *batch()[2:])
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
@@ -274,14 +271,14 @@ def test_other_devices_are_never_read():
 def test_cuda_equals_the_cpu(fused, monkeypatch):
     monkeypatch.setenv("MILIFT_FUSED_CUDA", fused)
     data = batch(1000)
-    on_card = with_gradients(mf.BagMILLoss(), *(column.cuda() for column in data))
-    assert_close(on_card, with_gradients(mf.BagMILLoss(), *data), check_device=False)
+    on_card = with_gradients(paper_loss(), *(column.cuda() for column in data))
+    assert_close(on_card, with_gradients(paper_loss(), *data), check_device=False)
 
 
 @both_paths
 def test_one_arm_gives_an_attached_zero(path):
     *data, treatment = batch()
-    one_arm = functools.partial(with_gradients, path(mf.BagMILLoss(8)), *data)
+    one_arm = functools.partial(with_gradients, path(paper_loss(8)), *data)
     for flags in (torch.ones_like(treatment), torch.zeros_like(treatment)):
         assert all((result == 0).all() for result in one_arm(flags))
         assert one_arm(flags, propensity=0.5)[0] > 0
@@ -294,7 +291,7 @@ def test_one_arm_gives_an_attached_zero(path):
 def test_a_non_finite_prediction_gives_nan(path, from_logits, value, head):
     data = batch()
     data[head].data[3] = value
-    loss, *gradients = with_gradients(path(mf.BagMILLoss(8, from_logits=from_logits)), *data)
+    loss, *gradients = with_gradients(path(paper_loss(8, from_logits=from_logits)), *data)
     assert loss.isnan()
     assert all(gradient.isnan().any() for gradient in gradients)
 
@@ -308,8 +305,8 @@ def test_bad_data_raises_on_the_cpu_and_gives_nan_elsewhere(name, value):
     columns = {"y": y, "treatment": treatment}
     columns.setdefault(name, torch.full((50,), 0.5))[7] = value
     with pytest.raises(ValueError, match=f"{name} .*at row 7"):
-        mf.BagMILLoss()(*predictions, **columns)
-    assert operator_path(mf.BagMILLoss())(*predictions, **columns).isnan()
+        paper_loss()(*predictions, **columns)
+    assert operator_path(paper_loss())(*predictions, **columns).isnan()
 
 
 @pytest.mark.parametrize(
@@ -327,21 +324,21 @@ def test_bad_shapes_and_dtypes(position, change, message):
     data = list(batch())
     data[position] = change(data[position])
     with pytest.raises((ValueError, TypeError), match=message):
-        mf.BagMILLoss()(*data)
+        paper_loss()(*data)
 
 
 @pytest.mark.parametrize("options", [{"bag_size": 0}, {"reduction": "none"}, {"bagging": "x"}])
 def test_bad_options(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} is "):
-        mf.BagMILLoss(**options)
+        paper_loss(**options)
 
 
 def test_logits_without_the_flag_warn_once(recwarn):
     p_treated, p_control, y, treatment = batch()
-    module = mf.BagMILLoss()
+    module = paper_loss()
     module(p_treated, p_control, y, treatment)
     module(p_treated - 3, p_control, 2.5 * y, treatment)
-    mf.BagMILLoss(from_logits=True)(p_treated - 3, p_control, y, treatment)
+    paper_loss(from_logits=True)(p_treated - 3, p_control, y, treatment)
     assert not recwarn
     for _ in range(2):
         module(p_treated - 3, p_control, y, treatment)

@@ -1,5 +1,6 @@
 """What `test_loss_triton.py` runs in a new process, since Triton picks its mode on import."""
 
+import functools
 import itertools
 import sys
 
@@ -12,6 +13,8 @@ from triton.backends.compiler import GPUTarget
 import milift_fast as mf
 from milift_fast.nn._batch import NO_FEATURES, Batch
 from milift_fast.nn._loss_backends import Call, triton_kernels
+
+paper_loss = functools.partial(mf.BagMILLoss, reduction="sum")
 from milift_fast.nn._loss_backends.triton import KernelLoss
 from tests.nn.test_loss import batch, with_gradients
 
@@ -39,7 +42,7 @@ def equals_the_core():
     ):
         treated, control, y, treatment = batch(n_rows, dtype)
         strided = torch.stack([treated, control], 1).round(decimals=1).detach().requires_grad_()
-        module = mf.BagMILLoss(bag_size, **option)
+        module = paper_loss(bag_size, **option)
         # Equal uplifts from unequal logits would be ordered by how each sigmoid rounds.
         predictions = (treated, control) if module.from_logits else strided.unbind(1)
         data = *predictions, y, treatment.to(torch.uint8 if bag_size == 7 else torch.int64)
@@ -49,7 +52,7 @@ def equals_the_core():
 
 
 def follows_a_given_order():
-    module = mf.BagMILLoss(8, bagging="random", generator=torch.Generator().manual_seed(1))
+    module = paper_loss(8, bagging="random", generator=torch.Generator().manual_seed(1))
     order = torch.randperm(50, generator=torch.Generator().manual_seed(1))
     assert_close(
         with_gradients(fused(module), *batch(), order=order), with_gradients(module, *batch())
@@ -58,12 +61,12 @@ def follows_a_given_order():
 
 def has_second_derivatives():
     *predictions, y, treatment = batch(5)
-    loss = fused(mf.BagMILLoss(2, from_logits=True))
+    loss = fused(paper_loss(2, from_logits=True))
     assert torch.autograd.gradgradcheck(lambda *arms: loss(*arms, y, treatment), predictions)
 
 
 def one_arm_gives_zero_and_bad_values_give_nan():
-    loss = fused(mf.BagMILLoss(8, from_logits=True))
+    loss = fused(paper_loss(8, from_logits=True))
     results = with_gradients(loss, *batch()[:3], torch.ones(50))
     assert all((result == 0).all() for result in results)
     bad = [torch.inf, torch.nan, -torch.inf, 2, -1, 1]
@@ -101,7 +104,7 @@ def compiles_for_cards():
     cases = [(75, 1, torch.float64), (80, 1_500, torch.float32), (90, 64, torch.float32)]
     for at, (capability, n_rows, dtype) in enumerate(cases):
         triton.runtime.driver.set_active(AbsentCard(capability))
-        module = mf.BagMILLoss(n_rows, from_logits=at > 0)
+        module = paper_loss(n_rows, from_logits=at > 0)
         fused(module)(*batch(n_rows, dtype), **weightings(n_rows)[at])
     assert [len(set(kernel.binaries)) for kernel in kernels] == [3, 3]
 

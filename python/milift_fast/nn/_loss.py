@@ -19,10 +19,10 @@ class BagMILLoss(torch.nn.Module):
     """The bag loss of Zhao et al. (2022), to add to the loss of any two-headed model.
 
     A batch is ordered by predicted uplift and cut into bags. The loss is the squared gap between
-    each bag's observed and predicted effect, summed over bags. Train on
-    `base_loss + BagMILLoss(reduction="auto")(...)`. It steadies a network that overfits, and does
-    little for one that is stopped in time. It assumes calibrated predictions, which
-    class weights and focal losses spoil.
+    each bag's observed and predicted effect, summed over bags and weighted. Train on
+    `base_loss + BagMILLoss()(...)`. It steadies a network that overfits, and does little for one
+    that is stopped in time. It assumes calibrated predictions, which class weights and focal
+    losses spoil.
 
     A batch with one arm and no `propensity` gives 0, and a non-finite prediction gives NaN. A bad
     outcome, treatment, weight or propensity raises on the CPU, and gives NaN on other devices.
@@ -41,7 +41,8 @@ class BagMILLoss(torch.nn.Module):
             if a batch holds few responders, or 1 beside a squared error in the outcome's units.
 
     >>> p_treated, p_control = torch.tensor([0.5, 0.5]), torch.tensor([0.25, 0.25])
-    >>> BagMILLoss()(p_treated, p_control, torch.tensor([1, 0]), torch.tensor([1, 0]))
+    >>> paper_loss = BagMILLoss(reduction="sum")
+    >>> paper_loss(p_treated, p_control, torch.tensor([1, 0]), torch.tensor([1, 0]))
     tensor(2.2500)
     """
 
@@ -52,7 +53,7 @@ class BagMILLoss(torch.nn.Module):
         self,
         bag_size: int = 64,
         *,
-        reduction: Literal["sum", "mean", "scaled", "auto"] = "sum",
+        reduction: Literal["sum", "mean", "scaled", "auto"] = "auto",
         bagging: Literal["sorted", "random"] = "sorted",
         from_logits: bool = False,
         generator: torch.Generator | None = None,

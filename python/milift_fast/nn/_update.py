@@ -22,7 +22,10 @@ class TrainingLoss(nn.Module):
         self.network = network
         self.settings = settings
         self.bag_loss = BagMILLoss(
-            settings.bag_size, bagging=settings.bagging, from_logits=network.outcome == "binary"
+            settings.bag_size,
+            reduction="sum",
+            bagging=settings.bagging,
+            from_logits=network.outcome == "binary",
         )
 
     def forward(self, batch: Batch, phase: str) -> tuple[Tensor, Tensor]:
