@@ -31,7 +31,7 @@ def memory_limit(default: str, meaning: str) -> Decorator:
     )
 
 
-weight = column("--weight", "How many customers each row stands for.")
+weight = column("--weight", "Sampling weights: one over each row's chance of being in the file.")
 
 experiment = _together(
     column("--outcome", "What happened: 0/1, yes/no, or an amount."),
@@ -54,7 +54,14 @@ experiment = _together(
         "--observational", is_flag=True, help="Nobody randomised: adjust for the features."
     ),
     column("--group", "The store, household or customer that rows share."),
+    column("--strata", "Blocks or waves within which arms were drawn; repeatable.", multiple=True),
+    column("--count", "For aggregated rows: how many identical rows each stands for."),
     weight,
+    click.option(
+        "--weight-kind",
+        type=click.Choice(["sampling", "frequency"]),
+        help="What --weight is, if it looks like counts; frequency is --count.",
+    ),
     column("--baseline", "A number from before the campaign that predicts the outcome."),
     click.option(
         "--cap", type=float, metavar="AMOUNT", help="The most that an outcome counts for."
@@ -96,7 +103,10 @@ def money(*, required: bool = False) -> Decorator:
 
 
 accept = click.option(
-    "--accept", metavar="KIND", multiple=True, help="Go on in spite of findings of this kind."
+    "--accept",
+    metavar="KIND",
+    multiple=True,
+    help="Go on in spite of serious findings of this kind, such as drift; repeatable.",
 )
 
 json = click.option("--json", "as_json", is_flag=True, help="Print unrounded figures as JSON.")

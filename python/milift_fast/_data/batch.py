@@ -1,7 +1,7 @@
 """Some rows of a table, whose columns are converted only when they are asked for."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,11 +25,13 @@ class Batch:
     Attributes:
         load: Gives a field's cells in the whole stretch, or at these places in it.
         selected: Places in the stretch; `None` stands for all.
+        origins: If the table is the expansion of counted rows, the one behind each place.
     """
 
     span: range
     load: Callable[[Field, Array | None], Any]
     selected: Array | None = None
+    origins: Array | None = None
 
     @property
     def n_rows(self) -> int:
@@ -42,11 +44,18 @@ class Batch:
             return np.arange(self.span.start, self.span.stop)
         return self.span.start + self.selected
 
+    @property
+    def table_rows(self) -> Array:
+        """The same as the user would count them, where a counted row is one."""
+        if self.origins is None:
+            return self.numbers
+        return self.origins if self.selected is None else self.origins[self.selected]
+
     def where(self, is_kept: Array) -> "Batch":
         if is_kept.all():
             return self
         selected = np.flatnonzero(is_kept) if self.selected is None else self.selected[is_kept]
-        return Batch(self.span, self.load, selected)
+        return replace(self, selected=selected)
 
     def column(self, field: Field) -> Column:
         column: Column = self.load(field, self.selected)

@@ -9,7 +9,7 @@ import numpy as np
 from .._data import MOST_ARMS, Batch, Field, Labels, listed, treated_arms
 from .._inputs import Array
 from .._io import RowsWith, Source
-from .._messages import option
+from .._messages import option, terminal
 from .design import Design
 from .notes import Notes
 
@@ -47,7 +47,8 @@ def read_arms(
     if len(counts) > _MOST_VALUES:
         raise ValueError(f"{holds}, too many to be arms; check {option('treatment')}")
     if len(counts) == 1:
-        raise ValueError(f"{holds}, so one arm is missing. With no control group, use milift mail")
+        remedy = "milift mail" if terminal() else "mf.cost.DirectDecision"
+        raise ValueError(f"{holds}, so one arm is missing. With no control group, use {remedy}")
     # The commonest spelling stands for all.
     spelt = {_meaning(text): _label(text) for text in reversed(counts) if text}
     control = design.control

@@ -20,7 +20,10 @@ class Design:
     treated: Sequence[str] = ()
     propensity: Sequence[str] = ()  # a column, or LABEL=COLUMN for each arm
     weight: str | None = None
+    weight_kind: str | None = None
+    count: str | None = None
     group: str | None = None
+    strata: Sequence[str] = ()
     baseline: str | None = None
     cap: float | None = None
     observational: bool = False
@@ -45,12 +48,22 @@ class Design:
         )
         if fitted.baseline and fitted.baseline in source and not self.observational:
             design = replace(design, baseline=self.baseline or fitted.baseline)
-        for keyword in ("weight", "propensity", "group"):
-            is_settled = getattr(self, keyword) or (keyword == "propensity" and self.observational)
+        if fitted.count and fitted.count in source and fitted.count != self.weight:
+            design = replace(design, count=self.count or fitted.count)
+        if self.weight in (None, fitted.weight):
+            design = replace(design, weight_kind=self.weight_kind or fitted.weight_kind)
+        has_chances = self.observational or self.propensity or self.strata
+        settled = {
+            "weight": self.weight or (self.count and self.count == fitted.weight),
+            "propensity": has_chances,
+            "strata": has_chances,
+            "group": self.group,
+        }
+        for keyword, is_settled in settled.items():
             if is_settled or not (remembered := getattr(fitted, keyword)):
                 continue
             texts = listed_option(remembered)
-            columns = [text if text in source else text.rpartition("=")[2] for text in texts]
+            columns = [name for text in texts for name in _columns_in(text, source)]
             treatments = [str(fitted.treatment), str(design.treatment)]
             are_there = all(name in source for name in (*columns, *treatments))
             if are_there and len(set(map(source.find, treatments))) == 1:
@@ -78,6 +91,11 @@ class Design:
             control, *treated = map(str, model.labels)
             design = replace(design, treated=treated, control=self.control or control)
         return design
+
+
+def _columns_in(text: str, source: Source) -> list[str]:
+    """Of an option's value: one name, `LABEL=NAME`, or names with commas."""
+    return [text] if text in source else text.rpartition("=")[2].split(",")
 
 
 def listed_option(given: Any) -> list[str]:

@@ -28,7 +28,10 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
         )
     fields = source.fields(source.kinds(name for name in source.names if name in named))
     n_bytes = trial.n_rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * len(fields))
-    job.memory.require(n_bytes, "measuring the effect")
+    may_tally = trial.is_counted and not (design.weight or (trial.groups and trial.groups.strata))
+    is_tallied = may_tally and not job.memory.holds(n_bytes)
+    if not is_tallied:
+        job.memory.require(n_bytes, "measuring the effect")
     modelled = None
     if design.observational or design.features:
         if design.features and design.baseline:
@@ -43,9 +46,11 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
         )
     else:
         check_design(source, trial, design, [], notes)
-        trial = trial.with_baseline()
+    trial = trial.with_baseline()
+    if trial.strata:
+        modelled = None  # the rows carry the models' offset, and their strata's on top of it
     notes.found(findings_of_influence(trial))
-    rows, _, columns = trial.sample(fields)
+    rows, _, columns = trial.tally(fields) if is_tallied else trial.sample(fields)
     rows.checked("y").require_both_arms(2)
     whole = modelled or from_means(rows)
     effects = {arm: whole.arm(arm).plain_ate() for arm in whole.arms}
@@ -62,7 +67,7 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
                 for note in table.notes:
                     notes.warn(f"by {field.name!r}, {note}")
     background = notes.background(
-        trial.names.outcome, f"From {rows.n_rows:,} rows of {source.name}."
+        trial.names.outcome, f"From {trial.n_rows:,} rows of {source.name}."
     )
     observed = Observed.of(whole) if design.observational else None
     return effect_report(effects, tables, background, observed=observed)

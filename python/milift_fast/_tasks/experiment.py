@@ -8,12 +8,13 @@ from typing import Any
 
 from .._checks import Findings, accepted_kinds
 from .._files import write_atomically
-from .._inputs import require_share, whole_number
+from .._inputs import require_choice, require_share, whole_number
 from .._io import Source, TextOptions, files_of, path_of, require_no_table, require_safe_outputs
 from .._messages import UsageError, option
 from .._models import Model, model_of
 from .._report import Report
 from .checking import feature_check, findings_of_arms, findings_of_influence
+from .counts import CountedSource
 from .design import Design, listed_option
 from .effect import effect
 from .evaluate import MOST_SCORES, evaluate
@@ -48,7 +49,11 @@ class Experiment:
             for several arms.
         observational: Nobody randomised, so adjust for the features.
         group: The column of the store, household or customer that rows share.
-        weight: The column of sampling weights.
+        strata: The columns of the blocks or waves within which the arms were drawn, at any
+            shares. Estimates are then post-stratified.
+        count: For aggregated rows, the column of how many identical rows each stands for.
+        weight: The column of sampling weights. If they look like counts, `weight_kind` must say
+            that they are `"sampling"`; `"frequency"` makes them the `count`.
         baseline: A column from before the campaign that predicts the outcome, for CUPED.
         cap: The most that one outcome counts for, up or down.
         drop_missing: Leave out rows that have no outcome, which are otherwise an error.
@@ -74,7 +79,10 @@ class Experiment:
         propensity: str | Mapping[Any, str] | Sequence[str] | None = None,
         observational: bool = False,
         group: str | None = None,
+        strata: Columns = (),
+        count: str | None = None,
         weight: str | None = None,
+        weight_kind: str | None = None,
         baseline: str | None = None,
         cap: float | None = None,
         drop_missing: bool = False,
@@ -91,7 +99,7 @@ class Experiment:
         skip: int | None = None,
     ) -> None:
         roles = {"outcome": outcome, "treatment": treatment, "group": group, "weight": weight}
-        for keyword, name in (roles | {"baseline": baseline}).items():
+        for keyword, name in (roles | {"baseline": baseline, "count": count}).items():
             if not isinstance(name, str | None):
                 raise TypeError(f"{keyword} is a {type(name).__name__}; pass a column's name")
         if not isinstance(propensity, str | Mapping | list | tuple | None):
@@ -99,6 +107,16 @@ class Experiment:
                 f"propensity is a {type(propensity).__name__}; pass a column's name, or a dict of "
                 "those by arm"
             )
+        if weight_kind is not None:
+            require_choice("weight_kind", weight_kind, ("sampling", "frequency"))
+        if weight_kind == "frequency":
+            if count or not weight:
+                raise UsageError(
+                    f"{option('weight_kind', weight_kind)} needs {option('weight')}, and no "
+                    f"{option('count')}"
+                )
+            count = weight
+            weight = weight_kind = None
         self._design = Design(
             outcome=outcome,
             treatment=treatment,
@@ -107,7 +125,10 @@ class Experiment:
             propensity=listed_option(propensity),
             observational=bool(observational),
             group=group,
+            strata=listed_option(strata),
+            count=count,
             weight=weight,
+            weight_kind=weight_kind,
             baseline=baseline,
             cap=None if cap is None else float(cap),
             drop_missing=bool(drop_missing),
@@ -367,6 +388,7 @@ class Experiment:
         source, earlier = self._open(progress)
         with Notes(earlier).collecting() as notes:
             design = self._design.as_in_model(model, source, notes) if model else self._design
+            source = CountedSource.of(source, design.count)
             trial = read_trial(source, design, notes, model.arms if model else None)
             yield Job(source=source, design=design, trial=trial, memory=self._memory, notes=notes)
 

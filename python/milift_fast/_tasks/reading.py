@@ -12,10 +12,12 @@ from .._inputs import Array, is_binary
 from .._io import Source, TextOptions, checked_numbers
 from .._messages import UsageError, option
 from .arms import Arms, is_labelled, of_each_arm, read_arms
-from .design import Design
+from .counts import CountedSource, require_outcomes_of_one, require_sampling_weights
+from .design import Design, named_columns
 from .memory import Memory
 from .notes import Notes
 from .split import Groups
+from .strata import Strata
 from .trial import Trial, arm_names
 
 
@@ -41,6 +43,17 @@ def read_trial(
         weight=source.field(design.weight, "numbers", arms.rows) if design.weight else None,
         propensities=_propensity_fields(source, design.propensity, arms),
     )
+    count = source.count if isinstance(source, CountedSource) else None
+    if isinstance(source, CountedSource):
+        require_outcomes_of_one(
+            source.summary, count=source.count, outcome=roles.outcome, arm=arms.field
+        )
+        notes.note(
+            f"the {source.summary.n_rows:,} rows of {source.name} stand for {source.n_rows:,}, by "
+            f"{source.count.name!r}; every figure is of those"
+        )
+    elif roles.weight and not design.weight_kind:
+        require_sampling_weights(source, weight=roles.weight, outcome=roles.outcome, arm=arms.field)
     baseline = source.field(design.baseline, "flags", arms.rows) if design.baseline else None
     survey = _surveyed(roles, baseline, design.cap)
     _account_for_missing(roles, survey, design.drop_missing, notes)
@@ -53,6 +66,8 @@ def read_trial(
     )
     weighting = [field.name for field in (roles.weight, *roles.propensities) if field]
     described = " with ".join(f"its {name!r}" for name in weighting) or "its estimated propensity"
+    if design.strata:
+        described = f"{described} with its stratum's share" if weighting else "its stratum's share"
     trial = Trial(
         title=source.title,
         read=roles.read,
@@ -64,14 +79,46 @@ def read_trial(
         counts=survey.counts,
         n_whole=int(survey.n_present.sum()),
         n_rows=int(survey.n_present.sum()),
-        roles=frozenset([outcome, treatment, *weighting]),
+        roles=frozenset([outcome, treatment, *weighting, *([count.name] if count else [])]),
         among=arms.rows,
         baseline=baseline,
+        is_counted=bool(count),
     )
-    if not design.group:
-        return trial
-    groups = read_groups(source, design.group, trial)
-    return replace(trial, groups=groups, roles=trial.roles | {groups.field.name})
+    if design.group:
+        trial = replace(trial, roles=trial.roles | {source.find(design.group)})
+    if design.strata:
+        trial = _stratified(source, design, trial, notes)
+    if design.group and not trial.groups:
+        trial = replace(trial, groups=read_groups(source, design.group, trial))
+    return trial
+
+
+def _stratified(source: Source, design: Design, trial: Trial, notes: Notes) -> Trial:
+    """Without the strata that lack an arm, and with small ones as its groups."""
+    names = sorted(named_columns(source, design.strata))
+    fields = [source.field(name, "ids", trial.among) for name in names]
+    group = source.field(design.group, "ids", trial.among) if design.group else None
+    strata = Strata.of(trial.read, fields, group, notes)
+    read = strata.reader(trial.read)
+    counts = np.zeros_like(trial.counts)
+    n_rows = 0
+    for rows, _ in read([]):
+        counts += rows.take(rows.counted()).counts()
+        n_rows += rows.n_rows
+    groups = None
+    if strata.is_whole.any():
+        batches = ((rows.arm, batch) for rows, batch in read([]))
+        groups = Groups.of(fields[0], batches, trial.labels, strata)
+    return replace(
+        trial,
+        read=read,
+        blocks=strata,
+        groups=groups,
+        is_weighted=True,
+        counts=counts,
+        n_whole=n_rows,
+        n_rows=n_rows,
+    )
 
 
 def read_groups(source: Source, name: str, trial: Trial) -> Groups:
@@ -211,11 +258,20 @@ def _outcome_and_treatment(source: Source, design: Design) -> tuple[str, str]:
             f"{option('observational', True)} estimates the propensity and the baseline from the "
             f"features; give neither {option('propensity')} nor {option('baseline')}"
         )
+    if design.strata and (design.observational or design.propensity):
+        raise UsageError(
+            f"{option('strata')} takes each row's chance from the shares in its stratum; give "
+            f"neither {option('propensity')} nor {option('observational', True)}"
+        )
+    if design.count and design.weight and source.find(design.count) == source.find(design.weight):
+        raise UsageError(f"{option('count')} and {option('weight')} are the same column; drop one")
     if design.cap is not None and not 0 < design.cap < np.inf:
         raise UsageError(f"{option('cap')} must be a number above 0")
     outcome = source.find(design.outcome)
     treatment = source.find(design.treatment)
-    for keyword, name in (("group", design.group), ("baseline", design.baseline)):
+    others = [("group", design.group), ("baseline", design.baseline), ("count", design.count)]
+    others += [("strata", name) for name in named_columns(source, design.strata)]
+    for keyword, name in others:
         if name and source.find(name) in (outcome, treatment):
             raise ValueError(
                 f"{option(keyword)} is {name!r}, the outcome or the treatment; name another column"

@@ -8,6 +8,7 @@ import numpy as np
 from .._data import MOST_GROUPS, Batch, Field, GroupDraws, require_two_groups, row_draws
 from .._inputs import Array
 from .._messages import option
+from .strata import Strata
 
 
 class Groups(NamedTuple):
@@ -16,15 +17,21 @@ class Groups(NamedTuple):
     Attributes:
         known: Their sorted ids; none, if there are too many to keep.
         sizes: The rows of each of those in each arm.
+        strata: Given if the small ones among them are groups too.
     """
 
     field: Field
     known: Array
     sizes: Array
+    strata: Strata | None = None
 
     @classmethod
     def of(
-        cls, field: Field, batches: Iterable[tuple[Array, Batch]], labels: Sequence[Any] | None
+        cls,
+        field: Field,
+        batches: Iterable[tuple[Array, Batch]],
+        labels: Sequence[Any] | None,
+        strata: Strata | None = None,
     ) -> "Groups":
         """Beside each batch is the arm of each of its rows."""
         n_arms = len(labels) if labels else 2
@@ -32,7 +39,7 @@ class Groups(NamedTuple):
         sizes = np.empty((0, n_arms), np.int64)
         ends_in_arm: list[set[int]] = [set() for _ in range(n_arms)]
         for arm, batch in batches:
-            ids = batch.array(field)
+            ids = strata.group_ids(batch) if strata else batch.array(field)
             for number, ends in enumerate(ends_in_arm):
                 if len(ends) < 2 and len(in_arm := ids[arm == number]):
                     ends |= {in_arm.min(), in_arm.max()}
@@ -45,11 +52,19 @@ class Groups(NamedTuple):
                 sizes = added
         require_two_groups([len(ends) for ends in ends_in_arm], f"column {field.name!r}", labels)
         n_kept = len(known) if len(known) <= MOST_GROUPS else 0
-        return cls(field, known[:n_kept], sizes[:n_kept])
+        return cls(field, known[:n_kept], sizes[:n_kept], strata)
+
+    @property
+    def needed(self) -> list[Field]:
+        """The fields that a batch must hold for the methods here."""
+        return self.strata.needed if self.strata else [self.field]
+
+    def ids(self, batch: Batch) -> Array:
+        return self.strata.group_ids(batch) if self.strata else batch.array(self.field)
 
     def numbers(self, batch: Batch) -> Array:
         """Each row's group, numbered alike in every batch."""
-        ids = batch.array(self.field)
+        ids = self.ids(batch)
         return self.known.searchsorted(ids) if len(self.known) else ids
 
     def draws(self, seed: int) -> GroupDraws:
@@ -66,7 +81,7 @@ class Split(NamedTuple):
 
     def is_held_out(self, batch: Batch) -> Array:
         if self.groups:
-            draws = self.groups.draws(self.seed).of_rows(batch.array(self.groups.field))
+            draws = self.groups.draws(self.seed).of_rows(self.groups.ids(batch))
         else:
             draws = row_draws(batch.numbers, self.seed)
         return np.asarray(draws < self.share)
