@@ -9,7 +9,8 @@ import inspect
 import numbers
 import sys
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +22,7 @@ WeightKind = Literal["sampling", "frequency"]
 
 _READ_IN_PLACE = frozenset(map(np.dtype, ["u1", "i1", "i4", "i8", "f4", "f8"]))
 _LARGEST_EXACT_INTEGER = 2**53
+_sink: ContextVar[Callable[[str], None] | None] = ContextVar("sink", default=None)
 
 
 class DataWarning(UserWarning):
@@ -120,7 +122,10 @@ def seed(random_state: int | None) -> int | None:
 
 
 def warn(message: str, category: type[Warning] = DataWarning) -> None:
-    """Warn at the line of user code that called into the package."""
+    """Warn at the line of user code that called into the package, unless `routed` takes it."""
+    if (sink := _sink.get()) and category in (DataWarning, UserWarning):
+        sink(message)
+        return
     package = str(Path(__file__).parent)
     frame = inspect.currentframe()
     level = 1
@@ -128,6 +133,20 @@ def warn(message: str, category: type[Warning] = DataWarning) -> None:
         frame = frame.f_back
         level += 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextlib.contextmanager
+def routed(sink: Callable[[str], None]) -> Iterator[None]:
+    """Sends this thread's warnings about data to `sink`. Python's own filters are global."""
+    token = _sink.set(sink)
+    try:
+        yield
+    finally:
+        _sink.reset(token)
+
+
+def silenced() -> contextlib.AbstractContextManager[None]:
+    return routed(lambda _: None)
 
 
 @contextlib.contextmanager

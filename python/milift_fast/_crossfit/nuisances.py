@@ -1,6 +1,5 @@
 """Each row's propensities and expected outcomes, from models that have not seen its fold."""
 
-import warnings
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -134,7 +133,7 @@ class Nuisances:
 def learnt_encoder(table: Table, rows: Rows, *, linear: bool = False) -> Encoder:
     """The encoder of the rows that have a weight."""
     counted = ALL_ROWS if rows.weight is None else rows.counted()
-    with warnings.catch_warnings(action="ignore"):  # of rare labels, which the checks name
+    with _inputs.silenced():  # of rare labels, which the checks name
         return Encoder.learn(table, counted, linear=linear)
 
 

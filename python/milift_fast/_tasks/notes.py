@@ -1,14 +1,12 @@
 """What a task tells its user on the way: notes, findings and progress."""
 
 import contextlib
-import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from tqdm.auto import tqdm
 
 from .._checks import Finding, Findings
-from .._inputs import DataWarning, warn
+from .._inputs import routed, warn
 from .._messages import terminal
 from .._report import Background, Note
 
@@ -49,16 +47,7 @@ class Notes:
     @contextlib.contextmanager
     def collecting(self) -> Iterator["Notes"]:
         """Takes in the warnings about data that the layers below give."""
-        show_others = warnings.showwarning
-
-        def collect(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
-            if category in (DataWarning, UserWarning):
-                self.warn(str(message))
-            else:
-                show_others(message, category, *where, **more)
-
-        with warnings.catch_warnings(action="always", category=DataWarning):
-            warnings.showwarning = collect
+        with routed(self.warn):
             yield self
 
     def warn_in_python(self) -> None:

@@ -1,14 +1,13 @@
 """Scores batches with a model, and keeps a sample of them to see whether they have drifted."""
 
 import contextlib
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
 from .._checks import DRIFT_ROWS
 from .._data import Batch, Table
-from .._inputs import Array, DataWarning
+from .._inputs import Array, silenced
 from .._io import Source
 from .._models import Model
 from .features import features_of_model
@@ -34,7 +33,7 @@ class Scorer:
         features = batch.table(self.fields)
         size = self._random.binomial(batch.n_rows, self._share)
         self._sample.append(features.take(self._random.choice(batch.n_rows, size, replace=False)))
-        with warnings.catch_warnings(action="ignore", category=DataWarning):
+        with silenced():
             yield features
 
     @property

@@ -1,6 +1,5 @@
 """Weighs uplift models by their held-out loss."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -170,7 +169,7 @@ def _fitted_without(
             its_rows = replace(rows, propensity=per_arm(training.propensities[kept, 1:]).copy())
         who = f"learner {name!r}"
         # The stack's own checks have given these warnings once.
-        with warnings.catch_warnings(action="ignore", category=_inputs.DataWarning), blamed(who):
+        with _inputs.silenced(), blamed(who):
             fits.append(fitted_effects(who, learner, inputs, its_rows, training.seed + fold))
     return fits
 
