@@ -1,4 +1,4 @@
-"""Checks of how the arms were assigned, and of what a result rests on. They need no features."""
+"""Checks of what a result rests on: groups, responders, dominant rows and prices."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,20 +8,14 @@ import numpy as np
 from .._data import Column, Numbers, Rows, Table
 from .._inputs import Array
 from .._stats import MIN_RESPONDERS, dominant_rows
-from .columns import copied_rows, repeated_identifier, unusable_column
+from .columns import copied_rows, repeated_identifier
 from .finding import Finding
 from .groups import independent_rows, likely_groups
-from .leaks import leak_evidence, targets_of
+from .leaks import arm_target, leak_evidence, targets_of
 from .names import Names
-from .randomisation import imbalances, predictability_of_arm, telling_columns
+from .sampling import sampled_rows
 
-# Between the highest and the lowest treated share among a column's values.
-_MIN_GAP = 0.1
-_SERIOUS_GAP = 0.2
-_IF_BY_DESIGN = (
-    "If the chance of treatment differed by design, give it in --propensity or propensity=; if "
-    "nobody randomised, use --observational or propensity='estimate'"
-)
+_MONEY_ROWS = 50_000
 
 
 def with_groups_found(
@@ -47,62 +41,6 @@ def with_groups_found(
     if (values != values.round()).any():  # no label, so it may only show that whole rows repeat
         finding = next(copied_rows(list(thinned.values())), finding)
     return [finding], replace(rows, groups=codes)
-
-
-def _independent_part(table: Table, rows: Rows) -> tuple[Table, Rows]:
-    independent = independent_rows(rows)
-    return table.take(independent), rows.take(independent)
-
-
-def randomisation_findings(
-    table: Table, rows: Rows, names: Names, *, quick: bool, what: str = "features"
-) -> Iterator[Finding]:
-    """A finding if `table`, all of which was known before the campaign, predicts the arm."""
-    if rows.chances_vary or not table.names:
-        return
-    table, rows = _independent_part(table, rows)
-    if auc := predictability_of_arm(table, rows, quick=quick):
-        message = (
-            f"the {what} predict who was treated, in {names.treatment!r} (AUC {auc:.2f} from "
-            f"{telling_columns(table, rows)}, where chance gives 0.50), so the randomisation looks "
-            f"broken and effects may be biased. {_IF_BY_DESIGN}"
-        )
-        yield Finding("randomisation", names.treatment, message, is_serious=True)
-
-
-def uneven_share_findings(
-    table: Table, rows: Rows, names: Names, n_rows: int, ignored: Collection[str] = ()
-) -> Iterator[Finding]:
-    """At most one finding, for a column by which the treated share differs.
-
-    These columns may have been recorded after the campaign, and so differ with good reason.
-    """
-    if rows.chances_vary or not table.names:
-        return
-    table, rows = _independent_part(table, rows)
-    found = []
-    for imbalance in imbalances(table, rows):
-        name = imbalance.name
-        lowest, highest = imbalance.lowest_share, imbalance.highest_share
-        if highest - lowest <= _MIN_GAP:
-            continue
-        column = table.column(name)
-        if any(leak_evidence(column, target) for target in targets_of(rows, names)):
-            continue
-        # A file that was sorted by arm and then numbered is sound.
-        if any(unusable_column(name, column, n_rows)):
-            continue
-        message = (
-            f"the treated share runs from {lowest:.0%} to {highest:.0%} with {name!r}, so "
-            f"effects may be biased. {_IF_BY_DESIGN}. If the column was recorded after the "
-            "campaign, all is well"
-        )
-        if name not in ignored:
-            message += "; name it in --ignore"
-        is_serious = name not in ignored and highest - lowest > _SERIOUS_GAP
-        found.append(Finding("uneven_shares", name, message, is_serious))
-    if found:
-        yield max(found, key=lambda finding: finding.is_serious)
 
 
 def arm_findings(n_responders: Sequence[int] | Array, names: Names) -> Iterator[Finding]:
@@ -136,19 +74,33 @@ def dominant_value_findings(batches: Iterable[tuple[Rows, Array]]) -> Iterator[F
         yield Finding("dominant_rows", "value", message, dominant.changes_the_answer)
 
 
-def money_findings(money: Mapping[str, Array], rows: Rows, names: Names) -> Iterator[Finding]:
-    """Findings of leaks in `money`, which holds the values and costs that differ between rows."""
-    independent = independent_rows(rows)
-    rows = rows.take(independent)
-    for name, amounts in money.items():
-        column = Numbers(amounts[independent].astype(np.float64))
-        for target in targets_of(rows, names):
+def refuse_leaked_money(money: Mapping[str, Array], rows: Rows, names: Names | None = None) -> None:
+    """Raises if a price was recorded after the campaign.
+
+    `money` holds values and costs by what to call them, with a column for each arm if need be.
+    """
+    columns = [
+        (name, column)
+        for name, amounts in money.items()
+        if amounts.ndim and len(amounts)
+        for column in amounts.reshape(len(amounts), -1).T
+        if column.strides[0] and np.ptp(column)
+    ]
+    if not columns:
+        return
+    sample = sampled_rows(rows.n_rows, _MONEY_ROWS)
+    sample = sample[independent_rows(rows.take(sample))]
+    rows = rows.take(sample)
+    responded = targets_of(rows, names or Names())[0]._replace(only_true=True)
+    for name, amounts in columns:
+        column = Numbers(amounts[sample].astype(np.float64))
+        for target in (arm_target(rows), responded):
             if evidence := leak_evidence(column, target):
-                message = (
-                    f"the {name} looks as if it was recorded after the campaign: {evidence}. If "
-                    "so, the profits are wrong; use what was known of each customer beforehand"
+                raise ValueError(
+                    f"{name} looks as if it was recorded after the campaign: {evidence}. That "
+                    "would make the profits wrong; give a price that was known beforehand for "
+                    "every row, contacted or not, such as the average"
                 )
-                yield Finding("leaked_money", name, message)
 
 
 def baseline_findings(rows: Rows) -> Iterator[Finding]:
