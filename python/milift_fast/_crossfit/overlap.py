@@ -43,6 +43,7 @@ def _floors(rows: Rows) -> Floats:
 def _described(table: Table, rows: Rows, share: float) -> str:
     return (
         f"for {share:.0%} of the rows, the arm follows almost surely from "
-        f"{telling_columns(table, rows)}, so nothing like them is in the other arm. Leave out a "
-        "column that was recorded after the treatment, or keep only rows that could have got either"
+        f"{telling_columns(table, rows)}, so nothing like them is in the other arm. If that "
+        "is the randomised column, make it the treatment. If it was recorded after the treatment, "
+        "leave it out; and otherwise keep only rows that could have got either"
     )
