@@ -1,12 +1,13 @@
 """Whether the features can tell the arms apart, which in a randomised test they cannot."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from .. import _core
 from .._data import Column, Labels, Rows, Table
 from .._inputs import Array
+from .imbalance import imbalances
 
 _MAX_ROWS_PER_ARM = 20_000
 _MIN_ROWS_PER_ARM = 20
@@ -15,7 +16,6 @@ _N_BINS = 8
 _PRIOR_ROWS = 20
 _MOST_PAIRED_COLUMNS = 64
 _MOST_PAIRED_BINS = 32
-_MIN_SHARE_OF_BIN = 0.015
 
 
 def predictability_of_arm(table: Table, rows: Rows, *, quick: bool) -> float | None:
@@ -41,43 +41,9 @@ def predictability_of_arm(table: Table, rows: Rows, *, quick: bool) -> float | N
     return None
 
 
-class Imbalance(NamedTuple):
-    """How far one column alone tells the arms apart."""
-
-    name: str
-    standard_errors: float  # beyond chance
-    lowest_share: float  # that is treated, among the column's common values
-    highest_share: float
-
-
-def imbalances(table: Table, rows: Rows) -> list[Imbalance]:
-    """The columns whose chi-squared against the arm is far beyond chance, the largest first."""
-    weight = rows.weights()
-    is_treated = rows.arm != 0
-    share = np.average(is_treated, weights=weight)
-    if not 0 < share < 1 or rows.n_rows < _MIN_ROWS_PER_ARM:
-        return []
-    found = []
-    for name in table.names:
-        bins = _bins(table.column(name), np.arange(rows.n_rows))
-        total = np.bincount(bins, weight)
-        is_common = total > _MIN_SHARE_OF_BIN * total.sum()
-        if is_common.sum() < 2:
-            continue
-        total = total[is_common]
-        treated = np.bincount(bins, weight * is_treated)[is_common]
-        squares = np.bincount(bins, weight**2)[is_common]
-        chi_squared = ((treated - share * total) ** 2 / squares).sum() / (share * (1 - share))
-        standard_errors = chi_squared**0.5 - is_common.sum() ** 0.5
-        if standard_errors > _STANDARD_ERRORS:
-            shares = treated / total
-            found.append(Imbalance(name, standard_errors, shares.min(), shares.max()))
-    return sorted(found, key=lambda imbalance: -imbalance.standard_errors)
-
-
 def telling_columns(table: Table, rows: Rows) -> str:
     """The names of the few columns that tell the arms apart best, for a message."""
-    top = imbalances(table, rows)[:3]
+    top = imbalances(table, replace(rows, propensity=None))[:3]
     if not top:
         return "several columns together"
     least = top[0].standard_errors / 3
