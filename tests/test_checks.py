@@ -1,7 +1,5 @@
 """`mf.check`, and the part of it that `fit` runs."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -33,7 +31,7 @@ def test_each_fault_is_named_in_any_container(container):
         ("constant", "country", False),
         ("leak", "refund", True),
         ("leak", "opened", True),
-        ("groups", "customer_id", True),
+        ("grouped", "customer_id", False),
     ]
     assert findings.to_frame()["column"].tolist() == [finding.column for finding in findings]
     assert "where it is 'yes' are treated" in repr(findings)
@@ -88,30 +86,9 @@ def test_names_stay_text_in_a_notebook():
     assert "<b>" not in mf.check(X.assign(**{"<b>": 1}), Y, TREATMENT)._repr_html_()
 
 
-@pytest.mark.parametrize("from_disk", [False, True])
-def test_fit_warns_of_leaks_and_identifiers(from_disk):
-    rows = FAULTY, Y, TREATMENT
-    with pytest.warns(mf.DataWarning) as caught:
-        quick().fit_batches(lambda: [rows]) if from_disk else quick().fit(*rows)
-    text = " ".join(str(warning.message) for warning in caught)
-    assert all(f"'{name}'" in text for name in ("customer_id", "refund", "opened"))
-    assert {warning.filename for warning in caught} == {__file__}
-
-
-def test_fit_warns_when_features_settle_the_arm_and_the_warning_can_be_filtered():
-    treatment = X["x0"] + X["x1"] > 0.5
-    with pytest.warns(mf.DataWarning, match="the features predict who was treated"):
-        quick().fit(X, Y, treatment)
-    with warnings.catch_warnings(action="error"):
-        quick().fit(X, Y, TREATMENT)
-        warnings.filterwarnings("ignore", category=mf.DataWarning)
-        quick().fit(X, Y, treatment)
-
-
 def test_hillstrom_s_two_leaks(data_file):
     table = pd.read_csv(data_file("hillstrom.csv.gz")).query("segment != 'Mens E-Mail'")
     rows = table.drop(columns=["segment", "visit"]), table["visit"], table["segment"] != "No E-Mail"
     assert kinds(mf.check(*rows)) == [("leak", "conversion", True), ("leak", "spend", True)]
-    with pytest.warns(mf.DataWarning) as caught:
+    with pytest.raises(ValueError, match=r"(?s)'conversion'.*'spend'"):
         quick().fit(*rows)
-    assert [str(warning.message).split()[0] for warning in caught] == ["'conversion'", "'spend'"]

@@ -1,21 +1,20 @@
 """What an analyst should know of an experiment before trusting a result from it."""
 
 from .accepting import accepted_kinds, refuse_leaks, require_accepted
+from .context import Context
 from .design import (
     arm_findings,
     baseline_findings,
     dominance_findings,
     dominant_value_findings,
     missing_outcome_findings,
-    money_findings,
+    refuse_leaked_money,
 )
 from .drift import DRIFT_ROWS, drift_findings
 from .experiment import (
-    Context,
     design_findings,
     experiment_findings,
     feature_findings,
-    quick_findings,
 )
 from .finding import OBSERVED, UNUSABLE, Finding, Findings
 from .leaks import Target
@@ -24,3 +23,13 @@ from .people import holds_contact_details, identifies_people, is_named_for_peopl
 from .randomisation import telling_columns
 from .restated import refuse_restated
 from .sampling import CHECKED_MONEY_ROWS, checked_rows, is_sampled, sampled_rows
+from .screening import (
+    as_adjusted,
+    as_group,
+    is_confounded,
+    most_repeated,
+    people_in,
+    require_columns,
+    screened,
+    with_people_as_groups,
+)

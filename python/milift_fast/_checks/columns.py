@@ -8,6 +8,7 @@ import numpy as np
 from .._data import Column, Labels, scrambled
 from .._inputs import Array
 from .finding import UNUSABLE, Finding
+from .people import identifies_people
 
 IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_]|user|cust(omer)?|client|member|account|order|row|person|visitor|donor|contact)"
@@ -19,6 +20,9 @@ GROUP_NAME = re.compile(
 )
 _ENDS_IN_ID = re.compile("(?<![ab])id$", re.I)  # but not an amount paid or bid
 _YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
+_MEASURE_NAME = re.compile(
+    r"time|date|epoch|(^|_)(at|ts)$|amount|income|salary|price|spend|revenue|balance", re.I
+)
 _MIN_ROWS = 50
 
 
@@ -87,6 +91,8 @@ def _identifier_or_free_text(
     name: str, column: Column, values: Array, n_distinct: int, n_rows: int
 ) -> str | None:
     """Which of those two kinds of finding fits the column, if either does."""
+    if identifies_people(name, column):
+        return "identifier"
     if len(values) < _MIN_ROWS:
         return None
     is_text = isinstance(column, Labels)
@@ -102,7 +108,15 @@ def _identifier_or_free_text(
         return "identifier"
     if is_text:
         return "free_text"
-    return "identifier" if _is_serial_number(values, n_rows) else None
+    is_measure = _MEASURE_NAME.search(name) or _are_unix_times(values, n_rows)
+    return "identifier" if not is_measure and _is_serial_number(values, n_rows) else None
+
+
+def _are_unix_times(values: Array, n_rows: int) -> bool:
+    """Whether they lie between 1990 and 2040, in seconds or a finer unit, and are no run of ids."""
+    low, high = float(values.min()), float(values.max())
+    is_in_range = any(6.3e8 * unit < low and high < 2.21e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    return is_in_range and high - low > 1.1 * n_rows
 
 
 def _is_serial_number(values: Array, n_rows: int) -> bool:

@@ -1,54 +1,29 @@
 """Runs the checks on some rows, for the tasks and the estimators alike."""
 
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Sequence
 
 from .._data import Column, Rows, Table
 from .._inputs import Array
+from .arms import assignment_findings, randomisation_findings, uneven_share_findings
 from .columns import copied_rows, dates_as_text, unusable_column
-from .design import (
-    dominance_findings,
-    randomisation_findings,
-    uneven_share_findings,
-    with_groups_found,
-)
+from .context import Context
+from .design import dominance_findings, with_groups_found
 from .finding import UNUSABLE, Finding
 from .groups import is_constant_within, one_row_each
 from .leaks import Target, leak_evidence, targets_of
-from .names import Names
+from .people import holds_contact_details, identifies_people
 from .restated import restated
+from .sampling import checked_rows, sampled_rows
 
-_QUICK_ROWS = 10_000
-_QUICK_KINDS = "leak", "identifier", "groups", "repeated_rows", "randomisation"
-
-
-class Context(NamedTuple):
-    """What the checks know beside the rows, which may be a sample of `n_rows`.
-
-    Attributes:
-        keep: Columns that no check may blame.
-        is_observed: Whether nobody randomised, so that the features may predict the arm.
-        quick: Whether to skip the checks that cost much beside a fit.
-        features: Columns that were named as such, and so are no leaks, but may be groups.
-        ignored: Columns that may have been recorded after the campaign.
-    """
-
-    names: Names
-    keep: Collection[str]
-    n_rows: int
-    is_observed: bool = False
-    quick: bool = False
-    features: Collection[str] = ()
-    ignored: Collection[str] = ()
+_QUICK_KINDS = "assignment", "leak", "identifier", "groups", "repeated_rows", "randomisation"
 
 
 def quick_findings(table: Table, rows: Rows, context: Context) -> list[Finding]:
     """The findings of the checks that cost next to nothing beside a fit."""
     sample = rows.counted()
-    if len(sample) > _QUICK_ROWS:
-        sample = np.sort(np.random.default_rng(0).choice(sample, _QUICK_ROWS, replace=False))
+    if len(sample) > (n_checked := checked_rows(len(table.names))):
+        sample = sample[sampled_rows(len(sample), n_checked)]
+        context = context._replace(whole=lambda _: [(table, rows)])
     found = experiment_findings(table.take(sample), rows.take(sample), context._replace(quick=True))
     found = [finding for finding in found if finding.kind in _QUICK_KINDS]
     # No row can dominate if all outcomes are 0/1 and all rows count alike.
@@ -79,6 +54,11 @@ def experiment_findings(
                 message = f"{name!r} restates the {target}. Leave it out"
                 found.append(Finding("leak", name, message, is_serious=True))
     found = list(dict.fromkeys([*found, *group_findings]))
+    tables = [table, others] if others else [table]
+    if assigned := [each for part in tables for each in assignment_findings(part, rows, context)]:
+        # No advice may be to leave the randomised column out.
+        columns = _columns_of(assigned, "assignment")
+        return [*(finding for finding in found if finding.column not in columns), *assigned]
     if context.is_observed:
         return found
 
@@ -86,16 +66,8 @@ def experiment_findings(
     left_out = _columns_of(found, "leak", *UNUSABLE)
     usable = table.only([name for name in table.names if name not in left_out])
     if others:
-        found += uneven_share_findings(
-            others, rows.any_against_none(), context.names, context.n_rows, context.ignored
-        )
-    for arm in range(1, rows.n_arms):
-        in_pair, pair = rows.pair(arm)
-        features = usable if isinstance(in_pair, slice) else usable.take(in_pair)
-        broken = list(randomisation_findings(features, pair, context.names, quick=context.quick))
-        if broken:
-            return [*found, *broken]
-    return found
+        found += uneven_share_findings(others, rows, context)
+    return [*found, *randomisation_findings(usable, rows, context)]
 
 
 def design_findings(
@@ -110,16 +82,18 @@ def design_findings(
     others = others.take(counted) if others else None
     tables = [table for table in (others, scores) if table]
     found, rows = with_groups_found(tables, rows.take(counted), context.keep, context.n_rows)
+    if others and (assigned := assignment_findings(others, rows, context)):
+        return [*found, *assigned]
     if context.is_observed:
         return found
-    rows = rows.any_against_none()
     uneven: list[Finding] = []
     if others:
-        exempt = {*context.keep, *context.features, *context.ignored}
-        unknown = others.only([name for name in others.names if name not in exempt])
-        uneven += uneven_share_findings(unknown, rows, context.names, context.n_rows)
+        unknown = others.only([name for name in others.names if name not in context.keep])
+        uneven += uneven_share_findings(unknown, rows, context)
+        # Nobody need be told again of a column that they left out.
+        uneven = [each for each in uneven if each.is_serious or each.column not in context.ignored]
     if scores and not any(finding.is_serious for finding in uneven):
-        found += randomisation_findings(scores, rows, context.names, quick=True, what="scores")
+        found += randomisation_findings(scores, rows, context._replace(quick=True), "scores")
     return [*found, *uneven]
 
 
@@ -133,7 +107,8 @@ def feature_findings(
     found: list[Finding] = []
     for name, column in columns.items():
         found += dates_as_text(name, column)
-        if name in context.keep or name in context.features:
+        is_kept = name in context.keep and not holds_contact_details(column)
+        if is_kept or (name in context.features and not identifies_people(name, column)):
             continue
         if unusable := list(unusable_column(name, column, context.n_rows)):
             found += unusable if groups is None else unusable[:1]  # groups explain the repeats
@@ -152,10 +127,15 @@ def _leak(
 ) -> Finding | None:
     column = column.take(rows)
     for target in targets:
-        if evidence := leak_evidence(column, target._replace(is_true=target.is_true[rows])):
+        if evidence := leak_evidence(column, target.take(rows)):
+            remedy = "Leave it out, unless it was known beforehand"
+            if target.is_arm:
+                remedy = (
+                    "If it is the column that was randomised, make it the treatment; if it was "
+                    "recorded later, leave it out"
+                )
             message = (
-                f"{name!r} looks as if it was recorded after the campaign: {evidence}. Leave it "
-                "out, unless it was known beforehand"
+                f"{name!r} looks as if it was recorded after the campaign: {evidence}. {remedy}"
             )
             return Finding("leak", name, message, is_serious=True)
     return None

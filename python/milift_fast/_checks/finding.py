@@ -59,7 +59,7 @@ class Finding:
     @property
     def is_warning(self) -> bool:
         """Whether it may bear on a result. Other findings are notes."""
-        return self.kind not in (*UNUSABLE, "observational")
+        return self.kind not in (*UNUSABLE, "grouped", "observational")
 
     def __str__(self) -> str:
         return f"{'Warning' if self.is_warning else 'Note'}: {self.message}."

@@ -1,6 +1,6 @@
 """Fits scikit-learn models on some folds, and predicts the others."""
 
-from .judging import estimated_chances, judged_rows
+from .judging import judged_rows, with_estimated_propensity
 from .models import (
     Seed,
     chances,

@@ -4,26 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .. import _inputs
-from .._checks import OBSERVED, Context, Finding, Names, quick_findings, refuse_restated
+from .._checks import Finding
 from .._data import Rows, Table, is_estimated, per_arm, table_and_rows
-from .._inputs import Array
 from .nuisances import Nuisances
 from .overlap import overlap_findings
 
 
-def estimated_chances(X: Any, table: Table, rows: Rows, seed: int) -> tuple[Array, list[Finding]]:
-    """Each row's cross-fitted propensity, and the fit's findings, of which it warns."""
-    rows.require_both_arms()
-    refuse_restated(table, rows)
+def with_estimated_propensity(
+    X: Any, table: Table, rows: Rows, seed: int
+) -> tuple[Rows, list[Finding]]:
+    """The rows with their cross-fitted propensities, and any finding of poor overlap."""
     chances = Nuisances(X, table, rows, seed=seed).chances()
-    propensity = per_arm(chances[:, 1:]).copy()
-    rows = replace(rows, propensity=propensity)
-    context = Context(Names(), (), rows.n_rows, True)
-    findings = [*quick_findings(table, rows, context), *overlap_findings(table, rows, chances)]
-    for finding in findings:
-        _inputs.warn(finding.message)
-    return propensity, [*findings, OBSERVED]
+    rows = replace(rows, propensity=per_arm(chances[:, 1:]).copy())
+    return rows, list(overlap_findings(table, rows, chances))
 
 
 def judged_rows(

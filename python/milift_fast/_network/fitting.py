@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import _inputs
-from .._checks import Context, Finding, Findings, Names, quick_findings, refuse_restated
+from .._checks import Finding, Findings, Names, screened
 from .._data import Encoder, Rows, Table
 from .._models import Model, Recipe
 from . import choices
@@ -41,6 +41,7 @@ def fitted_model(
     ranks: Ranks = ALONE,
     *,
     findings: Sequence[Finding] | None = None,
+    keep: Collection[str] = (),
     labels: tuple[Any, ...] | None = None,
     encoder: Encoder | None = None,
 ) -> Model:
@@ -48,7 +49,7 @@ def fitted_model(
 
     Args:
         parameters: The estimator, of which only the constructor's arguments are read.
-        findings: The caller's, if it has run the checks already.
+        findings: The caller's, if it has run the checks already. Otherwise they spare `keep`.
         labels: Those of the arms, for batches that are read already, as `(Table, Rows)`.
         encoder: In place of one learnt from the training rows.
     """
@@ -74,9 +75,8 @@ def fitted_model(
         is_binary = source.is_binary
 
     rows.require_two_groups()
-    refuse_restated(table, rows)
     if findings is None:
-        findings = quick_findings(table, rows, Context(Names(), (), n_rows))
+        table, rows, findings, _ = screened(table, rows, Names(), keep=keep, n_rows=n_rows)
         for finding in findings:
             _inputs.warn(finding.message)
 

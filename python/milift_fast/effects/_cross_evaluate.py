@@ -1,7 +1,7 @@
 """Judges a way of fitting on every row of a small experiment."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _inputs
-from .._checks import Context, Names, quick_findings
+from .._checks import Names, screened
 from .._crossfit import OutOfFold, drawn_seed
 from .._data import Rows, cross_fitting_folds, is_estimated, table_and_rows
 from .._inputs import Array
@@ -69,6 +69,7 @@ def cross_evaluate(
     propensity: ArrayLike | Literal["estimate"] | None = None,
     groups: ArrayLike | None = None,
     baseline: ArrayLike | None = None,
+    keep: Collection[str] = (),
     random_state: int | None = 0,
 ) -> CrossEvaluation:
     """Judges a model on every row, by fitting a copy of it without each fold in turn.
@@ -79,6 +80,7 @@ def cross_evaluate(
             `control`, if it has one, says how to read the treatment.
         propensity: As in `evaluate`, or `"estimate"` if nobody randomised.
         groups: They stay whole in the folds. The other options are those of `evaluate`.
+        keep: Columns that are known to be neither leaks, identifiers nor groups.
         random_state: Seeds the folds.
 
     Returns:
@@ -98,10 +100,11 @@ def cross_evaluate(
         X, y, treatment, sample_weight, known, groups, baseline=baseline, control=control
     )
     rows.require_both_arms()
+    table, rows, findings, is_observed = screened(
+        table, rows, Names.of(y, treatment), keep=keep, is_observed=is_observed
+    )
     rows.require_two_groups()
     fold = cross_fitting_folds(rows, _inputs.whole_number("n_folds", n_folds, 2), seed)
-    context = Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
-    findings = quick_findings(table, rows, context)
     notes = tuple(finding.message for finding in findings if finding.is_serious)
     if is_observed:
         effects = cross_fitted(X, table, rows, is_observed, findings, n_folds, seed)
@@ -112,7 +115,7 @@ def cross_evaluate(
     def fit(training: Array) -> Callable[[Array], Any]:
         copy = clone(model, safe=False)
         seen = rows.take(training)
-        design = _design_for(copy, seen)
+        design = _design_for(copy, seen, keep)
         copy.fit(_safe_indexing(X, training), seen.outcome, labels[training], **design)
         return lambda new: copy.predict(_safe_indexing(X, new))
 
@@ -140,7 +143,12 @@ def cross_evaluate(
     )
 
 
-def _design_for(model: Any, rows: Rows) -> dict[str, Any]:
-    given = {"sample_weight": rows.weight, "propensity": rows.propensity, "groups": rows.groups}
+def _design_for(model: Any, rows: Rows, keep: Collection[str]) -> dict[str, Any]:
+    given = {
+        "sample_weight": rows.weight,
+        "propensity": rows.propensity,
+        "groups": rows.groups,
+        "keep": keep or None,
+    }
     taken = inspect.signature(model.fit).parameters
     return {name: column for name, column in given.items() if column is not None and name in taken}

@@ -1,6 +1,6 @@
 """The two ways to doubly robust scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -8,9 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
-from .._checks import Context, Finding, Names, dominance_findings, quick_findings, refuse_restated
+from .._checks import Finding, Names, dominance_findings, screened
 from .._crossfit import Nuisances, Predictions, drawn_seed, known_chances, overlap_findings
-from .._data import Rows, Table, by_arm, in_arm_order, is_estimated, labelled_rows, table_and_rows
+from .._data import (
+    Rows,
+    Table,
+    by_arm,
+    in_arm_order,
+    is_estimated,
+    labelled_rows,
+    require_random_arms,
+    table_and_rows,
+)
 from .._inputs import Array
 from ._effects import Effects
 
@@ -28,6 +37,7 @@ def cross_fit(
     control: Any = None,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
+    keep: Collection[str] = (),
     n_folds: int = 5,
     random_state: int | None = 0,
 ) -> Effects:
@@ -39,12 +49,13 @@ def cross_fit(
         treatment: 1 for treated rows, 0 for control rows; or, with `control`, any labels.
         propensity: `None` for a test with fixed shares; each row's chance of each treated arm; or
             `"estimate"` if nobody randomised. That assumes that `X` holds all that affected both
-            the treatment and the outcome.
+            the treatment and the outcome. It is also done if the features predict the arm.
         outcome_model: A scikit-learn model, fitted once for each arm; by default, boosted trees.
             A pipeline gets `X` as it is, and other models its numbers, with flags for its labels.
         propensity_model: A classifier, likewise. It implies `propensity="estimate"`.
         control: The label of the arm that was left alone.
         groups: A label for the store, household or customer of each row, if rows share one.
+        keep: Columns that are known to be neither leaks, identifiers nor groups.
         random_state: Seeds the folds, and any model that has no seed.
     """
     is_observed = is_estimated(propensity) or propensity_model is not None
@@ -53,13 +64,15 @@ def cross_fit(
     known = None if is_observed else propensity
     table, rows = table_and_rows(X, y, treatment, sample_weight, known, groups, control=control)
     rows.require_both_arms(_MIN_ROWS_PER_ARM)
-    context = Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
+    table, rows, findings, is_observed = screened(
+        table, rows, Names.of(y, treatment), keep=keep, is_observed=is_observed
+    )
     effects = cross_fitted(
         X,
         table,
         rows,
         is_observed,
-        findings=quick_findings(table, rows, context),
+        findings=findings,
         n_folds=n_folds,
         seed=drawn_seed(random_state),
         outcome_model=outcome_model,
@@ -84,7 +97,6 @@ def cross_fitted(
     indexed: Mapping[str, Any] | None = None,
 ) -> Effects:
     """Returns `cross_fit` of checked rows, and warns of nothing. `X` is for pipelines to read."""
-    refuse_restated(table, rows)
     nuisances = Nuisances(X, table, rows, n_folds, seed)
     if is_observed:
         chances = nuisances.chances(propensity_model)
@@ -153,6 +165,7 @@ def from_predictions(
     rows.require_two_groups()
     treated = by_arm("p_treated", in_arm_order(p_treated, rows.arms), rows.n_rows, rows.n_arms - 1)
     outcomes = np.column_stack([_values.numbers("p_control", p_control, rows.n_rows), treated])
+    require_random_arms("the mean prediction", outcomes.mean(1), rows)
     predictions = Predictions(known_chances(rows), outcomes)
     findings = list(dominance_findings([predictions.adjusted(rows)], Names.of(y, treatment)))
     return Effects(rows, predictions, findings=findings, indexed={"y": y, "treatment": treatment})

@@ -39,7 +39,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     __metadata_request__score: ClassVar = dict.fromkeys(
         ("treatment", "sample_weight", "propensity"), True
     )
-    __metadata_request__fit: ClassVar = __metadata_request__score | {"groups": True}
+    __metadata_request__fit: ClassVar = __metadata_request__score | {"groups": True, "keep": True}
 
     def predict(self, X: Any) -> Floats:
         """Each row's uplift (CATE): its expected outcome if treated, less that if not.

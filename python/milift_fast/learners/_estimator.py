@@ -1,8 +1,8 @@
 """The scikit-learn estimator that trains a network."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import UNUSED
 
-from .._checks import Finding
-from .._crossfit import estimated_chances
-from .._data import Rows, Table, is_estimated, table_and_rows
+from .. import _inputs
+from .._checks import OBSERVED, Names, screened
+from .._crossfit import with_estimated_propensity
+from .._data import Table, is_estimated, table_and_rows
 from .._models import Model, load_network, plain_parameters, with_module
 from .._network import Batches, Ranks, checked_device, fitted_model
 from .._results import Floats
 from ._base import Estimator
+from ._training import MIN_ROWS_PER_ARM
 
 if TYPE_CHECKING:
     import torch
@@ -116,13 +118,16 @@ class UpliftEstimator(Estimator):
         sample_weight: ArrayLike | None = None,
         propensity: ArrayLike | Literal["estimate"] | None = None,
         groups: ArrayLike | None = None,
+        keep: Collection[str] = (),
         validation: tuple[Any, ...] | None = None,
         checkpoint: str | PathLike[str] | None = None,
         distributed: bool = False,
     ) -> Self:
         """Fit on an experiment. If this raises, an earlier fit stays as it was.
 
-        What the quick checks find gets a `DataWarning`, and is kept in `findings_`.
+        A leak is an error. A column that identifies people is no feature, and is the group if it
+        repeats. If the features predict the arm and no propensity is given, one is estimated.
+        What the checks find gets a `DataWarning`, and is kept in `findings_`.
 
         Args:
             X: Features, all known before the campaign.
@@ -134,6 +139,7 @@ class UpliftEstimator(Estimator):
                 confounder.
             groups: A label for the store, household or customer of each row, if rows share one.
                 Folds and validation rows then keep groups whole.
+            keep: Columns that are known to be neither leaks, identifiers nor groups.
             validation: `(X, y, treatment)`, optionally followed by `sample_weight`, `propensity`
                 and `groups`: rows for early stopping and for judging the effects' spread, in
                 place of `validation_fraction` or the ensemble's folds.
@@ -142,32 +148,41 @@ class UpliftEstimator(Estimator):
             distributed: Train with every rank of `torch.distributed`. Each passes its own rows
                 and any validation rows, and all get the same model.
         """
-        if is_estimated(propensity):
-            if distributed:
+        is_observed = is_estimated(propensity)
+        with Ranks.joined(distributed) as ranks:
+            is_shared = ranks.size > 1
+        if is_shared:
+            if is_observed:
                 raise ValueError(
                     "propensity='estimate' needs all rows in one process; pass the chances"
                 )
-            seed = self.random_state if isinstance(self.random_state, int) else 0
-            table, observed = table_and_rows(
-                X, y, treatment, sample_weight, None, groups, control=self.control
-            )
-            estimated, findings = estimated_chances(X, table, observed, seed)
-            experiment = table, replace(observed, propensity=estimated)
-            return self._fit(lambda _: experiment, validation, checkpoint, False, findings)
+            batch = X, y, treatment, sample_weight, propensity, groups
+            return self._fit(lambda _: lambda: [batch], validation, checkpoint, distributed, keep)
 
-        def rows(ranks: Ranks) -> tuple[Table, Rows] | Batches:
-            if ranks.size > 1:
-                return lambda: [(X, y, treatment, sample_weight, propensity, groups)]
-            return table_and_rows(
-                X, y, treatment, sample_weight, propensity, groups, control=self.control
-            )
-
-        return self._fit(rows, validation, checkpoint, distributed)
+        known = None if is_observed else propensity
+        table, rows = table_and_rows(
+            X, y, treatment, sample_weight, known, groups, control=self.control
+        )
+        rows.require_both_arms(MIN_ROWS_PER_ARM)
+        table, rows, findings, is_observed = screened(
+            table, rows, Names.of(y, treatment), keep=keep, is_observed=is_observed
+        )
+        if is_observed:
+            seed = int(self.random_state) if isinstance(self.random_state, Integral) else 0
+            rows, of_overlap = with_estimated_propensity(X, table, rows, seed)
+            findings += of_overlap
+        for finding in findings:
+            _inputs.warn(finding.message)
+        if is_observed:
+            findings.append(OBSERVED)
+        model = fitted_model(self, (table, rows), validation, checkpoint, findings=findings)
+        return self._adopt(model)
 
     def fit_batches(
         self,
         batches: Batches,
         *,
+        keep: Collection[str] = (),
         validation: tuple[Any, ...] | None = None,
         checkpoint: str | PathLike[str] | None = None,
         distributed: bool = False,
@@ -188,7 +203,7 @@ class UpliftEstimator(Estimator):
                 )
             return batches
 
-        return self._fit(rows, validation, checkpoint, distributed)
+        return self._fit(rows, validation, checkpoint, distributed, keep)
 
     def fit_file(
         self,
@@ -200,6 +215,7 @@ class UpliftEstimator(Estimator):
         sample_weight: str | None = None,
         propensity: str | None = None,
         groups: str | None = None,
+        keep: Collection[str] = (),
         checkpoint: str | PathLike[str] | None = None,
         distributed: bool = False,
     ) -> Self:
@@ -216,7 +232,7 @@ class UpliftEstimator(Estimator):
             share = slice(ranks.rank, None, ranks.size)
             return file_batches(Path(path).expanduser(), roles, features, share, self.control)
 
-        return self._fit(rows, None, checkpoint, distributed)
+        return self._fit(rows, None, checkpoint, distributed, keep)
 
     def predict_outcomes(self, X: Any) -> tuple[Floats, Floats]:
         """Each row's expected outcome in both arms. Named columns are matched by name.
@@ -265,15 +281,15 @@ class UpliftEstimator(Estimator):
 
     def _fit(
         self,
-        rows: Callable[[Ranks], tuple[Table, Rows] | Batches],
+        rows: Callable[[Ranks], Batches],
         validation: tuple[Any, ...] | None,
         checkpoint: str | PathLike[str] | None,
         distributed: bool,
-        findings: Sequence[Finding] | None = None,
+        keep: Collection[str],
     ) -> Self:
         with Ranks.joined(distributed) as ranks:
             experiment = ranks.each(lambda: rows(ranks))
-            model = fitted_model(self, experiment, validation, checkpoint, ranks, findings=findings)
+            model = fitted_model(self, experiment, validation, checkpoint, ranks, keep=keep)
         return self._adopt(model)
 
 

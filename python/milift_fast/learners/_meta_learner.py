@@ -1,13 +1,13 @@
 """What the meta-learners share: their `fit`, around a function of each that learns the effects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import singledispatch
 from typing import Any, Literal, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
 from .. import _inputs
-from .._checks import OBSERVED, Context, Findings, Names, quick_findings, refuse_restated
+from .._checks import OBSERVED, Findings, Names, screened
 from .._data import is_estimated, table_and_rows
 from .._models import Formula, Model
 from ._base import Estimator
@@ -54,6 +54,7 @@ class MetaLearner(Estimator):
         sample_weight: ArrayLike | None = None,
         propensity: ArrayLike | Literal["estimate"] | None = None,
         groups: ArrayLike | None = None,
+        keep: Collection[str] = (),
     ) -> Self:
         """As `UpliftEstimator.fit`. It sets `arms_` and `findings_` too."""
         is_observed = is_estimated(propensity) or estimates_propensity(self, propensity)
@@ -67,10 +68,11 @@ class MetaLearner(Estimator):
             control=self.control,
         )
         rows.require_both_arms(MIN_ROWS_PER_ARM)
-        refuse_restated(table, rows)
+        table, rows, findings, is_observed = screened(
+            table, rows, Names.of(y, treatment), keep=keep, is_observed=is_observed
+        )
         training = Training(self, X, table, rows, is_observed=is_observed)
-        context = Context(Names.of(y, treatment), (), rows.n_rows, is_observed)
-        training.findings += quick_findings(table, rows, context)
+        training.findings += findings
         learnt = learn(self, training)
         self.__dict__.update(learnt.attributes)
         self._adopt(learnt.model(self, training))
