@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
-from .._data import Rows, group_ids, labelled_rows
+from .._checks import Names, refuse_leaked_money
+from .._data import Rows, group_ids, labelled_rows, require_random_arms
 from .._inputs import Array, WeightKind
 from .._metrics import (
     Money,
@@ -181,13 +182,17 @@ def profit_curve(
             "effect holds only 0 and 1, and y_true does not; check the argument order, in which "
             "the effect comes first, unlike in the ranking metrics"
         )
+    require_random_arms("effect", effects, rows)
     return curve_of_rows(effects, rows, money, over, n_points, level, seed)
 
 
 def _actions(name: str, given: ArrayLike, rows: Rows) -> Array:
     if rows.labels:
-        return _values.actions(name, given, rows.n_rows, rows.arms)
-    return _values.flags(name, given, rows.n_rows)
+        actions = _values.actions(name, given, rows.n_rows, rows.arms)
+    else:
+        actions = _values.flags(name, given, rows.n_rows)
+    require_random_arms(name, actions, rows)
+    return actions
 
 
 def _money(rows: Rows, value: Any, cost: Any) -> Money:
@@ -199,4 +204,5 @@ def _money(rows: Rows, value: Any, cost: Any) -> Money:
         "profit needs both arms. If everyone was contacted, use mailing_profit",
     )
     rows.require_two_groups()
+    refuse_leaked_money({"value": money.value, "cost": money.cost}, rows, Names("y_true"))
     return money
