@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
-from .._checks import Context, Findings, Names
+from .._checks import (
+    Context,
+    Finding,
+    Findings,
+    Names,
+    people_in,
+    require_columns,
+    with_people_as_groups,
+)
 from .._data import (
     ALL_ROWS,
     Batch,
@@ -49,14 +57,8 @@ from .trial import Trial
 class _Arrays:
     """Plays the part of a `Source`, with one batch. `features` are the table's fields."""
 
-    def __init__(self, rows: Rows, table: Table | None, keep: Collection[str]) -> None:
+    def __init__(self, rows: Rows, table: Table | None) -> None:
         names = table.names if table else []
-        if not isinstance(keep, Collection) or isinstance(keep, str):
-            raise TypeError(f"keep is {keep!r}; give a list of the names of columns of X")
-        if table and (unknown := set(keep) - set(names)):
-            raise ValueError(
-                f"keep has {unknown.pop()!r}, which is no column of X; check the spelling"
-            )
         self._rows = rows
         self._table = table
         self._numbers: dict[Field, Numbers] = {}
@@ -134,11 +136,14 @@ def check(
         control=control,
     )
     rows.require_both_arms()
-    arrays = _Arrays(rows, table, keep)
+    rows, grouped = _grouped_by_people(rows, table, keep)
+    arrays = _Arrays(rows, table)
     trial = arrays.trial(Names.of(y, treatment))
     context = Context(trial.names, keep, rows.n_rows, is_observed)
     of_features, _ = findings_of_features(trial, arrays.features, [], context)
-    return Findings([*findings_of_arms(trial), *of_features, *findings_of_influence(trial)])
+    return Findings(
+        [*findings_of_arms(trial), *of_features, *grouped, *findings_of_influence(trial)]
+    )
 
 
 def report(
@@ -219,7 +224,9 @@ def report(
         )
 
     notes = Notes()
-    arrays = _Arrays(_capped(rows, cap, notes), table, keep)
+    rows, grouped = _grouped_by_people(rows, table, keep)
+    notes.found(grouped)
+    arrays = _Arrays(_capped(rows, cap, notes), table)
     names = Names.of(y_true, treatment)
     trial = arrays.trial(names._replace(outcome=outcome_name or names.outcome), lower_is_better)
     if baseline is not None:
@@ -229,13 +236,13 @@ def report(
         name: _score_fields(arrays, rows, name, *argument) for name, argument in arguments.items()
     }
     prices = _prices(arrays, rows, value, cost, Limit.of(budget, max_contacts), currency)
-    check_prices(trial, prices, notes)
+    check_prices(trial, prices, keep=())
     context = Context(trial.names, keep, rows.n_rows, is_observed)
     if table:
         notes.found(findings_of_arms(trial))
         notes.found(findings_of_features(trial, arrays.features, [], context)[0])
-    else:
-        known = [field for of_arms in scores.values() for field in of_arms]
+    known = [field for of_arms in scores.values() for field in of_arms]
+    if not any(finding.is_serious for finding in notes.findings):
         notes.found(findings_of_design(trial, known, [], context))
     observed = None
     if is_observed:
@@ -254,6 +261,16 @@ def report(
     )
     scope = f"Scored on {rows.n_rows:,} rows{', each out of its fold' if out_of_fold else ''}."
     return judging.report(scope, CHECKED if table else NOT_CHECKED, notes)
+
+
+def _grouped_by_people(
+    rows: Rows, table: Table | None, keep: Collection[str]
+) -> tuple[Rows, list[Finding]]:
+    require_columns(keep, table)
+    if not table or rows.groups is not None:
+        return rows, []
+    rows, findings = with_people_as_groups(rows, table, people_in(table, keep))
+    return rows.numbered(), findings
 
 
 def _score_arguments(uplift: Any) -> dict[str, tuple[str, Any]]:

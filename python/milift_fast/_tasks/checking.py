@@ -9,27 +9,28 @@ from .._checks import (
     Finding,
     Names,
     arm_findings,
+    as_adjusted,
     baseline_findings,
     checked_rows,
     design_findings,
     dominance_findings,
     dominant_value_findings,
     experiment_findings,
-    money_findings,
+    is_confounded,
+    refuse_leaked_money,
 )
-from .._data import MAX_CATEGORIES, Field, Labels, Table
+from .._data import MAX_CATEGORIES, Field, Labels, Rows, Table
 from .._io import Source
 from .._messages import option
 from .design import Design, named_columns
 from .features import candidate_features, usable_features
+from .memory import Memory
 from .notes import Notes
+from .nuisances import cross_fitting_bytes
 from .prices import Prices
-from .trial import Trial, arm_names
+from .trial import Sample, Trial, arm_names
 
-CHECKED = (
-    "columns were checked for identifiers and leaks, and the arms, unless a propensity was given, "
-    "for their balance"
-)
+CHECKED = "columns were checked for identifiers and leaks, and the arms for their balance"
 NOT_CHECKED = (
     "features were not checked for leaks; a fit does that, and so does mf.report when it is given X"
 )
@@ -42,13 +43,31 @@ class Features(NamedTuple):
 
     fields: list[Field]
     bytes_per_row: float
+    is_confounded: bool = False  # whether they predict the arm, so that it must be modelled
 
 
 def checked_features(
-    source: Source, trial: Trial, design: Design, notes: Notes, taken: Collection[str] = ()
+    source: Source,
+    trial: Trial,
+    design: Design,
+    notes: Notes,
+    taken: Collection[str] = (),
+    *,
+    estimating_in: Memory | None = None,
 ) -> Features:
-    """Leaves out the columns that are of no use, and stops at a leak. `taken` are no features."""
+    """Leaves out the columns that are of no use, and stops at a leak.
+
+    Args:
+        taken: Columns that are no features.
+        estimating_in: The memory in which the caller will estimate propensities, if it has to.
+    """
     candidates, findings, sample = feature_check(source, trial, design, notes, taken)
+    n_bytes = cross_fitting_bytes(trial, len(candidates))
+    can_estimate = bool(estimating_in and estimating_in.holds(n_bytes))
+    rows, _ = next(trial.batches())
+    will_estimate = can_estimate and is_confounded(findings, rows)
+    if will_estimate:
+        findings = as_adjusted(findings)
     fields = usable_features(candidates, findings, source.title, notes)
     columns = [sample.column(field.name) for field in fields]
     n_inputs = sum(
@@ -56,7 +75,7 @@ def checked_features(
         for column in columns
     )
     # The table twice while it is joined, its encoding, and the predictions that calibrate it.
-    return Features(fields, 16 * len(fields) + 4 * n_inputs + 200)
+    return Features(fields, 16 * len(fields) + 4 * n_inputs + 200, will_estimate)
 
 
 def feature_check(
@@ -67,6 +86,8 @@ def feature_check(
     candidates = candidate_features(source, design, roles, notes)
     others = _other_fields(source, roles.union(field.name for field in candidates))
     context = context_of(source, design)._replace(names=trial.names)
+    if trial.baseline:  # which is meant to predict the outcome, and has a check of its own
+        context = context._replace(features={*context.features, trial.baseline.name})
     return candidates, *findings_of_features(trial, candidates, others, context)
 
 
@@ -77,7 +98,8 @@ def findings_of_features(
     sample = trial.sample([*features, *others], checked_rows(len(features)))
     table = sample.table(features)
     beside = sample.table(others) if others else None
-    return experiment_findings(table, sample.rows, context, beside), table
+    context = _for_trial(context, trial, sample, [*features, *others])
+    return _as_counted(experiment_findings(table, sample.rows, context, beside), trial), table
 
 
 def check_design(
@@ -96,7 +118,27 @@ def findings_of_design(
     n_rows = min(checked_rows(len(known) + len(others) or 1), CHECKED_MONEY_ROWS)
     sample = trial.sample([*known, *others], n_rows)
     scores, beside = (sample.table(fields) if fields else None for fields in (known, others))
-    return design_findings(scores, beside, sample.rows, context)
+    context = _for_trial(context, trial, sample, [*known, *others])
+    return _as_counted(design_findings(scores, beside, sample.rows, context), trial)
+
+
+def _as_counted(findings: list[Finding], trial: Trial) -> list[Finding]:
+    """The copies of an aggregated row are no repeats."""
+    if not trial.is_counted:
+        return findings
+    return [finding for finding in findings if finding.kind not in ("groups", "repeated_rows")]
+
+
+def _for_trial(context: Context, trial: Trial, sample: Sample, fields: Sequence[Field]) -> Context:
+    """The context, which spares the strata, and can read these fields of every row."""
+    context = context._replace(keep={*context.keep, *(field.name for field in trial.strata)})
+    by_name = {field.name: field for field in fields}
+
+    def whole(names: Sequence[str]) -> Iterator[tuple[Table, Rows]]:
+        wanted = [by_name[name] for name in names]
+        return ((batch.table(wanted), rows) for rows, batch in trial.batches(wanted))
+
+    return context._replace(whole=whole) if sample.rows.n_rows < trial.n_rows else context
 
 
 def context_of(source: Source, design: Design) -> Context:
@@ -125,7 +167,8 @@ def findings_of_arms(trial: Trial) -> Iterator[Finding]:
     return arm_findings(trial.counts[:, 1], trial.names)
 
 
-def check_prices(trial: Trial, prices: Prices | None, notes: Notes) -> None:
+def check_prices(trial: Trial, prices: Prices | None, keep: Collection[str]) -> None:
+    """Raises at a price that is negative, or was recorded after the campaign and is not kept."""
     if not prices:
         return
     if prices.is_value_negative(batch for _, batch in trial.batches(prices.fields)):
@@ -133,11 +176,13 @@ def check_prices(trial: Trial, prices: Prices | None, notes: Notes) -> None:
             f"{option('value')} is negative; give a positive one, with "
             f"{option('lower_is_better', True)}"
         )
-    if prices.fields:
-        sample = trial.sample(prices.fields, CHECKED_MONEY_ROWS)
-        for field, column in sample.columns.items():
-            role = "value" if field is prices.value else "cost"
-            notes.found(money_findings({role: column.to_array()}, sample.rows, trial.names))
+    if fields := [field for field in prices.fields if field.name not in keep]:
+        sample = trial.sample(fields, CHECKED_MONEY_ROWS)
+        money = {
+            f"the {'value' if field is prices.value else 'cost'} {field.name!r}": column.to_array()
+            for field, column in sample.columns.items()
+        }
+        refuse_leaked_money(money, sample.rows, trial.names)
 
 
 def findings_of_influence(trial: Trial, prices: Prices | None = None) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from .._checks import UNUSABLE, Finding
+from .._checks import UNUSABLE, Finding, refuse_leaks
 from .._data import Encoder, Field, NumberCoding
 from .._io import Kind, Source
 from .._messages import option
@@ -30,10 +30,9 @@ def candidate_features(
     kinds = source.kinds(name for name in source.names if name in allowed)
     for name, kind in kinds.items():
         if kind == "text" and (stray := source.stray_word(name)):
-            row, word = stray
             notes.warn(
-                f"{name!r} is read as text, because of a few cells such as {word[:60]!r} in data "
-                f"row {row:,}. If it holds amounts or dates, leave those cells empty"
+                f"{name!r} is read as text, because of a few cells such as that in data row "
+                f"{stray[0]:,}. If it holds amounts or dates, leave those cells empty"
             )
     return source.fields(kinds)
 
@@ -47,15 +46,9 @@ def usable_features(
             notes.findings.append(finding)
             what = f"{finding.column!r}, which is {UNUSABLE[finding.kind]}"
             notes.add(Note(f"left out {what}; {option('keep')} overrides this"))
-        elif finding.kind != "leak":
+        elif finding.kind not in ("leak", "assignment"):
             notes.found([finding])
-    if leaks := [finding for finding in findings if finding.kind == "leak"]:
-        evidence = "".join(f"\n  {leak.message}." for leak in leaks)
-        raise ValueError(
-            f"these columns would give the result away:{evidence}\n"
-            f"Leave them out with {option('ignore', [leak.column for leak in leaks])}\n"
-            f"If one was known beforehand, name it in {option('keep')} or {option('features')}."
-        )
+    refuse_leaks(findings, can_ignore=True)
     if not (usable := without_unusable(candidates, findings)):
         raise ValueError(f"no column of {title} is usable; add features, or use {option('keep')}")
     return usable

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from ..effects import Effects
 
 
+def cross_fitting_bytes(trial: Trial, n_features: int) -> int:
+    return trial.n_rows * (300 + 60 * n_features)
+
+
 def cross_fitted_effects(
     trial: Trial,
     features: Sequence[Field],
@@ -28,7 +32,7 @@ def cross_fitted_effects(
     """The AIPW scores, and the trial with what makes its own figures doubly robust."""
     from ..effects import cross_fitted
 
-    memory.require(trial.n_rows * (300 + 60 * len(features)), "cross-fitting")
+    memory.require(cross_fitting_bytes(trial, len(features)), "cross-fitting")
     sample = trial.sample(features)
     table = sample.table()
     effects = cross_fitted(table, table, sample.rows, is_observed, seed=seed)
