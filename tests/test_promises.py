@@ -59,6 +59,15 @@ def test_the_second_release_s_pickles_still_predict():
     assert stored["estimator"].history_ == stored["history"]
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_the_second_release_s_learners_still_predict_and_pickle_again():
+    stored = pickle.loads((FIXTURES / "learners_v2.pickle").read_bytes())
+    for learner, expected in stored["learners"].values():
+        for model in (learner, pickle.loads(pickle.dumps(learner))):
+            np.testing.assert_allclose(model.predict(stored["rows"]), expected, atol=1e-6)
+    assert "linear" in str(stored["learners"]["stack"][0])
+
+
 @pytest.mark.parametrize("path", ["_training.settings\nHistory", "policy._results\nAmount"])
 def test_a_retired_path_opens_before_the_package_is_imported(path):
     code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).__name__)"

@@ -12,9 +12,31 @@ from typing import Any
 Json = dict[str, Any]
 
 # Private classes that pickles hold, and where each lives today. New pickles name this module.
-_HOMES = {"History": "._models", "Amount": "._metrics"}
-# The modules by which older pickles name those classes.
-_RETIRED_MODULES = ("_training", "_training.settings", "policy._results")
+_HOMES = {
+    "Amount": "._metrics",
+    "Encoder": "._data",
+    "History": "._models",
+    "LabelCoding": "._data",
+    "NumberCoding": "._data",
+}
+# The modules by which older pickles name those classes, and the named tuples below.
+_RETIRED_MODULES = (
+    "_crossfit.roles",
+    "_encoding",
+    "_encoding.encoder",
+    "_training",
+    "_training.settings",
+    "learners._members",
+    "policy._results",
+)
+_RETIRED_TUPLES = ("FittedRole", "Member", "Role")
+
+
+class RetiredTuple(tuple[Any, ...]):
+    """The fields of a named tuple in an old learner's pickle, until the learner converts them."""
+
+    def __new__(cls, *fields: Any) -> "RetiredTuple":
+        return super().__new__(cls, fields)
 
 
 def upgraded_model(stored: Json, tensors: Json, version: int) -> tuple[Json, Json]:
@@ -122,6 +144,8 @@ def upgraded_checkpoint(description: Json, arrays: Json, version: int) -> tuple[
 
 
 def __getattr__(name: str) -> Any:
+    if name in _RETIRED_TUPLES:
+        return RetiredTuple
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __package__), name)

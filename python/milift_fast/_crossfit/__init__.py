@@ -14,4 +14,4 @@ from .models import (
 from .nuisances import Nuisances, Predictions, known_chances, learnt_encoder
 from .out_of_fold import OutOfFold
 from .overlap import overlap_findings, share_without_overlap
-from .roles import FittedRole, Role
+from .role import FittedRole, Role

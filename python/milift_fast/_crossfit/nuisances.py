@@ -12,7 +12,7 @@ from .._inputs import Array
 from .._models import Inputs
 from .._results import Floats
 from .overlap import clipped, require_overlap
-from .roles import FittedRole, Role
+from .role import FittedRole, Role
 
 _SHARE_TO_STOP_ON = 0.2
 

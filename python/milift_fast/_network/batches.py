@@ -4,7 +4,6 @@ The first pass draws a uniform sample, which is prepared like any experiment in 
 encodes the other rows, and deals them into shards on disk along with the sample's training rows.
 """
 
-import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +23,7 @@ from .._data import (
     table_and_rows,
     treated_arms,
 )
-from .._inputs import Array
+from .._inputs import Array, silenced
 from .encoded_rows import EncodedRows
 from .preparation import Prepared, encoded
 from .ranks import Ranks
@@ -137,7 +136,7 @@ class Source:
         self._cut = min(self._cut, 1.1 * _sample_rows(n_columns) / self.n_rows)
         shared = ranks.gather([piece.under(self._cut) for piece in kept])
         sample = self._trimmed([piece for pieces in shared for piece in pieces], n_columns)
-        with warnings.catch_warnings(action="ignore"):  # the real encoder gives the same ones
+        with silenced():  # the real encoder gives the same ones
             width = Encoder.learn(sample.table, slice(_MIN_SAMPLE_ROWS)).width
         self.table, self.rows, _ = self._trimmed([sample], width)
         with _inputs.located(f"among {self.rows.n_rows:,} rows drawn from the batches"):
@@ -215,7 +214,7 @@ class Source:
             others = np.flatnonzero(is_other)
             step = max(_ENCODED_CELLS // data.encoder.width, 1)
             for chunk in (others[start : start + step] for start in range(0, len(others), step)):
-                with warnings.catch_warnings(action="ignore"):  # one batch need not be typical
+                with silenced():  # one batch need not be typical
                     batch = encoded(table, rows, counted[chunk], data.encoder, data.scaling, unit)
                 if data.n_folds:
                     batch = batch._replace(fold=(for_fold[chunk] * data.n_folds).astype(np.int64))

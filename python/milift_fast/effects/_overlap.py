@@ -1,6 +1,5 @@
 """How alike the arms are, before and after weighting by the propensity."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from .._crossfit import share_without_overlap
 from .._data import Encoder, Rows, Table
+from .._inputs import silenced
 from .._results import Floats, Result
 from .._stats import effective_count
 from ._table import shown
@@ -66,7 +66,7 @@ def overlap_of(rows: Rows, table: Table | None) -> Overlap:
     names: list[str] = []
     x = np.empty((rows.n_rows, 0))
     if table:
-        with warnings.catch_warnings(action="ignore"):  # of rare labels, which the checks name
+        with silenced():  # of rare labels, which the checks name
             encoder = Encoder.learn(table, linear=True)
             names = encoder.input_names
             x = encoder.encode(table)

@@ -158,6 +158,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if "_model" in state:
             predictor = Predictor(state["_model"], "this pickled estimator", user_objects)
             self._adopt(model_of(predictor))
+        elif "_parts" in state:
+            from ._old_pickles import model_in_state
+
+            ours = (
+                kind for kind in type(self).__mro__ if kind.__module__ == "milift_fast.learners"
+            )
+            name = self.__dict__.pop("_name", next(ours).__name__)
+            self._adopt(model_in_state(name, self.__dict__))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.base import clone
 
 from .._crossfit import holds_a_pipeline
-from .._data import Rows
+from .._data import Encoder, Rows
 from .._models import Formula, Inputs, UserObject, View
 
 
 def foreign_effects(who: str, learner: Any, inputs: Inputs, rows: Rows, seed: int) -> list[Formula]:
     """Each treated arm's effect. One that has no `control` knows two arms, and gets each pair."""
-    view = _view(learner, inputs)
+    view = _view(learner, inputs.frame_view)
     if hasattr(learner, "control"):
         experiments = [(inputs.view(view), rows)]
     else:
@@ -22,16 +22,23 @@ def foreign_effects(who: str, learner: Any, inputs: Inputs, rows: Rows, seed: in
         experiments = [(inputs.view(view, numbers[in_pair]), pair) for in_pair, pair in pairs]
     effects = []
     for x, its_rows in experiments:
-        part = UserObject(
-            inputs.encoder,
-            _fitted(learner, x, its_rows, seed),
-            name=who,
-            view=view,
-            method="effect" if _is_econml(learner) else "predict",
-            n_outputs=its_rows.n_arms - 1,
-        )
-        effects += [Formula.of(part, column) for column in range(part.n_outputs)]
+        fitted = _fitted(learner, x, its_rows, seed)
+        effects += effects_of_fitted(who, fitted, inputs.encoder, view, its_rows.n_arms - 1)
     return effects
+
+
+def effects_of_fitted(
+    who: str, fitted: Any, encoder: Encoder, frame_view: View, n_treated: int
+) -> list[Formula]:
+    part = UserObject(
+        encoder,
+        fitted,
+        name=who,
+        view=_view(fitted, frame_view),
+        method="effect" if _is_econml(fitted) else "predict",
+        n_outputs=n_treated,
+    )
+    return [Formula.of(part, column) for column in range(n_treated)]
 
 
 def require_uplift_model(who: str, model: Any) -> None:
@@ -58,11 +65,11 @@ def _arguments(model: Any) -> Any:
     return inspect.signature(model.fit).parameters
 
 
-def _view(model: Any, inputs: Inputs) -> View:
+def _view(model: Any, frame_view: View) -> View:
     takes_matrices = type(model).__module__.startswith(("sklift", "causalml"))
     if _is_econml(model) or (takes_matrices and not holds_a_pipeline(model)):
         return "numbers"
-    return inputs.frame_view
+    return frame_view
 
 
 def _fitted(model: Any, x: Any, rows: Rows, seed: int) -> Any:
