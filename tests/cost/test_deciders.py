@@ -141,7 +141,8 @@ def test_clones_and_pickles(model):
     stored = pickle.dumps(first)
     np.testing.assert_array_equal(pickle.loads(stored).predict(NUMBERS), second.predict(NUMBERS))
     words = {str(argument) for _, argument, _ in pickletools.genops(stored)}
-    assert {word for word in words if word.startswith("milift_fast")} == {"milift_fast.cost"}
+    modules = {word for word in words if word.startswith("milift_fast")}
+    assert modules - {"milift_fast"} == {"milift_fast.cost"}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -268,6 +269,5 @@ def test_weights_reach_a_pipeline_s_last_step():
 
 def test_gifts_are_never_predicted_below_zero():
     x, responded, _ = self_selected(2_000)
-    assert (
-        DirectDecision(**LINEAR).fit(x, responded, np.exp(2 * x[:, 0])).predict_amount(x).min() == 0
-    )
+    decider = DirectDecision(**LINEAR, keep=[0]).fit(x, responded, np.exp(x[:, 0]))
+    assert decider.predict_amount(x).min() == 0

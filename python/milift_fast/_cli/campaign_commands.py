@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .. import Experiment, Report
 
 _READING = "memory_limit", "separator", "decimal", "thousands", "encoding", "sheet", "skip"
+_OF_A_MAILING = "responded", "amount", "response_rate", "weight", "features", "ignore", "keep"
 _LEARNERS = ["network", "s", "t", "x", "r", "dr", "stack"]
 _ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite", "ensemble"]
 
@@ -188,6 +189,12 @@ def decide(model: Path, file: Path | None, **flags: Any) -> None:
 @click.argument("tables", type=TABLE, nargs=-1, metavar="[TRAIN] FILE")
 @options.column("--responded", "Who answered the past mailing: 0/1 or yes/no.")
 @options.column("--amount", "What each responder gave.")
+@click.option(
+    "--response-rate",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="The true one, if TRAIN holds only a sample of the non-responders.",
+)
 @click.option("--save-model", type=OUTPUT, metavar="MODEL", help="Also write the model.")
 @click.option("--model", type=FILE, help="A model that was saved so, in place of TRAIN.")
 @options.cost(required=True)
@@ -211,9 +218,9 @@ def mail(tables: list[Path], model: Any, save_model: Path | None, **flags: Any) 
       milift mail --model donors.model donors.csv --cost 0.68 --out list.csv
     """
     from .._io import require_no_table, require_safe_outputs
-    from .._tasks import checked_output, decide, fit_mailing
+    from .._tasks import assumed_response_rate, checked_output, decide, fit_mailing
 
-    learning = _taken(flags, ["responded", "amount", "weight", "features", "ignore", "keep"])
+    learning = _taken(flags, _OF_A_MAILING)
     seed = flags.pop("seed")
     if model and len(tables) == 1:
         if save_model or any(learning.values()):
@@ -230,6 +237,8 @@ def mail(tables: list[Path], model: Any, save_model: Path | None, **flags: Any) 
         click.echo(told)
         if save_model:
             model.save(save_model)
+    if assumed := assumed_response_rate(model):
+        click.echo(assumed)
     _show(decide(model, tables[-1], **flags))
 
 

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Target, feature_findings
 from .._inputs import Array
 from .._io import checked_numbers
-from .._models import Predictor
+from .._models import Predictor, model_of
 from .checking import context_of
 from .deciding import open_customers
 from .design import Design
@@ -25,12 +24,13 @@ def fit_mailing(
     features: Sequence[str],
     ignore: Sequence[str],
     keep: Sequence[str],
+    response_rate: float | None,
     seed: int,
     memory_limit: str,
     **text_options: Any,
 ) -> tuple[Predictor, str]:
     """The model, for `decide`, and a sentence on what it was fitted on."""
-    from ..cost import DirectDecision
+    from ..cost import DirectDecision, Responses, column_findings
 
     design = Design(features=features, ignore=ignore, keep=keep)
     with Notes().collecting() as notes:
@@ -51,10 +51,28 @@ def fit_mailing(
         roles = [field.name for field in (flag, gift, *weighting)]
         candidates = candidate_features(source, design, roles, notes)
         table = source.read(candidates)
-        target = Target(flags == 1, "did not respond", "responded")
-        findings = feature_findings(table, [target], context_of(source, design))
-        usable = usable_features(candidates, findings, source.title, notes)
-        decider = DirectDecision(random_state=seed)
-        decider.fit(table.only([field.name for field in usable]), flags, amounts, *weights)
+        sample_weight = weights[0] if weights else None
+        responses = Responses.of(table, table.n_rows, flags, amounts, sample_weight)
+        context = context_of(source, design)
+        findings = column_findings(table, responses, context)
+        usable = [
+            field.name for field in usable_features(candidates, findings, source.title, notes)
+        ]
+        decider = DirectDecision(
+            response_rate=response_rate,
+            keep=[name for name in usable if name in (*context.keep, *context.features)],
+            random_state=seed,
+        )
+        decider.fit(table.only(usable), flags, amounts, sample_weight)
     told = f"Fitted on {table.n_rows:,} rows and {len(usable)} features of {source.name}."
     return decider.to_predictor(), told
+
+
+def assumed_response_rate(model: Any) -> str | None:
+    """A sentence that states it, if the model recorded it."""
+    from ..cost import assumption
+
+    parameters = model_of(model).parameters
+    if (rate := parameters.get("response_rate_")) is None:
+        return None
+    return assumption(rate, is_given=parameters["response_rate"] is not None)

@@ -10,15 +10,24 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _inputs, _values
-from .._checks import refuse_restated
+from .._checks import (
+    Context,
+    Findings,
+    Names,
+    accepted_kinds,
+    refuse_leaks,
+    refuse_restated,
+    require_accepted,
+)
 from .._crossfit import Seed, drawn_seed, fitted
 from .._data import Encoder, Table
 from .._inputs import Array
 from .._results import Floats
 from ..policy import mailing_profit
 from ._defaults import default_amount_model
+from ._findings import column_findings, dominant_gift_findings
 from ._heckman import HeckmanRegressor
-from ._responses import Responses, positions
+from ._responses import Responses, assumption, positions
 
 
 class Training(NamedTuple):
@@ -33,6 +42,7 @@ class Training(NamedTuple):
     linear_encoder: Encoder  # of `amount_x`
     chosen_inputs: list[int]  # those of `amount_features`
     amount_inputs: list[int]  # those in `amount_x`
+    findings: Findings
 
 
 class Decider(BaseEstimator):  # type: ignore[misc]
@@ -40,6 +50,10 @@ class Decider(BaseEstimator):  # type: ignore[misc]
     amount_model: Any
     amount_features: Sequence[str | int] | None
     random_state: Seed
+    # A pickle of an earlier release has none of these.
+    response_rate: float | None = None
+    keep: Sequence[str | int] = ()
+    accept: str | Sequence[str] = ()
 
     __metadata_request__fit: ClassVar = {"amount": True, "sample_weight": True}
     __metadata_request__score: ClassVar = __metadata_request__fit | {"cost": True}
@@ -52,7 +66,8 @@ class Decider(BaseEstimator):  # type: ignore[misc]
         table = Table(X)
         responses = Responses.of(X, table.n_rows, responded, amount, sample_weight)
         rows = responses.rows_to_learn_from()
-        refuse_restated(table, {"response": responses.responded, "amount": responses.amount})
+        responses = responses.at_rate(self.response_rate)
+        findings = self._checked(table, responses)
         is_heckman = isinstance(self.amount_model, HeckmanRegressor)
         features = self.amount_model.amount_features if is_heckman else None
         features = self.amount_features if features is None else features
@@ -73,7 +88,28 @@ class Decider(BaseEstimator):  # type: ignore[misc]
             linear_encoder=linear,
             chosen_inputs=chosen,
             amount_inputs=shown,
+            findings=findings,
         )
+
+    def _checked(self, table: Table, responses: Responses) -> Findings:
+        """Raises at a leak, and warns of dominant rows."""
+        accepted_kinds(self.accept)
+        keep = [self.keep] if isinstance(self.keep, str) else list(self.keep)
+        kept = (
+            [table.names[place] for place in positions("keep", keep, table.names)] if keep else []
+        )
+        if others := [name for name in table.names if name not in kept]:
+            targets = {"response": responses.responded, "amount": responses.amount}
+            refuse_restated(table.only(others), targets)
+        context = Context(Names(), keep=kept, n_rows=table.n_rows, quick=True)
+        refuse_leaks(column_findings(table, responses, context))
+        findings = Findings(dominant_gift_findings(responses))
+        for finding in findings:
+            _inputs.warn(finding.message)
+        return findings
+
+    def _require_accepted(self) -> None:
+        require_accepted(getattr(self, "findings_", ()), accepted_kinds(self.accept), "list")
 
     def _fitted_amount_model(self, inputs: Floats, training: Training) -> Any:
         responded, amount, weight = training.responses
@@ -90,7 +126,10 @@ class Decider(BaseEstimator):  # type: ignore[misc]
             model = default_amount_model(inputs[gave], amount[gave], weight[gave], training.seed)
         return fitted(model, inputs[gave], amount[gave], weight[gave], training.seed)
 
-    def _remember_columns(self, encoder: Encoder) -> None:
+    def _remember(self, training: Training) -> None:
+        self.findings_ = training.findings
+        self.response_rate_ = training.responses.rate
+        encoder = training.ranked_encoder
         # Plain data, so that a pickle names no private class.
         self._encoder = encoder.to_data()
         self.n_features_in_ = len(encoder.names)
@@ -119,9 +158,17 @@ class Decider(BaseEstimator):  # type: ignore[misc]
         sample_weight: ArrayLike | None,
         cost: ArrayLike | None,
     ) -> float:
-        _, amounts, weight = Responses.of(X, len(contact), responded, amount, sample_weight)
+        responses = Responses.of(X, len(contact), responded, amount, sample_weight)
+        _, amounts, weight = responses.at_rate(self.response_rate)
         costs = self._costs(X, len(contact), cost)
         return mailing_profit(contact, amounts, cost=costs, sample_weight=weight).value
+
+    def __repr__(self, *args: Any, **options: Any) -> str:
+        call: str = super().__repr__(*args, **options)
+        if not hasattr(self, "response_rate_"):
+            return call
+        is_given = self.response_rate is not None
+        return f"{call}\n{assumption(self.response_rate_, is_given=is_given)}"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

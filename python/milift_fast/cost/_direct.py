@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from .._checks import Findings
 from .._crossfit import Seed, chances, fitted, out_of_fold_chances, require_probability_model
 from .._data import Encoder, Table
 from .._models import (
@@ -42,11 +43,17 @@ class DirectDecision(Decider):
         correction: Give the amount model each row's out-of-fold chance of responding too, against
             selection bias. A `HeckmanRegressor` makes its own correction instead.
         n_folds: For those chances.
+        response_rate: The share of all who were mailed that responded, if the rows hold only a
+            sample of the others. Those are then weighted up to it, in `score` too.
+        keep: Columns that were known before the mailing, although they look like leaks.
+        accept: Kinds of serious finding, such as `"dominant_rows"`, in spite of which to decide.
         random_state: Seeds the folds, and any model that has no seed.
 
     Attributes:
         probability_model_: The fitted model of responding, which takes encoded features.
         amount_model_: The same for amounts.
+        response_rate_: The one that its forecasts assume.
+        findings_: What the checks noticed. A serious one stops `predict` and `expected_profit`.
     """
 
     __module__ = "milift_fast.cost"
@@ -60,6 +67,9 @@ class DirectDecision(Decider):
         amount_features: Sequence[str | int] | None = None,
         correction: bool = True,
         n_folds: int = 5,
+        response_rate: float | None = None,
+        keep: Sequence[str | int] = (),
+        accept: str | Sequence[str] = (),
         random_state: Seed = None,
     ) -> None:
         self.cost = cost
@@ -68,6 +78,9 @@ class DirectDecision(Decider):
         self.amount_features = amount_features
         self.correction = correction
         self.n_folds = n_folds
+        self.response_rate = response_rate
+        self.keep = keep
+        self.accept = accept
         self.random_state = random_state
 
     def fit(
@@ -94,7 +107,7 @@ class DirectDecision(Decider):
         probability_model = fitted(model, training.x, answers, weight, seed)
         self.amount_model_ = self._fitted_amount_model(inputs, training)
         self.probability_model_ = probability_model
-        self._remember_columns(training.ranked_encoder)
+        self._remember(training)
         self._amount_encoder = training.linear_encoder.to_data()
         self._corrected = corrected
         self._amount_inputs = training.amount_inputs
@@ -107,6 +120,7 @@ class DirectDecision(Decider):
 
     def expected_profit(self, X: Any, *, cost: ArrayLike | None = None) -> Floats:
         """What contacting each row would earn, less its cost."""
+        self._require_accepted()
         revenue = self.expected_revenue(X)
         return revenue - self._costs(X, len(revenue), cost)
 
@@ -170,12 +184,16 @@ class DirectDecision(Decider):
             width=linear.width + 1,
             is_default=self.amount_model is None,
         )
+        parameters = plain_parameters(self.get_params(deep=False))
+        if hasattr(self, "response_rate_"):
+            parameters["response_rate_"] = self.response_rate_
         return Model(
             name=type(self).__name__,
             encoder=ranked,
             outcome="real",
             mailing=Mailing(chance, amount, can_be_negative=self._least_amount < 0),
-            parameters=plain_parameters(self.get_params(deep=False)),
+            parameters=parameters,
+            findings=getattr(self, "findings_", Findings()),
         )
 
     def _chances_and_amounts(self, X: Any) -> tuple[Floats, Floats]:

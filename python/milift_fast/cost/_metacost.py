@@ -31,11 +31,13 @@ class MetaCost(Decider):
         amount_model: As for `DirectDecision`, with no correction.
         amount_features: As for `DirectDecision`.
         classifier: Learns the labels; by default an entropy tree with 20 rows to a leaf.
+        response_rate: With `keep` and `accept`, as for `DirectDecision`.
         random_state: Seeds the samples, and any model that has no seed.
 
     Attributes:
         classifier_: The fitted classifier, which takes encoded features.
         labels_: The best action of each training row that has a weight.
+        response_rate_: With `findings_`, as for `DirectDecision`.
     """
 
     __module__ = "milift_fast.cost"
@@ -52,6 +54,9 @@ class MetaCost(Decider):
         amount_model: Any = None,
         amount_features: Sequence[str | int] | None = None,
         classifier: Any = None,
+        response_rate: float | None = None,
+        keep: Sequence[str | int] = (),
+        accept: str | Sequence[str] = (),
         random_state: Seed = None,
     ) -> None:
         self.cost = cost
@@ -61,6 +66,9 @@ class MetaCost(Decider):
         self.amount_model = amount_model
         self.amount_features = amount_features
         self.classifier = classifier
+        self.response_rate = response_rate
+        self.keep = keep
+        self.accept = accept
         self.random_state = random_state
 
     def fit(
@@ -89,11 +97,12 @@ class MetaCost(Decider):
             classifier = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=20)
         self.classifier_ = fitted(classifier, training.x, labels, weight, training.seed)
         self.labels_ = labels
-        self._remember_columns(training.ranked_encoder)
+        self._remember(training)
         return self
 
     def predict(self, X: Any) -> NDArray[np.bool_]:
         """Whom to contact."""
+        self._require_accepted()
         x = self._encoded(X)
         return np.asarray(self.classifier_.predict(x) if len(x) else [], bool)
 

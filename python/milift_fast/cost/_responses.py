@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
 from .._inputs import Array
+from .._messages import option
 from .._results import Floats
 
 _MIN_ROWS_PER_CLASS = 2
@@ -52,8 +53,34 @@ class Responses(NamedTuple):
             raise ValueError("amount is 0 for every responder; pass what each of them gave")
         return rows
 
+    @property
+    def rate(self) -> float:
+        """The weighted share that responded."""
+        return float(np.average(self.responded, weights=self.weight))
+
+    def at_rate(self, rate: float | None) -> "Responses":
+        """With the non-responders weighted so that this share responded, if it is given."""
+        if rate is None:
+            return self
+        _inputs.require_share(option("response_rate").removesuffix("="), rate)
+        if self.rate in (0, 1):
+            return self
+        factor = self.rate / (1 - self.rate) * (1 - rate) / rate
+        return self._replace(weight=self.weight * np.where(self.responded, 1, factor))
+
     def take(self, rows: Array) -> "Responses":
         return Responses._make(column[rows] for column in self)
+
+
+def assumption(rate: float, *, is_given: bool) -> str:
+    """The sentence that states the response rate on which a mailing's forecasts rest."""
+    assumed = f"The model assumes a response rate of {rate:.2%}"
+    if is_given:
+        return f"{assumed}, as it was told."
+    return (
+        f"{assumed}, as in its training rows. If those hold only a sample of the non-responders, "
+        f"give the true one in {option('response_rate')} when you fit."
+    )
 
 
 def positions(name: str, features: Sequence[str | int] | None, names: Sequence[str]) -> list[int]:
