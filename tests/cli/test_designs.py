@@ -54,7 +54,11 @@ def test_an_ignored_identifier_still_shows_repeat_customers(milift, random):
     people = {"customer_id": np.arange(2_000), "age": random.integers(18, 70, 2_000)}
     people |= {name: random.integers(2, size=2_000) for name in ("arm", "y")}
     write(**{name: np.repeat(column, 3) for name, column in people.items()})
-    assert "with 'customer_id' as the group" in milift(f"{FIT} --ignore customer_id").stdout
+    found, named, sure = (
+        effect_of(milift, "test.csv", f"{ROLES} {flags}")["se"]
+        for flags in ("--ignore customer_id", "--group customer_id", "--keep customer_id")
+    )
+    assert found == named == pytest.approx(3**0.5 * sure, rel=0.01)
 
 
 def test_groups_in_a_streamed_file_give_python_s_intervals(milift, random):
@@ -157,7 +161,7 @@ def test_folds_judge_every_row_and_a_baseline_narrows_the_interval(milift, rando
 def test_data_that_nobody_randomised(milift, random):
     X, y, arm = designs.confounded(random, 4_000, 0.5)
     write(**pd.DataFrame(X).add_prefix("x"), arm=arm, y=y)
-    assert "--observational" in milift(FIT).stderr
+    assert "propensity is estimated" in milift(FIT).stderr
     fitted = milift(f"{FIT} --observational --report page.html").stdout
     assert all(words in fitted for words in ("Nobody randomised", "robustness value", "better"))
     assert fitted.splitlines()[-1] in milift("evaluate test.csv --model test.model").stdout

@@ -33,13 +33,16 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
     if not is_tallied:
         job.memory.require(n_bytes, "measuring the effect")
     modelled = None
-    if design.observational or design.features:
+    is_observed = design.observational
+    if is_observed or design.features:
         if design.features and design.baseline:
             design = replace(design, features=[*design.features, design.baseline])
+        features = checked_features(source, trial, design, notes, estimating_in=job.memory)
+        is_observed |= features.is_confounded
         modelled, trial = cross_fitted_effects(
             trial,
-            checked_features(source, trial, design, notes).fields,
-            is_observed=design.observational,
+            features.fields,
+            is_observed=is_observed,
             seed=seed,
             memory=job.memory,
             notes=notes,
@@ -47,7 +50,7 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
     else:
         check_design(source, trial, design, [], notes)
     trial = trial.with_baseline()
-    if trial.strata:
+    if trial.strata and not is_observed:
         modelled = None  # the rows carry the models' offset, and their strata's on top of it
     notes.found(findings_of_influence(trial))
     rows, _, columns = trial.tally(fields) if is_tallied else trial.sample(fields)
@@ -69,5 +72,5 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
     background = notes.background(
         trial.names.outcome, f"From {trial.n_rows:,} rows of {source.name}."
     )
-    observed = Observed.of(whole) if design.observational else None
+    observed = Observed.of(whole) if is_observed else None
     return effect_report(effects, tables, background, observed=observed)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -152,7 +153,7 @@ class Experiment:
         if self._path:
             files_of(self._path)  # so that a wrong path is an error now
         else:
-            self._open()  # so that later changes to the frame do not count
+            self._open()  # so that a wrong frame is an error now
 
     def check(self) -> Findings:
         """What the checks of `fit` notice: leaks, groups, a broken randomisation, dominant rows."""
@@ -215,7 +216,7 @@ class Experiment:
                 or an unfitted `UpliftEstimator` or object of `mf.learners`, which is copied.
             holdout: The share of the rows that is kept for judging.
             folds: Judge on every row instead, by this many fits; then fit on all rows.
-            seed: Seeds the split and the training.
+            seed: Seeds the split and the training. A learner object that has a seed keeps it.
             architecture: With `mil_weight`, `bag_size`, `max_steps` and `device`: the network's,
                 as in `UpliftEstimator`.
             checkpoint: Save the network's progress in this file, and resume from it. It is deleted
@@ -389,8 +390,14 @@ class Experiment:
         with Notes(earlier).collecting() as notes:
             design = self._design.as_in_model(model, source, notes) if model else self._design
             source = CountedSource.of(source, design.count)
-            trial = read_trial(source, design, notes, model.arms if model else None)
-            yield Job(source=source, design=design, trial=trial, memory=self._memory, notes=notes)
+            of_model = model.arms if model else None
+            trial = read_trial(source, design, notes, of_model)
+            job = Job(source=source, design=design, trial=trial, memory=self._memory, notes=notes)
+            job = job.with_people_as_groups()
+            if job.design.strata and job.design.group != design.group:
+                # The strata must know the groups, which decide their levels.
+                job = replace(job, trial=read_trial(source, job.design, notes, of_model))
+            yield job
 
     def _outputs(self, *given: OutputPath, other_input: Path | None = None) -> list[Path | None]:
         """The paths of what a task will write, once they are known to be safe."""

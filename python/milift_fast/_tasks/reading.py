@@ -10,7 +10,7 @@ from .._checks import Names, missing_outcome_findings
 from .._data import Batch, Field, Rows
 from .._inputs import Array, is_binary
 from .._io import Source, TextOptions, checked_numbers
-from .._messages import UsageError, option
+from .._messages import UsageError, option, terminal
 from .arms import Arms, is_labelled, of_each_arm, read_arms
 from .counts import CountedSource, require_outcomes_of_one, require_sampling_weights
 from .design import Design, named_columns
@@ -87,17 +87,17 @@ def read_trial(
     if design.group:
         trial = replace(trial, roles=trial.roles | {source.find(design.group)})
     if design.strata:
-        trial = _stratified(source, design, trial, notes)
+        names = sorted(named_columns(source, design.strata))
+        fields = [source.field(name, "ids", trial.among) for name in names]
+        group = source.field(design.group, "ids", trial.among) if design.group else None
+        trial = stratified(trial, fields, group, notes)
     if design.group and not trial.groups:
         trial = replace(trial, groups=read_groups(source, design.group, trial))
     return trial
 
 
-def _stratified(source: Source, design: Design, trial: Trial, notes: Notes) -> Trial:
+def stratified(trial: Trial, fields: Sequence[Field], group: Field | None, notes: Notes) -> Trial:
     """Without the strata that lack an arm, and with small ones as its groups."""
-    names = sorted(named_columns(source, design.strata))
-    fields = [source.field(name, "ids", trial.among) for name in names]
-    group = source.field(design.group, "ids", trial.among) if design.group else None
     strata = Strata.of(trial.read, fields, group, notes)
     read = strata.reader(trial.read)
     counts = np.zeros_like(trial.counts)
@@ -252,7 +252,9 @@ def _outcome_and_treatment(source: Source, design: Design) -> tuple[str, str]:
     """Their columns, once the options are known to go together."""
     if design.outcome is None or design.treatment is None:
         keyword = "outcome" if design.outcome is None else "treatment"
-        raise UsageError(f"Missing option '{option(keyword)}'.")
+        if terminal():
+            raise UsageError(f"Missing option '{option(keyword)}'.")  # as click words it
+        raise UsageError(f"give the Experiment {option(keyword)}, the name of that column")
     if design.observational and (design.propensity or design.baseline):
         raise UsageError(
             f"{option('observational', True)} estimates the propensity and the baseline from the "

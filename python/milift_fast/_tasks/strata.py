@@ -68,13 +68,13 @@ class Strata:
             is_whole=np.zeros(has_every_arm.sum(), bool),
         )
         if group:
-            strata = replace(strata, n_units=strata._n_groups(strata.reader(read)))
+            strata = replace(strata, n_units=strata.n_groups(strata.reader(read)))
         is_small = strata.n_units.min(1) < _UNITS_IF_LARGE
         small_share = strata.weights[is_small].sum() / strata.weights.sum()
         are_many = is_small.sum() >= _MIN_SMALL_STRATA and small_share >= _MIN_SMALL_SHARE
-        if are_many and not strata._do_groups_cross(strata.reader(read)):
+        if are_many and not strata.do_groups_cross(strata.reader(read)):
             strata = replace(strata, is_whole=is_small)
-        notes.note(strata._described())
+        notes.note(strata.described())
         return strata
 
     @property
@@ -137,14 +137,14 @@ class Strata:
 
         return Baseline.of(centred())
 
-    def _n_groups(self, read: Reader) -> Array:
+    def n_groups(self, read: Reader) -> Array:
         pools, (weights,) = _sums_by_key(
             (self.pools(batch), rows, [rows.weights()]) for rows, batch in read([])
         )
         squares = np.column_stack([np.bincount(pools // _POOLS, arm**2) for arm in weights.T])
         return np.asarray(self.weights**2 / squares)
 
-    def _do_groups_cross(self, read: Reader) -> bool:
+    def do_groups_cross(self, read: Reader) -> bool:
         """Whether a group has rows in two strata, which are then not independent."""
         if not self.group:
             return False
@@ -155,7 +155,7 @@ class Strata:
 
         return n_distinct(self.needed) > n_distinct([self.group])
 
-    def _described(self) -> str:
+    def described(self) -> str:
         treated = 1 - self.shares[:, 0]
         share = " to ".join(dict.fromkeys(f"{end:.0%}" for end in (treated.min(), treated.max())))
         text = (

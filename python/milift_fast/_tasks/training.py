@@ -34,7 +34,7 @@ class Training:
     checkpoint: Path | None = None
     progress: bool | None = None
 
-    def estimator(self, trial: Trial) -> Any:
+    def estimator(self) -> Any:
         """A new, unfitted one."""
         from sklearn.base import clone
 
@@ -62,7 +62,7 @@ class Training:
         from .._network import checked_device, launched_group
         from ..learners import UpliftEstimator, fit_model
 
-        estimator = self.estimator(trial)
+        estimator = self.estimator()
         rank, n_ranks = rank_and_size()
         n_bytes = trial.n_rows * features.bytes_per_row
         if not isinstance(estimator, UpliftEstimator):
@@ -92,7 +92,7 @@ class Training:
         from .._crossfit import OutOfFold
         from ..learners import fit_model
 
-        estimator = self.estimator(trial)
+        estimator = self.estimator()
         n_bytes = trial.n_rows * features.bytes_per_row
         memory.require(n_bytes, option("folds"), with_torch=_needs_torch(estimator))
         table, rows = _in_memory(trial, features)

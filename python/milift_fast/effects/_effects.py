@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core, _inputs, _values
-from .._checks import OBSERVED, Finding, Findings
+from .._checks import OBSERVED, Finding, Findings, refuse_leaked_money
 from .._crossfit import Predictions
 from .._data import Rows, Table, listed, per_arm
 from .._inputs import Array
@@ -219,10 +219,14 @@ class Effects:
         _inputs.require_share("level", level)
         return sensitivity_of(self._sample.pair, level)
 
-    def rewards(self, value: ArrayLike = 1.0, cost: ArrayLike = 0.0) -> Floats:
+    def rewards(
+        self, value: ArrayLike = 1.0, cost: ArrayLike = 0.0, *, known_beforehand: bool = False
+    ) -> Floats:
         """What each action earns on each row, noisily, for `mf.policy.PolicyTree`.
 
         `value` is a number or one per row. `cost` is a number, one per treated arm, or (n, arms).
+        One that looks as if it was recorded after the campaign is refused, unless it was
+        `known_beforehand`.
 
         Returns:
             A matrix with a column for each action, of which the first is no contact.
@@ -230,8 +234,12 @@ class Effects:
         self.require_aligned(value=value, cost=cost)
         n_rows = self._rows.n_rows
         shown_arms = [0, self._arm] if self._arm else slice(None)
-        rewards = self._by_arm[:, shown_arms] * _values.money("value", value, n_rows)[..., None]
-        rewards[:, 1:] -= _values.costs_by_arm(cost, n_rows, self.arms)
+        values = _values.money("value", value, n_rows)
+        costs = _values.costs_by_arm(cost, n_rows, self.arms)
+        if not known_beforehand:
+            refuse_leaked_money({"the value": values, "the cost": costs}, self._rows)
+        rewards = self._by_arm[:, shown_arms] * values[..., None]
+        rewards[:, 1:] -= costs
         return np.asarray(rewards)
 
     def __repr__(self) -> str:
@@ -276,6 +284,9 @@ class Effects:
         """Returns `by_segment` of numbered segments, with only the notes on those segments."""
         codes = codes[self._counted]
         table = effects_by_segment(self._sample, title, codes, labels, against, LEVEL)
+        if self._rows.frequency_weights:
+            copies = np.bincount(codes, self._rows.weights()[self._counted]).astype(np.int64)
+            table = replace(table, n_rows=copies[[labels.index(name) for name in table.label]])
         return replace(table, notes=table.notes[len(self.notes) :])
 
     def require_aligned(self, **columns: Any) -> None:
