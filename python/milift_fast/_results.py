@@ -94,11 +94,17 @@ class Estimate(Result):
     level: float = 0.95
     notes: tuple[str, ...] = ()
     _dof: float = field(default=math.inf, compare=False, kw_only=True)  # as pickles name it
+    _cautious_se: float = field(default=0.0, compare=False, kw_only=True)
 
     @property
     def dof(self) -> float:
         """Student's degrees of freedom, which are infinite for a normal interval."""
         return self._dof
+
+    @property
+    def cautious_se(self) -> float:
+        """The error that a verdict uses. With few responders, or with groups, it may pass `se`."""
+        return max(self.se, self._cautious_se)
 
     def _columns(self) -> dict[str, Any]:
         return estimate_columns([self])
@@ -123,6 +129,7 @@ class Evaluation(Result):
     over_random: Estimate
     notes: tuple[str, ...] = ()
     _n_rows: int = field(default=0, compare=False, kw_only=True)
+    _n_groups: int = field(default=0, compare=False, kw_only=True)
 
     def rows_needed(self, power: float = 0.8) -> float:
         """How many scored rows like these would tell a gain of this size from random targeting.
@@ -142,6 +149,13 @@ class Evaluation(Result):
         if abs(gain.value) <= 1e-9 * gain.se or not gain.se:
             return math.inf if gain.se or not gain.value else self._n_rows
         return math.ceil(self._n_rows * (errors * gain.se / gain.value) ** 2)
+
+    def groups_needed(self, power: float = 0.8) -> float | None:
+        """How many groups of these sizes hold `rows_needed`; `None` if no groups were counted."""
+        n_rows = self.rows_needed(power)
+        if not self._n_groups:
+            return None
+        return n_rows if n_rows == math.inf else math.ceil(n_rows * self._n_groups / self._n_rows)
 
     def _columns(self) -> dict[str, Any]:
         names = ["auuc", "ate", "over_random"]

@@ -1,6 +1,5 @@
 """What `test_loss_triton.py` runs in a new process, since Triton picks its mode on import."""
 
-import functools
 import itertools
 import sys
 
@@ -10,13 +9,10 @@ import triton
 from torch.testing import assert_close
 from triton.backends.compiler import GPUTarget
 
-import milift_fast as mf
 from milift_fast.nn._batch import NO_FEATURES, Batch
 from milift_fast.nn._loss_backends import Call, triton_kernels
-
-paper_loss = functools.partial(mf.BagMILLoss, reduction="sum")
 from milift_fast.nn._loss_backends.triton import KernelLoss
-from tests.nn.test_loss import batch, with_gradients
+from tests.nn.test_loss import batch, paper_loss, with_gradients
 
 
 def fused(module):

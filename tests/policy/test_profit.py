@@ -16,7 +16,7 @@ CONTACT = DATA.effect > 0.05
 
 
 def test_the_formula_and_its_units():
-    revenue = CONTACT * VALUE * Y
+    revenue = CONTACT * VALUE * (Y - Y.mean())
     wanted = revenue[TREATMENT == 1].mean() - revenue[TREATMENT == 0].mean() - CONTACT @ COST / 4000
     profit = policy.profit(CONTACT, *OUTCOMES, **MONEY)
     assert isinstance(profit, mf.Estimate)

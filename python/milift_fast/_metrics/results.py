@@ -21,17 +21,21 @@ _GAIN = 2  # the core's figures are AUUC, the average effect and the gain over r
 
 def evaluation_of(source: Source, level: float) -> tuple[Evaluation, Support]:
     _inputs.require_share("level", level)
-    groups = grouped = None
+    groups = None
+    grouped = [None] * 3
     if has(source, "groups"):
         figures, support, groups, sums = evaluated_by_group(source)
         grouped = groups.variance(sums)
     else:
         figures, support = measured(_core.evaluate(for_core(source)), source)
-    values, by_arm = zip(*figures, strict=True)
     errors = Errors.of(support, groups)
-    each = zip(values, errors.se(np.array(by_arm), grouped=grouped), strict=True)
-    auuc, ate, gain = (errors.estimate(value, se, level) for value, se in each)
-    return Evaluation(auuc, ate, gain, errors.notes, _n_rows=support.n_rows), support
+    auuc, ate, gain = (
+        errors.estimate_of_sums(value, np.array(by_arm), level, grouped=variance)
+        for (value, by_arm), variance in zip(figures, grouped, strict=True)
+    )
+    n_groups = groups.n_groups if groups else 0
+    result = Evaluation(auuc, ate, gain, errors.notes, _n_rows=support.n_rows, _n_groups=n_groups)
+    return result, support
 
 
 def difference_of(first: Source, second: Source, level: float) -> Estimate:
@@ -50,7 +54,7 @@ def difference_of(first: Source, second: Source, level: float) -> Estimate:
         groups = of_first.groups
         grouped = groups.variance(of_first.sums[_GAIN] - of_second.sums[_GAIN])
     errors = Errors.of(support, groups)
-    return errors.estimate(value, errors.se(np.array(by_arm), grouped=grouped), level)
+    return errors.estimate_of_sums(value, np.array(by_arm), level, grouped=grouped)
 
 
 def curve_of(source: Source, joint: str | None, n_points: int | None, level: float) -> Curve:

@@ -7,6 +7,7 @@ from .effect import effect_report
 from .evaluation import cautions, evaluation_report
 from .observed import Observed
 from .part import Part, Passes
+from .ranking import AverageEffects
 from .report import Background, Note, Report
 from .rule import rule_report
 from .sections import Paragraph, Section

@@ -25,12 +25,12 @@ from .._metrics import (
     quantile_table_of,
 )
 from .._results import Curve, Estimate, Evaluation, QuantileTable
-from .._stats import LEVEL, estimate
+from .._stats import LEVEL
 from .audience import Audience, described_rows
 from .earnings import Earnings, Lists, gain_curve, profit_curve
 from .part import Part, Passes, numbered
 from .terms import Terms
-from .verdicts import Verdict, verdict_on
+from .verdicts import Judgement, Verdict, judged
 
 if TYPE_CHECKING:
     from .._crossfit import OutOfFold
@@ -96,16 +96,26 @@ class Assessment:
     def is_withheld(self) -> bool:
         return any(finding.is_serious for finding in self.findings)
 
-    def verdict(self, name: str) -> Verdict:
-        """The scores against random targeting. Among several arms, one that is clear decides."""
-        return min(self.arm_verdicts(name), key=_BY_PRECEDENCE.index)
+    @property
+    def n_tries(self) -> int:
+        """How many rankings are set against random targeting."""
+        return len(self.evaluations) * self.question.terms.n_treated
 
-    def arm_verdicts(self, name: str) -> list[Verdict]:
-        """The same for each arm, with Bonferroni's correction for their number."""
+    def verdict(self, name: str) -> Verdict:
+        return self.judgement(name).verdict
+
+    def judgement(self, name: str) -> Judgement:
+        """The scores against random targeting. Among several arms, one that is clear decides."""
+
+        def precedence(judgement: Judgement) -> tuple[int, int]:
+            return _BY_PRECEDENCE.index(judgement.verdict), _BY_PRECEDENCE.index(judgement.leaning)
+
+        return min(self.arm_judgements(name), key=precedence)
+
+    def arm_judgements(self, name: str) -> list[Judgement]:
+        """The same for each arm."""
         gains = [arm.evaluations[name].over_random for arm in self.by_arm.values() or [self]]
-        level = 1 - (1 - LEVEL) / len(gains)
-        widened = (estimate(gain.value, gain.se, level, gain.notes, gain.dof) for gain in gains)
-        return [verdict_on(gain, self.findings) for gain in widened]
+        return [judged(gain, self.findings, self.n_tries) for gain in gains]
 
 
 def assess(
@@ -127,7 +137,7 @@ def assess(
     sampled_actions = {}
     for name in question.names if terms.limit else ():
         assert terms.limit
-        lists = Lists(parts, name, question.lower_is_better, terms.n_treated)
+        lists = Lists(parts, name, question.lower_is_better, question.is_binary, terms.n_treated)
         actions = lists.actions(terms.limit, question.n_rows, ranked)
         earnings = Earnings.of(lists, actions)
         if question.out_of_fold:
@@ -144,7 +154,7 @@ def assess(
         return result
     audience = Audience.of(
         question.features,
-        sample.rows.oriented(question.lower_is_better),
+        sample.rows.oriented(question.lower_is_better, question.is_binary),
         scores=sample.scores[result.leader],
         actions=sampled_actions.get(result.leader),
         action_names=terms.action_names,

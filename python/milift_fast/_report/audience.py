@@ -1,5 +1,6 @@
 """Who is on a list: a short rule that mimics it, and the effect in segments of the customers."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._results import Estimate
 from ..policy import PolicyTree
 
 if TYPE_CHECKING:
-    from ..effects import EffectTable
+    from ..effects import Effects, EffectTable
 
 _MOST_ROWS = 200_000
 _MOST_CELLS = 2**22
@@ -153,7 +154,15 @@ def _segments(
             contrasts.append(None)
             continue
         differences = arm.by_code(name, codes, labels, against=low)
-        contrasts.append(Contrast(others[-1], low, differences[others[-1]]))
+        contrasts.append(Contrast(others[-1], low, _as_cautious(differences[others[-1]], arm)))
     sizes = dict(zip(labels, (np.bincount(codes, weight) / weight.sum()).tolist(), strict=True))
     listed = [] if actions is None else _means(codes, actions[:, None] > 0, weight)[:, 0].tolist()
     return Segments(name, sizes, dict(zip(labels, listed, strict=False)), effects, contrasts)
+
+
+def _as_cautious(difference: Estimate, effects: "Effects") -> Estimate:
+    """A table's row keeps neither its degrees of freedom nor its cautious error."""
+    ate = effects.plain_ate()
+    factor = ate.cautious_se / ate.se if ate.se else 1.0
+    notes = ate.notes + difference.notes
+    return replace(difference, notes=notes, _dof=ate.dof, _cautious_se=factor * difference.se)

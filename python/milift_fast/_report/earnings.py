@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Any
 
@@ -20,9 +20,11 @@ from .._metrics import (
     ProfitCurve,
     Ranker,
     Tally,
+    centred,
     curve_of_rows,
     curve_of_tally,
     gain_curve_of,
+    mean_outcome,
     profit_of_tally,
     shares_of,
     tally_in_folds,
@@ -113,6 +115,7 @@ class Lists:
     parts: Iterable[Part]
     name: str
     lower_is_better: bool
+    is_binary: bool
     n_treated: int
 
     def __iter__(self) -> Iterator[tuple[Array, Rows, Money, Array]]:
@@ -135,8 +138,14 @@ class Lists:
         return limit.allocate(offers, n_rows, ranked)
 
     def _rows(self, part: Part) -> Rows:
-        # A 0/1 outcome is negated too, since an offset would only add noise to a profit.
-        return part.rows.oriented(self.lower_is_better)
+        return centred(self._oriented(part), self._mean_outcome)
+
+    def _oriented(self, part: Part) -> Rows:
+        return part.rows.oriented(self.lower_is_better, self.is_binary)
+
+    @cached_property
+    def _mean_outcome(self) -> float:
+        return mean_outcome(map(self._oriented, self.parts))
 
 
 def profit_curve(lists: Lists, n_rows: int) -> ProfitCurve:

@@ -7,7 +7,7 @@ from .._results import Estimate, aligned
 from .observed import Observed, observed_section
 from .report import Background, Report
 from .sections import Block, Cells, Figure, Paragraph, Picture, Section
-from .verdicts import verdict_on, withheld
+from .verdicts import judged, withheld
 from .wording import capitalised, with_interval
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ def effect_report(
     blocks: list[Block] = []
     for arm, effect in effects.items():
         who = "the treatment" if is_lone else repr(arm)
-        blocks += _stated(effect, who, background, is_observed=observed is not None)
+        blocks += _stated(
+            effect, who, background, n_arms=len(effects), is_observed=observed is not None
+        )
     data = [
         {
             "arm": arm,
@@ -62,17 +64,20 @@ def effect_report(
 
 
 def _stated(
-    effect: Estimate, who: str, background: Background, *, is_observed: bool
+    effect: Estimate, who: str, background: Background, *, n_arms: int, is_observed: bool
 ) -> Iterator[Block]:
-    answer = verdict_on(effect, background.findings)
-    if answer == "withheld":
+    answer = judged(effect, background.findings, n_arms)
+    moves = "raise" if answer.leaning == "better" else "lower"
+    given = ", if the features hold every confounder" if is_observed else ""
+    claim = f"{background.outcome!r}{given}"
+    if answer.verdict == "withheld":
         headline = withheld(who, background.findings)
-    elif answer == "unclear":
+    elif answer.leaning == "unclear":
         headline = f"The data can't tell whether {who} changes {background.outcome!r}."
+    elif answer.doubt:
+        headline = f"{capitalised(who)} seems to {moves} {claim}, {answer.doubt}."
     else:
-        moves = "raises" if answer == "better" else "lowers"
-        given = ", if the features hold every confounder" if is_observed else ""
-        headline = f"{capitalised(who)} {moves} {background.outcome!r}{given}."
+        headline = f"{capitalised(who)} {moves}s {claim}."
     yield Paragraph(headline, "headline")
     value, interval = with_interval(effect, 1)
     (error,) = aligned([effect.se], effect.se)

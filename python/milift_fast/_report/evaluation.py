@@ -10,10 +10,17 @@ from .assessment import Assessment
 from .audience import Segments
 from .observed import Observed, observed_section
 from .profits import decision, profit_cautions, profit_section
-from .ranking import ranking_cautions, ranking_section, size_of_gain, subject, verdict
+from .ranking import (
+    AverageEffects,
+    ranking_cautions,
+    ranking_section,
+    size_of_gain,
+    subject,
+    verdict,
+)
 from .report import Background, Note, Report
 from .sections import Block, Cells, Leaves, Paragraph, Section
-from .verdicts import verdict_on
+from .verdicts import judged
 from .wording import percent, with_interval
 
 _METHOD = (
@@ -38,9 +45,11 @@ def evaluation_report(
     *,
     observed: Observed | None,
     importance: Importance | None,
+    ate: AverageEffects | None,
 ) -> Report:
+    """`ate` is by default that of the scored rows."""
     result = replace(result, findings=background.findings)
-    ate = {label: arm.evaluations[result.leader].ate for label, arm in result.by_arm.items()}
+    ate = ate or AverageEffects.of_scored_rows(result)
     return Report(
         title="Campaign report",
         background=background,
@@ -49,12 +58,12 @@ def evaluation_report(
             observed_section(observed),
             _audience_section(result),
             profit_section(result),
-            ranking_section(result, importance),
+            ranking_section(result, ate, importance),
         ],
         method=_METHOD,
         verdict=result.verdict(result.leader),
         verdicts={name: result.verdict(name) for name in result.evaluations},
-        ate=ate or result.evaluations[result.leader].ate,
+        ate=ate.by_arm if result.by_arm else next(iter(ate.by_arm.values())),
         evaluations=result.evaluations,
         differences=result.differences,
         earnings=result.earnings,
@@ -97,24 +106,30 @@ def _audience_blocks(result: Assessment) -> Iterator[Block]:
             "customers, with its 95% interval, for the columns that move the scores most.",
             page_only=True,
         )
+    n_tries = result.n_tries * len(audience.segments)
     for segments in audience.segments:
         yield Paragraph(f"By {segments.column}", "heading", page_only=True)
-        yield Paragraph(" ".join(_directions(result, segments)), page_only=True)
+        yield Paragraph(" ".join(_directions(result, segments, n_tries)), page_only=True)
         yield Cells(_segment_table(result, segments), page_only=True)
 
 
-def _directions(result: Assessment, segments: Segments) -> Iterator[str]:
+def _directions(result: Assessment, segments: Segments, n_tries: int) -> Iterator[str]:
     terms = result.question.terms
     column = printable(segments.column)
     for offer, contrast in zip(terms.offers, segments.contrasts, strict=True):
+        if not contrast or result.is_withheld:
+            continue
+        answer = judged(contrast.difference, tries=n_tries)
+        ends = [_label(contrast.high), _label(contrast.low)]
+        more, less = reversed(ends) if answer.leaning == "worse" else ends
+        claim = f"more where {column} is {more} than where it is {less}"
         what = offer if terms.labels else "Contact"
-        answer = verdict_on(contrast.difference, result.findings) if contrast else "unclear"
-        if answer == "unclear":
-            yield f"{what} is not shown to work differently by {column}."
-        elif contrast and answer != "withheld":
-            ends = [_label(contrast.high), _label(contrast.low)]
-            more, less = ends if answer == "better" else reversed(ends)
-            yield f"{what} does more where {column} is {more} than where it is {less}."
+        if answer.leaning == "unclear":
+            yield f"{what} is not shown to do {claim}."
+        elif answer.doubt:
+            yield f"{what} seems to do {claim}, {answer.doubt}."
+        else:
+            yield f"{what} does {claim}."
 
 
 def _segment_table(result: Assessment, segments: Segments) -> list[list[str]]:

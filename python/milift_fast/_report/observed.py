@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._checks import OBSERVED
+from .._results import Estimate
 from .sections import Paragraph, Picture, Section
 from .wording import capitalised
 
@@ -15,15 +16,18 @@ _TITLE = "Can the arms be compared?"
 class Observed(NamedTuple):
     overlap: "Overlap"
     sensitivity: "Sensitivity"
-    arm: Any = None  # if there are several
+    arm: Any  # if there are several
+    ate: dict[Any, Estimate]  # of every arm, by its label
 
     @classmethod
     def of(cls, effects: "Effects") -> "Observed":
         """Of the arm whose effect is easiest to explain away, if there are several."""
-        each = []
-        for label in effects.arms:
-            arm = effects.arm(label)
-            each.append(cls(arm.overlap(), arm.sensitivity(), label if effects.arms[1:] else None))
+        arms = {label: effects.arm(label) for label in effects.arms}
+        ate = {label: arm.plain_ate() for label, arm in arms.items()}
+        each = (
+            cls(arm.overlap(), arm.sensitivity(), label if len(arms) > 1 else None, ate)
+            for label, arm in arms.items()
+        )
         return min(each, key=lambda observed: observed.sensitivity.robustness_value)
 
 
@@ -31,7 +35,7 @@ def observed_section(observed: Observed | None) -> Section:
     """The assumption, the overlap and the robustness value. A randomised test has no blocks."""
     if not observed:
         return Section(_TITLE, [], {"observational": None})
-    overlap, sensitivity, arm = observed
+    overlap, sensitivity, arm, _ = observed
     texts = [*overlap.notes, sensitivity.sentence]
     if arm is not None:
         texts.insert(0, f"the weakest case is {arm!r} against the control alone")

@@ -8,13 +8,8 @@ from .earnings import Earnings
 from .ranking import subject, verdict
 from .sections import Block, Cells, Figure, Paragraph, Picture, Section
 from .terms import Terms
-from .verdicts import verdict_on
+from .verdicts import Judgement, judged
 from .wording import listed, percent, with_interval
-
-_OPENINGS = {
-    "worse": "Do not use this list, which loses money",
-    "unclear": "This list is not shown to pay",
-}
 
 
 def decision(result: Assessment, name: str) -> str:
@@ -28,8 +23,8 @@ def decision(result: Assessment, name: str) -> str:
     offer = _best_offer(earnings, terms)
     if (
         terms.limit == Limit()
-        and verdict_on(earnings.over_everyone, ()) == "worse"
-        and verdict_on(earnings.everyone, ()) == "better"
+        and _against_everyone(result, name).verdict == "worse"
+        and judged(earnings.everyone, tries=terms.n_treated).verdict == "better"
     ):
         return (
             f"{f'Send {offer} to' if terms.labels else 'Contact'} everyone: "
@@ -41,8 +36,9 @@ def decision(result: Assessment, name: str) -> str:
     else:
         everyone = f"sending {offer} to everyone" if terms.labels else "contacting everyone"
         rival = f"{_amount(earnings.everyone, terms)} for {everyone}"
+    answer = judged(earnings.chosen, tries=len(result.earnings))
     advice = f"{'Send' if terms.labels else 'Contact'} {_offers_to(earnings.shares, terms)}"
-    opening = _OPENINGS.get(verdict_on(earnings.chosen, ()), advice)
+    opening = advice if answer.verdict == "better" else _discouragement(answer)
     return f"{opening}: {per_thousand(earnings.chosen, terms)}, against {rival}."
 
 
@@ -108,6 +104,22 @@ def table_of_profits(profits: dict[str, Profit]) -> list[list[str]]:
     return [["per 1,000 customers", "profit", "95% interval"], *body]
 
 
+def _discouragement(answer: Judgement) -> str:
+    """Of a list that is not shown to pay."""
+    if answer.verdict == "worse":
+        return "Do not use this list, which loses money"
+    if answer.doubt:
+        earns = "pay" if answer.leaning == "better" else "lose money"
+        return f"This list seems to {earns}, {answer.doubt}"
+    return "This list is not shown to pay"
+
+
+def _against_everyone(result: Assessment, name: str) -> Judgement:
+    """The best single offer is picked on these rows, which can only favour it."""
+    lead = result.earnings[name].over_everyone
+    return judged(lead, tries=result.n_tries if lead.value < 0 else len(result.earnings))
+
+
 def _profit_table(earnings: Earnings, terms: Terms) -> list[list[str]]:
     rival = f"{_best_offer(earnings, terms)} for all" if terms.n_treated > 1 else "everyone"
     return table_of_profits(
@@ -128,23 +140,35 @@ def _profit_verdict(result: Assessment, name: str) -> str:
     if result.is_withheld:
         return "These profits rest on the same rows, so they may be wrong too."
     sentences = []
-    leads = {}
-    if earnings.chosen.high < 0:
+    answers = {}
+    n_lists = len(result.earnings)
+    against_no_one = judged(earnings.chosen, tries=n_lists)
+    if against_no_one.verdict == "worse":
         sentences.append("The list loses money.")
     else:
-        leads["contacting no one"] = earnings.chosen
+        answers["contacting no one"] = against_no_one
     if not _is_everyone_past_the_limit(earnings, result.question.terms):
         everyone = "the best single offer" if result.by_arm else "contacting everyone"
-        leads[everyone] = earnings.over_everyone
-    leads["a random list of equal cost"] = earnings.over_random
-    for answer, verb, conjunction in (
-        ("better", "beats", "and"),
-        ("worse", "earns less than", "and"),
-        ("unclear", "is not shown to beat", "or"),
-    ):
-        if rivals := [rival for rival, lead in leads.items() if verdict_on(lead, ()) == answer]:
-            sentences.append(f"Targeting {verb} {listed(rivals, conjunction)}.")
+        answers[everyone] = _against_everyone(result, name)
+    answers["a random list of equal cost"] = judged(earnings.over_random, tries=n_lists)
+    for answer in sorted(set(answers.values()), key=_clearest_first):
+        rivals = [rival for rival, of_rival in answers.items() if of_rival == answer]
+        sentences.append(_targeting_against(rivals, answer))
     return " ".join(sentences)
+
+
+def _clearest_first(answer: Judgement) -> tuple[bool, bool, str, str]:
+    return answer.leaning == "unclear", answer.verdict == "unclear", answer.leaning, answer.doubt
+
+
+def _targeting_against(rivals: list[str], answer: Judgement) -> str:
+    if answer.leaning == "unclear":
+        return f"Targeting is not shown to beat {listed(rivals, 'or')}."
+    is_ahead = answer.leaning == "better"
+    if answer.doubt:
+        verb = "beat" if is_ahead else "earn less than"
+        return f"Targeting seems to {verb} {listed(rivals, 'and')}, {answer.doubt}."
+    return f"Targeting {'beats' if is_ahead else 'earns less than'} {listed(rivals, 'and')}."
 
 
 def _curves(result: Assessment) -> Iterator[Block]:

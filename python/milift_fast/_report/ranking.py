@@ -2,20 +2,48 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from .._results import Importance, aligned
+from .._results import Estimate, Importance, aligned
 from ..policy import printable
 from .assessment import Assessment
 from .sections import Block, Cells, Figure, Paragraph, Picture, Section
-from .verdicts import verdict_on, withheld
+from .verdicts import judged, level_for, withheld
 from .wording import PER, capitalised, listed, with_interval
 
 
-def ranking_section(result: Assessment, importance: Importance | None) -> Section:
-    blocks: list[Block] = [Paragraph(_average_effect(result)), Cells(_score_table(result))]
+class AverageEffects(NamedTuple):
+    """On the outcome as recorded. They need no model, so they may use unscored rows too."""
+
+    by_arm: dict[Any, Estimate]
+    n_rows: int
+
+    @classmethod
+    def of_scored_rows(cls, result: Assessment) -> "AverageEffects":
+        question = result.question
+        labels = question.terms.labels
+        by_arm = {}
+        for label, ranking in (result.by_arm or {labels[1] if labels else 1: result}).items():
+            ate = ranking.evaluations[result.leader].ate
+            if question.lower_is_better:
+                ate = replace(ate, value=-ate.value, low=-ate.high, high=-ate.low)
+            by_arm[label] = ate
+        return cls(by_arm, question.n_rows)
+
+
+def ranking_section(
+    result: Assessment, ate: AverageEffects, importance: Importance | None
+) -> Section:
+    blocks: list[Block] = [Paragraph(_average_effect(result, ate)), Cells(_score_table(result))]
     if result.differences:
         blocks.append(Cells(_comparison_table(result)))
+        blocks.append(
+            Paragraph(
+                f"The best of {len(result.evaluations)} scores is partly lucky, so each verdict allows "
+                "for their number. Each interval is for its own figure alone."
+            )
+        )
     if result.error_bounds:
         blocks.append(Paragraph(_precision(result)))
     for name in result.evaluations:
@@ -26,6 +54,7 @@ def ranking_section(result: Assessment, importance: Importance | None) -> Sectio
         "lower_is_better": result.question.lower_is_better,
         "rows": result.question.n_rows,
         "streamed": bool(result.error_bounds),
+        "effects": [{"arm": arm, "ate": each.to_dict()} for arm, each in ate.by_arm.items()],
         **_data(result),
         "arms": [{"arm": label, **_data(arm)} for label, arm in result.by_arm.items()],
         "verdict": result.verdict(result.leader),
@@ -36,16 +65,19 @@ def ranking_section(result: Assessment, importance: Importance | None) -> Sectio
 
 def verdict(result: Assessment, name: str) -> str:
     """The verdict on the scores' ranking, as one sentence."""
-    answer = result.verdict(name)
+    answer = result.judgement(name)
     who = subject(result, name)
-    if answer == "withheld":
+    if answer.verdict == "withheld":
         return withheld(who, result.findings)
-    if answer == "unclear":
+    if answer.leaning == "unclear":
         return f"The data can't tell whether {who} picks customers better than random targeting."
-    each = zip(result.by_arm, result.arm_verdicts(name), strict=False)
+    each = zip(result.by_arm, result.arm_judgements(name), strict=False)
     arms = [repr(label) for label, of_arm in each if of_arm == answer]
     whom = f" for {listed(arms, 'and')}" if arms else ""
-    return f"{capitalised(who)} picks customers{whom} {answer} than random targeting."
+    claim = f"customers{whom} {answer.leaning} than random targeting"
+    if answer.doubt:
+        return f"{capitalised(who)} seems to pick {claim}, {answer.doubt}."
+    return f"{capitalised(who)} picks {claim}."
 
 
 def size_of_gain(result: Assessment, name: str) -> str:
@@ -76,15 +108,23 @@ def ranking_cautions(result: Assessment) -> Iterator[str]:
 
 def _rows_needed(result: Assessment, name: str) -> str:
     evaluation = result.evaluations[name]
+    gain = evaluation.over_random
+    # The level alone is changed, which is all that the count reads of the interval.
+    evaluation = replace(evaluation, over_random=replace(gain, level=level_for(result.n_tries)))
     n_rows = evaluation.rows_needed()
-    spans_zero = evaluation.over_random.low <= 0 <= evaluation.over_random.high
-    if result.verdict(name) != "unclear" or not spans_zero or n_rows == math.inf:
+    is_short_of_rows = result.verdict(name) == "unclear" and result.question.n_rows < n_rows
+    if not is_short_of_rows or n_rows == math.inf:
         return ""
-    rounded = round(n_rows, 2 - len(str(n_rows)))
-    return (
-        " To tell a lead of that size from 0, four times in five, takes about "
-        f"{rounded:,} scored rows."
-    )
+    needed = f"{_two_digits(n_rows):,} scored rows"
+    if n_groups := evaluation.groups_needed():
+        needed = f"{_two_digits(n_groups):,} groups like these ({needed})"
+    elif gain.dof < math.inf:
+        needed += ", in more groups like these"
+    return f" To tell a lead of that size from 0, four times in five, takes about {needed}."
+
+
+def _two_digits(count: float) -> float:
+    return round(count, 2 - len(str(count)))
 
 
 def _rankings(result: Assessment) -> dict[str, Assessment]:
@@ -107,25 +147,30 @@ def _score_table(result: Assessment) -> list[list[str]]:
 
 def _comparison_table(result: Assessment) -> list[list[str]]:
     cells = [["A less B", "AUUC", "95% interval", "better"]]
+    tries = len(result.differences) * result.question.terms.n_treated
     for arm, ranking in _rankings(result).items():
         for (a, b), difference in ranking.differences.items():
-            answers = {"better": a, "worse": b, "unclear": "can't tell", "withheld": "withheld"}
-            better = printable(answers[verdict_on(difference, result.findings)])
+            answer = judged(difference, result.findings, tries)
+            names = {"better": printable(a), "worse": printable(b), "unclear": "can't tell"}
+            better = f"maybe {names[answer.leaning]}" if answer.doubt else names[answer.leaning]
+            if answer.verdict == "withheld":
+                better = "withheld"
             cells.append([_in_arm(f"{a} less {b}", arm), *with_interval(difference), better])
     return cells
 
 
-def _average_effect(result: Assessment) -> str:
+def _average_effect(result: Assessment, ate: AverageEffects) -> str:
     sentences = []
-    for arm, ranking in _rankings(result).items():
-        ate = ranking.evaluations[result.leader].ate
-        value, interval = with_interval(ate, -PER if result.question.lower_is_better else PER)
+    for arm, effect in zip(_rankings(result), ate.by_arm.values(), strict=True):
+        value, interval = with_interval(effect)
         signed = value if value.startswith("-") else f"+{value}"
         sentences.append(
             f"{f'Sending {arm} to' if arm else 'Contacting'} everyone changes "
             f"{result.question.outcome!r} by {signed} per 1,000 customers (95% interval "
             f"{interval})."
         )
+    if ate.n_rows > result.question.n_rows:
+        sentences.append(f"That needs no model, so it is from all {ate.n_rows:,} rows.")
     return " ".join(sentences)
 
 

@@ -47,9 +47,11 @@ class Report:
 
     Attributes:
         verdict: `"better"`, `"worse"`, `"unclear"` or `"withheld"`: the best of the scores against
-            random targeting, or a rule against the model. `None` if nothing was compared.
+            random targeting, allowing for their number, or a rule against the model. `None` if
+            nothing was compared.
         verdicts: The same for each of the scores, by name. Lone scores are `"model"`.
-        ate: The average treatment effect: an `Estimate`, or with several arms a dict by label.
+        ate: The average effect on the outcome as recorded, even if lower is better: an `Estimate`,
+            or with several arms a dict by label. It is of all rows, even if only some are scored.
         segments: For `effect(by=...)`, an `EffectTable` by column; with several arms, a dict of
             those by label.
         evaluations: An `Evaluation` for each of the scores, by name.

@@ -8,17 +8,13 @@ from .profits import per_thousand, profit_figures, single_arms, table_of_profits
 from .report import Background, Report
 from .sections import Cells, Figure, Leaves, Paragraph, Picture, Section
 from .terms import Terms
-from .verdicts import verdict_on, withheld
+from .verdicts import Judgement, judged, withheld
+from .wording import percent
 
 _METHOD = (
     "The rule and the model were both fitted on the training rows, and are judged on the others. "
     "An interval holds the true value in about 19 of 20 such experiments."
 )
-_ANSWERS = {
-    "better": "The rule earns more than the model's list",
-    "worse": "The rule earns less than the model's list",
-    "unclear": "The data can't tell the rule from the model's list",
-}
 
 
 def rule_report(
@@ -33,17 +29,18 @@ def rule_report(
     observed: Observed | None,
 ) -> Report:
     """`lead` is the rule's profit less the model's."""
-    verdict = verdict_on(lead, background.findings)
-    if verdict == "withheld":
+    answer = judged(lead, background.findings)
+    if answer.verdict == "withheld":
         headline = withheld("the rule", background.findings)
-    elif not lead.se:
+    elif not (lead.se or lead.value) and of_rule.shares == of_model.shares:
         headline = "The rule picks the same customers as the model."
     else:
-        headline = f"{_ANSWERS[verdict]}: its lead is {per_thousand(lead, terms)}."
+        headline = f"{_comparison(answer)}: its lead is {per_thousand(lead, terms)}."
     prices = terms.described(background.outcome, lower_is_better)
     shown = [
         Picture("tree", tree, "The rule as a tree"),
         Leaves(tree),
+        Paragraph(_reach(of_rule, terms)),
         Paragraph(tree.to_sql(labels=True), "code", page_only=True),
     ]
     table = table_of_profits(
@@ -71,6 +68,25 @@ def rule_report(
             Section("What it earns", [Cells(table)], data, figures),
         ],
         method=_METHOD,
-        verdict=verdict,
+        verdict=answer.verdict,
         earnings=earnings,
+    )
+
+
+def _comparison(answer: Judgement) -> str:
+    if answer.leaning == "unclear":
+        return "The data can't tell the rule from the model's list"
+    claim = f"{'more' if answer.leaning == 'better' else 'less'} than the model's list"
+    if answer.doubt:
+        return f"The rule seems to earn {claim}, {answer.doubt}"
+    return f"The rule earns {claim}"
+
+
+def _reach(of_rule: Earnings, terms: Terms) -> str:
+    text = f"The rule contacts {percent(sum(of_rule.shares))} of customers."
+    if not terms.limit or terms.limit.total is None:
+        return text
+    return (
+        f"{text} It was chosen to fit the limit on the training rows, but its SQL has no cap: it "
+        "contacts about that share of any table like this one, however large."
     )

@@ -5,7 +5,7 @@ The core, a tally and `RowErrors` each sum influences in their own way, and all 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,11 +24,13 @@ class Errors:
     Attributes:
         groups: `None` for independent rows.
         notes: Why the intervals may not be trusted.
+        response: What one responder is worth, for a figure that is not 0 when nobody responds.
     """
 
     support: Support
     groups: GroupErrors | None
     notes: tuple[str, ...]
+    response: float = 0.0
 
     @classmethod
     def of(cls, support: Support, groups: GroupErrors | None) -> "Errors":
@@ -54,6 +56,31 @@ class Errors:
     def estimate(self, value: float, se: float, level: float) -> Estimate:
         require_share("level", level)
         return estimate(value, se, level, self.notes, self.dof)
+
+    def estimate_of_sums(
+        self, value: float, by_arm: Floats, level: float, *, rest: float = 0.0, grouped: Any = None
+    ) -> Estimate:
+        """Returns one figure, with its cautious error too. The sums are those of `se`."""
+        se = float(self.se(by_arm, rest=rest, grouped=grouped))
+        result = self.estimate(value, se, level)
+        if not (self.notes or self.groups):
+            return result
+        return replace(result, _cautious_se=self._cautious_se(value, se, by_arm))
+
+    def _cautious_se(self, value: float, se: float, by_arm: Floats) -> float:
+        """Returns an error that holds where the usual one is too small by luck.
+
+        An arm with few responders hides its variance, so it is given the other arm's, as in a
+        score test. So it is with groups, of which a few may hold all of an arm's responders.
+        """
+        counted = self.support.skew_surplus(by_arm)
+        surplus = self.support.pooling_surplus(by_arm) - counted
+        if self.groups and (of_rows := by_arm.sum() + counted):
+            surplus *= max(se**2 / of_rows, 1)  # the design effect
+        if self.notes and (sizes := [size for size in self.support.arm_sizes if size]):
+            surplus += value**2 / sum(sizes)  # with no effect, the gap between arms is noise too
+            surplus += (self.response / min(sizes)) ** 2  # one more responder
+        return math.sqrt(se**2 + surplus)
 
     def band(self, values: Floats, se: Floats, level: float) -> tuple[Floats, Floats]:
         return band(values, se, level, self.dof)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._data import require_two_groups
+from .._data import MOST_GROUPS, require_two_groups
 from .._results import Floats
 
 MIN_GROUPS = 5
@@ -58,6 +58,12 @@ class GroupErrors:
         variances = (self.shares[:, list(self._compared.values())] ** _POWER).sum(1)
         n_groups = variances.sum() ** 2 / np.square(variances).sum()
         return max(float(n_groups) - len(self._compared), 1.0)
+
+    @property
+    def n_groups(self) -> int:
+        """How many there are; 0 if so many that some may have been pooled."""
+        count = int(np.count_nonzero(self.shares.any(1)))
+        return count if count < MOST_GROUPS // 8 else 0
 
     @property
     def n_effective(self) -> float:

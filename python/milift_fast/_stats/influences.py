@@ -58,8 +58,9 @@ class RowErrors:
         if self.group is not None:
             corrected = influences * self.leverage_factors if corrected is None else corrected
             grouped = np.square(np.bincount(self.group, corrected)).sum()
-        se = self.errors.se(squares[:2], rest=squares[2], grouped=grouped)
-        return self.errors.estimate(value, se, level)
+        return self.errors.estimate_of_sums(
+            value, squares[:2], level, rest=squares[2], grouped=grouped
+        )
 
     def covariance(self, first: Floats, second: Floats) -> float:
         """Returns the covariance of two estimates from their influences, with no skew surplus."""

@@ -48,4 +48,4 @@ def estimate(
 def rescaled(given: _Figure, factor: float) -> _Figure:
     """Returns the same figure, with a standard error `factor` times as large."""
     wider = estimate(given.value, given.se * factor, given.level, given.notes, given.dof)
-    return replace(given, **vars(wider))
+    return replace(given, **vars(replace(wider, _cautious_se=given.cautious_se * factor)))

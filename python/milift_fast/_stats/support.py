@@ -75,10 +75,15 @@ class Support(NamedTuple):
         return max(sum(self.rows), round(sum(self.effective_rows)))
 
     @property
+    def arm_sizes(self) -> tuple[float, float]:
+        """The effective rows of the control, and of the treated arm."""
+        return sum(self.effective("control")), sum(self.effective("treated"))
+
+    @property
     def may_be_dominated(self) -> bool:
         """Whether it is worth a pass to look for a few rows that hold most of the variance."""
         pairs = zip(self.effective_rows, self.rows, strict=True)
-        smaller = min(sum(self.effective(arm)) for arm in ("control", "treated"))
+        smaller = min(self.arm_sizes)
         is_extreme = not self.binary and 20 * self.reach**2 > smaller
         return is_extreme or any(effective < 0.6 * count for effective, count in pairs)
 
@@ -93,10 +98,17 @@ class Support(NamedTuple):
         This applies only if one more row as extreme as the most extreme seen would add a tenth to
         the smaller arm's variance. `by_arm` has each arm's variance on its last axis.
         """
-        control, treated = (sum(self.effective(arm)) for arm in ("control", "treated"))
+        control, treated = self.arm_sizes
         reach = min(self.reach, (control + treated) ** 0.5)  # beyond which only weights can take it
         could_matter = 0 < _MIN_SHARE_OF_VARIANCE * min(control, treated) < reach**2
         if self.binary or reach < _MIN_REACH or not could_matter:
+            return 0.0
+        return self.pooling_surplus(by_arm)
+
+    def pooling_surplus(self, by_arm: Floats) -> Any:
+        """Returns what a variance gains if each arm's rows vary as the other's do, or else 0."""
+        control, treated = self.arm_sizes
+        if not (control and treated):
             return 0.0
         pooled = by_arm[..., 0] * control / treated + by_arm[..., 1] * treated / control
         return np.maximum(pooled - by_arm.sum(-1), 0)

@@ -11,7 +11,7 @@ from .._report import Report
 from .arms import score_columns
 from .checking import NOT_CHECKED, check_design, checked_features, findings_of_influence
 from .job import Job
-from .judging import Judging
+from .judging import Judging, in_groups
 from .nuisances import adjusted_for_confounding
 from .prices import GivenPrices
 from .provenance import Recogniser
@@ -58,16 +58,18 @@ def evaluate(
             trial, features, seed=split.seed if split else 0, memory=job.memory, notes=notes
         )
     notes.found(findings_of_influence(trial, prices))
-    scope = f"Scored on {trial.n_rows:,} rows of {source.name}."
+    scope = f"Scored on {trial.n_rows:,} rows{in_groups(trial)} of {source.name}."
+    whole = trial
     if split:
         _, trial = trial.sides(split)
         scope = (
-            f"The model was fitted on {source.name}, so only its {trial.n_rows:,} held-out rows "
-            "are scored."
+            f"The model was fitted on {source.name}, so only its {trial.n_rows:,} held-out rows"
+            f"{in_groups(trial)} are scored."
         )
     judging = Judging(
         trial=trial,
         prices=prices,
+        whole=whole,
         scores=scores,
         scorer=scorer,
         in_detail=in_detail,

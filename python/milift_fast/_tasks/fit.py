@@ -15,7 +15,7 @@ from .._models import Predictor, predictor_of
 from .._report import Report
 from .checking import CHECKED
 from .job import Job
-from .judging import Judging
+from .judging import Judging, in_groups
 from .notes import stage
 from .prices import GivenPrices
 from .provenance import provenance_of
@@ -87,7 +87,10 @@ def fit(
     predictor = predictor_of(model)
     scorer = Scorer(model, source)
     scored_rows = partial(_scored_rows, source, judged_on, scorer, out_of_fold)
-    scope = f"Fitted on {trained_on.n_rows:,} rows and {len(features.fields)} features"
+    scope = (
+        f"Fitted on {trained_on.n_rows:,} rows{in_groups(trained_on)} and "
+        f"{len(features.fields)} features"
+    )
     if rank_and_size()[0]:
         background = job.notes.background(job.trial.names.outcome, f"{scope}; see the first rank.")
         return Fitted(predictor, Report(title="", background=background, sections=[]), scored_rows)
@@ -98,14 +101,18 @@ def fit(
             training.checkpoint.unlink()
     if folds:
         scope += (
-            f". Scored on all {judged_on.n_rows:,} rows of {source.name}, each by a model fitted "
-            f"without its fold, one of {folds}."
+            f". Scored on all {judged_on.n_rows:,} rows{in_groups(judged_on)} of {source.name}, "
+            f"each by a model fitted without its fold, one of {folds}."
         )
     else:
-        scope += f". Scored on the {judged_on.n_rows:,} held-out rows of {source.name}."
+        scope += (
+            f". Scored on the {judged_on.n_rows:,} held-out rows{in_groups(judged_on)} of "
+            f"{source.name}."
+        )
     judging = Judging(
         trial=judged_on,
         prices=prices,
+        whole=job.trial,
         scorer=None if folds else scorer,
         out_of_fold=out_of_fold,
         in_detail=in_detail,

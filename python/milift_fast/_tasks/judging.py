@@ -9,9 +9,10 @@ import numpy as np
 
 from .._data import Field, per_arm
 from .._io import checked_numbers
-from .._metrics import Ranker
+from .._metrics import Ranker, average_effects
 from .._models import permutation_importance
 from .._report import (
+    AverageEffects,
     Observed,
     Part,
     Passes,
@@ -24,6 +25,7 @@ from .._report import (
     evaluation_report,
 )
 from .._results import Importance
+from .._stats import LEVEL
 from .memory import Memory
 from .notes import Notes
 from .prices import Prices
@@ -43,6 +45,7 @@ class Judging:
     """What is to be judged, and how.
 
     Attributes:
+        whole: The experiment, if `trial` is only its held-out rows.
         scores: By name, the field of each treated arm. A `scorer`, or a model's `out_of_fold`
             predictions, stand beside them.
         described: The features that say who is on the list, if the report is `in_detail`.
@@ -51,6 +54,7 @@ class Judging:
 
     trial: Trial
     prices: Prices | None
+    whole: Trial | None = None
     scores: Mapping[str, Sequence[Field]] = field(default_factory=dict)
     scorer: Scorer | None = None
     out_of_fold: "OutOfFold | None" = None
@@ -83,7 +87,19 @@ class Judging:
         for caution in cautions(result):
             notes.add(caution)
         background = notes.background(trial.names.outcome, scope, checked)
-        return evaluation_report(result, background, observed=self.observed, importance=importance)
+        return evaluation_report(
+            result, background, observed=self.observed, importance=importance, ate=self._ate()
+        )
+
+    def _ate(self) -> AverageEffects | None:
+        """As `effect` measures it, or `None` if that of the scored rows is the same."""
+        whole = self.whole or self.trial
+        if self.observed:
+            return AverageEffects(self.observed.ate, whole.n_rows)
+        if whole is self.trial and len(whole.arms) == 1:
+            return None
+        effects = average_effects((rows for rows, _ in whole.with_baseline().batches()), LEVEL)
+        return AverageEffects(dict(zip(whole.arms, effects, strict=True)), whole.n_rows)
 
     @property
     def _model_name(self) -> str:
@@ -130,6 +146,19 @@ class Judging:
         for_pairs = 16 if len(question.names) > 1 else 0
         for_profits = 140 + 60 * n_treated if self.prices else 0
         return trial.n_rows * (n_copies * (6 + 8 * n_floats) + 12 + for_pairs + for_profits)
+
+
+def in_groups(trial: Trial) -> str:
+    """What follows a count of the trial's rows, such as " (12 groups)", if those are known."""
+    split = trial.split
+    groups = split.groups if split else trial.groups
+    if not groups or not len(groups.known):
+        return ""
+    n_groups = len(groups.known)
+    if split:
+        is_held_out = groups.draws(split.seed).draws < split.share
+        n_groups = int(np.count_nonzero(is_held_out == trial.is_held_out))
+    return f" ({n_groups:,} groups)"
 
 
 def terms_of(trial: Trial, prices: Prices | None, notes: Notes) -> Terms:

@@ -16,7 +16,7 @@ from .._stats import LEVEL
 from ..policy import PolicyTree
 from .checking import CHECKED, Features
 from .job import Job
-from .judging import terms_of
+from .judging import in_groups, terms_of
 from .prices import GivenPrices, Prices
 from .training import Training
 from .trial import Trial
@@ -68,7 +68,7 @@ def rule(
 
     part, table = _in_memory(held_out.with_baseline(), features, prices)
     part.scores["model"] = model.uplift(table)
-    lists = Lists([part], "model", held_out.lower_is_better, terms.n_treated)
+    lists = Lists([part], "model", held_out.lower_is_better, held_out.is_binary, terms.n_treated)
     by_rule = tree.predict(table)
     by_model = lists.actions(terms.limit, held_out.n_rows)
     of_rule = Earnings.of(lists, by_rule)
@@ -86,8 +86,8 @@ def rule(
     for note in lead.notes:
         notes.warn(f"for the rule less the model's list, {note}")
     scope = (
-        f"Fitted on {trained_on.n_rows:,} rows of {job.source.name}, and scored on the other "
-        f"{held_out.n_rows:,}."
+        f"Fitted on {trained_on.n_rows:,} rows{in_groups(trained_on)} of {job.source.name}, and "
+        f"scored on the other {held_out.n_rows:,}{in_groups(held_out)}."
     )
     report = rule_report(
         tree,

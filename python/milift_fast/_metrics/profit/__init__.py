@@ -3,7 +3,16 @@
 from .curve import curve_of_rows, curve_of_tally, tally_in_folds
 from .gain import GainCurve, gain_curve_of
 from .limit import Limit, Ranker
-from .lists import mailing_rows, profit_of, profit_of_actions, profit_of_tally, shares_of
+from .lists import (
+    average_effects,
+    centred,
+    mailing_rows,
+    mean_outcome,
+    profit_of,
+    profit_of_actions,
+    profit_of_tally,
+    shares_of,
+)
 from .offers import Money, Offers, of_actions
 from .results import Amount, Profit, ProfitCurve, in_currency
 from .tally import Tally

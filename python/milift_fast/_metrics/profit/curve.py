@@ -9,7 +9,7 @@ from ..._data import Rows, row_draws
 from ..._inputs import Array
 from ..._results import Floats
 from ..._stats import Cuts, Errors, GroupErrors, local_slopes
-from .lists import errors_of, profit_of_tally
+from .lists import centred, errors_of, profit_of_tally
 from .offers import Money
 from .results import Profit, ProfitCurve
 from .tally import ARM_WEIGHT, COSTS, IN_ALL, IN_ARM, REVENUE, WEIGHT, Tally
@@ -37,7 +37,8 @@ def curve_of_rows(
         blocks = _blocks(_return_per_cost(returns, money.cost), steps, n_points)
     else:
         raise ValueError("cost is 0 in every row, so there is no budget to vary; use over='depth'")
-    tally = tally_in_folds(rows, money, blocks, int(blocks.max()) + 1, np.random.default_rng(seed))
+    random = np.random.default_rng(seed)
+    tally = tally_in_folds(centred(rows), money, blocks, int(blocks.max()) + 1, random)
     return curve_of_tally(tally, over, n_points, level)
 
 

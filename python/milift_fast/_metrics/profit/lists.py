@@ -2,9 +2,12 @@
 
 Each treated arm adds its mean revenue from the rows that the list gives that arm. The control
 subtracts its mean revenue from the rows that the list gives any. Costs are a mean over all rows.
+
+Revenue is counted from the outcome's mean. By luck a list holds a larger share of one arm than of
+another, and an outcome that was counted from 0 would multiply that luck by its level.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +29,41 @@ def mailing_rows(amount: Floats, weight: Floats, frequency_weights: bool = False
     return Rows(amount, arm, weight, frequency_weights=frequency_weights)
 
 
+def mean_outcome(batches: Iterable[Rows]) -> float:
+    """Returns the mean net outcome of all arms together."""
+    total = weight = 0.0
+    for rows in batches:
+        weights = rows.weights()
+        total += np.einsum("i,i", weights, rows.net().outcome.astype(np.float64, copy=False))
+        weight += weights.sum()
+    return float(total / weight) if weight else 0.0
+
+
+def centred(rows: Rows, mean: float | None = None) -> Rows:
+    """Returns the rows with this mean, by default their own, in their offset."""
+    mean = mean_outcome([rows]) if mean is None else mean
+    offset = np.broadcast_to(mean, rows.n_rows) if rows.offset is None else rows.offset + mean
+    return replace(rows, offset=offset)
+
+
+def average_effects(batches: Iterable[Rows], level: float) -> list[Estimate]:
+    """Returns each treated arm's difference of means from the control, in one pass."""
+    tally = mean = None
+    for rows in batches:
+        mean = mean_outcome([rows]) if mean is None else mean  # any that spares the squares' digits
+        free = Money.of(1, 0, rows.n_rows)
+        more = Tally.of(centred(rows, mean), free, np.zeros(rows.n_rows, np.uint8), 1)
+        tally = tally + more if tally else more
+    assert tally
+    effects = []
+    for arm in range(1, tally.n_arms):
+        everyone = shares_of(np.array([arm]), tally.n_arms - 1)
+        value, influence = _value_and_influence(tally, everyone, np.zeros((1, 1)))
+        errors = Errors.of(tally.support([arm]), tally.group_errors([arm]))
+        effects.append(_estimate(value, influence, tally, errors, level))
+    return effects
+
+
 def shares_of(actions: Array, n_treated: int) -> Floats:
     """Returns 1 for the treated arm of each action and otherwise 0, shaped (n, treated arms)."""
     return np.asarray(actions[:, None] == np.arange(1, n_treated + 1), float)
@@ -34,7 +72,7 @@ def shares_of(actions: Array, n_treated: int) -> Floats:
 def profit_of(
     contact: Array, rows: Rows, money: Money, level: float, *, is_difference: bool = False
 ) -> Profit:
-    """Returns the profit of one offer. `contact` may hold a few fractions, or -1 to subtract."""
+    """Returns the profit of a mailing. `contact` may hold a few fractions, or -1 to subtract."""
     shares = np.unique(contact)
     tally = Tally.of(rows, money, shares.searchsorted(contact), len(shares))
     return profit_of_tally(tally, shares[:, None].astype(float), level, is_difference=is_difference)
@@ -53,7 +91,7 @@ def profit_of_actions(
         cells = cells * n_arms + less.astype(np.int16)
         shares = (shares[:, None] - shares).reshape(n_arms**2, -1)
         cost -= of_actions(money.cost_by_arm, less)
-    tally = Tally.of(rows, Money(money.value, cost), cells, len(shares))
+    tally = Tally.of(centred(rows), Money(money.value, cost), cells, len(shares))
     paid = np.ones((len(shares), 1))
     return profit_of_tally(tally, shares, level, paid=paid, is_difference=less is not None)
 
@@ -76,16 +114,7 @@ def profit_of_tally(
     paid = shares if paid is None else paid
     n_customers = tally.n_customers
     errors = errors_of(tally, shares)
-    on_revenue = _signed(shares) * tally.arm_scales
-    revenues = (on_revenue * tally.sums[..., REVENUE]).sum(0)
-    spend = (paid * tally.spends).sum() / n_customers
-    value = revenues.sum() - spend
-
-    influence = np.empty(tally.sums.shape)  # as factors on a row's columns
-    influence[..., ARM_WEIGHT] = -revenues * tally.arm_scales
-    influence[..., REVENUE] = on_revenue
-    influence[..., WEIGHT] = spend / n_customers
-    influence[..., COSTS] = -paid[:, None] / n_customers
+    value, influence = _value_and_influence(tally, shares, paid)
     estimate = _estimate(value, influence, tally, errors, level)
     profit = Profit(**vars(estimate), n_customers=n_customers)
     if is_difference:
@@ -113,7 +142,22 @@ def errors_of(tally: Tally, shares: Floats) -> Errors:
             *_thin_notes(tally, shares, reliance, treated),
             *(groups.notes() if groups else ()),
         )
-    return Errors(tally.support(treated), groups, notes)
+    response = tally.typical_response(treated) if notes else 0.0
+    return Errors(tally.support(treated), groups, notes, response)
+
+
+def _value_and_influence(tally: Tally, shares: Floats, paid: Floats) -> tuple[float, Floats]:
+    """Returns a list's profit, and a row's influence on it as factors on the row's columns."""
+    n_customers = tally.n_customers
+    on_revenue = _signed(shares) * tally.arm_scales
+    revenues = (on_revenue * tally.sums[..., REVENUE]).sum(0)
+    spend = (paid * tally.spends).sum() / n_customers
+    influence = np.empty(tally.sums.shape)
+    influence[..., ARM_WEIGHT] = -revenues * tally.arm_scales
+    influence[..., REVENUE] = on_revenue
+    influence[..., WEIGHT] = spend / n_customers
+    influence[..., COSTS] = -paid[:, None] / n_customers
+    return revenues.sum() - spend, influence
 
 
 def _signed(shares: Floats) -> Floats:
@@ -126,32 +170,39 @@ def _estimate(
 ) -> Estimate:
     of_revenue = variance_of_sums(influence[..., IN_ARM], tally.products[..., IN_ARM, IN_ARM])
     by_arm = np.array([of_revenue[:, 0].sum(), of_revenue[:, 1:].sum()])
-    se = errors.se(
+    return errors.estimate_of_sums(
+        value,
         by_arm,
+        level,
         rest=variance_of_sums(influence, tally.products).sum() - by_arm.sum(),
         grouped=errors.groups and errors.groups.variance(tally.by_group(influence)),
     )
-    return errors.estimate(value, se, level)
 
 
 def _thin_notes(
     tally: Tally, shares: Floats, reliance: Floats, treated: Sequence[int]
 ) -> Iterator[str]:
-    """Yields a note for each arm that holds too few responders among the rows that count."""
-    responders = (tally.counts[:, :, 1:, 1] * (_signed(shares) != 0)[..., None]).sum(0)
-    usual = MIN_AMOUNTS if tally.has_amounts(treated) else MIN_RESPONDERS
+    """Yields a note for each arm with too few responders, or others, among the rows that count."""
+    counts = (tally.counts[:, :, 1:] * (_signed(shares) != 0)[..., None, None]).sum(0)
+    has_amounts = tally.has_amounts(treated)
+    usual = MIN_AMOUNTS if has_amounts else MIN_RESPONDERS
     has_control = tally.sums[:, 0, ARM_WEIGHT].any()
     # Where two lists contact the same rows, the control cancels, and needs no responders.
     matters = reliance > _LEAST_RELIANCE * reliance[1:].sum()
-    checks = [("treated" if has_control else "mailed", responders[1:].sum(0), usual)]
+    checks = [("treated" if has_control else "mailed", counts[1:].sum(0), usual)]
     if has_control and matters[0]:
-        checks.append(("control", responders[0], usual))
+        checks.append(("control", counts[0], usual))
     if tally.n_arms > 2:
         offers = (arm for arm in treated if matters[arm])
-        checks += [(repr(tally.labels[arm]), responders[arm], round(usual / 3)) for arm in offers]
-    for name, (weight, squares), needed in checks:
-        if round(count := float(effective_count(weight, squares))) < needed:
+        checks += [(repr(tally.labels[arm]), counts[arm], round(usual / 3)) for arm in offers]
+    for name, (weights, squares), needed in checks:
+        zeros, count = effective_count(weights, squares)
+        what = "responders"
+        if has_control and not has_amounts and round(count) >= needed:
+            count = zeros
+            what = "non-responders"
+        if round(count) < needed:
             yield (
-                f"the {name} rows that this rests on hold too few responders ({count:.0f}) for "
+                f"the {name} rows that this rests on hold too few {what} ({count:.0f}) for "
                 f"intervals and p-values to be trusted; they need about {needed}"
             )

@@ -23,6 +23,7 @@ COSTS = slice(3, None)  # its weight, times each of its costs
 IN_ARM = slice(0, 2)
 IN_ALL = slice(2, None)
 
+_VALUES = slice(2, 4)  # of the extremes
 _CHUNK_ROWS = 2**13
 _GROUPED_CHUNK_ROWS = 2**19
 
@@ -145,6 +146,13 @@ class Tally:
     def has_amounts(self, treated: Sequence[int]) -> bool:
         """Returns whether the control or these arms have an outcome other than 0 and 1."""
         return bool(self.extremes[[0, *treated], -1].max() > 0)
+
+    def typical_response(self, treated: Sequence[int]) -> float:
+        """Returns a responder's revenue: the largest value, or the amounts' root mean square."""
+        if not self.has_amounts(treated):
+            return float(self.extremes[:, _VALUES].max())
+        squared_weights = self.counts[:, :, 2, 1].sum()
+        return float(self.products[..., REVENUE, REVENUE].sum() / squared_weights) ** 0.5
 
     def support(self, treated: Sequence[int]) -> Support:
         """Returns the rows and the skew of revenue, in the control and the mean of these arms."""
