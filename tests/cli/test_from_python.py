@@ -30,7 +30,7 @@ def test_hillstrom_s_held_out_rows(milift, data_file):
     X, treated = rows[model.feature_names_in_], rows["segment"] == "Womens E-Mail"
     report = mf.report(rows["visit"], model.predict(X), treated, X=X, value=5, cost=0.2)
     assert (report.verdict, report.findings) == ("better", ())
-    figures = printed[printed.index("Contacting everyone changes") :].strip()
+    figures = printed[printed.rindex("per 1,000 customers  ") :].strip()
     assert str(report).endswith(figures)
 
 

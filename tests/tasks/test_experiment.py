@@ -73,7 +73,8 @@ def test_held_out_rows_are_those_of_the_report(fitted):
     np.testing.assert_array_equal(rows["uplift"], fitted.model.predict(rows))
     again = mf.evaluate(rows["bought"], rows["uplift"], rows["arm"] == "mail")
     assert again == fitted.report.evaluations["model"]
-    assert (fitted.report.verdict, fitted.report.ate) == ("better", again.ate)
+    assert fitted.report.verdict == "better"
+    assert fitted.report.evaluations["model"].ate == again.ate
 
 
 def test_folds_hold_out_every_row_of_the_arms():

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core, _inputs
-from .._data import Rows, scored_rows
+from .._data import Rows, require_random_arms, scored_rows, warn_unless_random_arms
 from .._inputs import WeightKind
 from .._results import Curve, Estimate, Evaluation, QuantileTable
 from .._stats import dominant_rows
 from .results import curve_of, difference_of, evaluation_of, quantile_table_of
-from .source import measured
+from .source import ScoredRows, measured
 
 Ranking = Literal["separate", "joint"]
 
@@ -46,8 +46,11 @@ def auuc(
     """
     source = scored_rows(y_true, uplift, treatment, sample_weight, propensity)
     if _is_joint(ranking):
-        return measured(_core.joint_area(source, "uplift"))[0][0]
-    return measured(_core.auuc(source))[0]
+        (area, _), _ = measured(_core.joint_area(source, "uplift"))
+    else:
+        area, _ = measured(_core.auuc(source))
+    _warn_unless_random(source)
+    return area
 
 
 def qini(
@@ -61,6 +64,7 @@ def qini(
     """The area between the Qini curve and random targeting's line. Arguments are `auuc`'s."""
     source = scored_rows(y_true, uplift, treatment, sample_weight, propensity)
     (area, ate), _ = measured(_core.joint_area(source, "qini"))
+    _warn_unless_random(source)
     return area - ate / 2
 
 
@@ -84,6 +88,7 @@ def uplift_at_k(
     source = scored_rows(y_true, uplift, treatment, sample_weight, propensity)
     joint = "uplift" if _is_joint(ranking) else None
     (_, value, _), _ = measured(_core.curve(source, joint, np.array([k], np.float64)))
+    _warn_unless_random(source)
     return float(value[0]) / float(k)
 
 
@@ -118,6 +123,7 @@ def evaluate(
         y_true, uplift, treatment, sample_weight, propensity, weight_kind, groups, baseline
     )
     result, support = evaluation_of(source, level)
+    _require_random(source)
     if not support.may_be_dominated or not (dominant := dominant_rows([source[1]])):
         return result
     return replace(result, notes=(*result.notes, dominant.described("y_true", "weight")))
@@ -149,7 +155,10 @@ def compare(
         beside=scores,
     ).numbered()
     first, second = ((_inputs.score_column(name, given), rows) for name, given in scores.items())
-    return difference_of(first, second, level)
+    difference = difference_of(first, second, level)
+    _require_random(first, "uplift_a")
+    _require_random(second, "uplift_b")
+    return difference
 
 
 def uplift_curve(
@@ -175,7 +184,9 @@ def uplift_curve(
     source = scored_rows(
         y_true, uplift, treatment, sample_weight, propensity, weight_kind, groups, baseline
     )
-    return curve_of(source, "uplift" if _is_joint(ranking) else None, n_points, level)
+    curve = curve_of(source, "uplift" if _is_joint(ranking) else None, n_points, level)
+    _warn_unless_random(source)
+    return curve
 
 
 def qini_curve(
@@ -195,7 +206,9 @@ def qini_curve(
     source = scored_rows(
         y_true, uplift, treatment, sample_weight, propensity, weight_kind, groups, baseline
     )
-    return curve_of(source, "qini", n_points, level)
+    curve = curve_of(source, "qini", n_points, level)
+    _warn_unless_random(source)
+    return curve
 
 
 def uplift_by_quantile(
@@ -218,7 +231,20 @@ def uplift_by_quantile(
     source = scored_rows(
         y_true, uplift, treatment, sample_weight, propensity, weight_kind, groups, baseline
     )
-    return quantile_table_of(source, n_quantiles, level)
+    table = quantile_table_of(source, n_quantiles, level)
+    _require_random(source)
+    return table
+
+
+def _require_random(source: ScoredRows, name: str = "uplift") -> None:
+    """It follows the core's pass, which has then checked every value."""
+    scores, rows = source
+    require_random_arms(name, scores, rows)
+
+
+def _warn_unless_random(source: ScoredRows) -> None:
+    scores, rows = source
+    warn_unless_random_arms("uplift", scores, rows)
 
 
 def _is_joint(ranking: Ranking) -> bool:

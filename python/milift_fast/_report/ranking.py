@@ -40,8 +40,8 @@ def ranking_section(
         blocks.append(Cells(_comparison_table(result)))
         blocks.append(
             Paragraph(
-                f"The best of {len(result.evaluations)} scores is partly lucky, so each verdict allows "
-                "for their number. Each interval is for its own figure alone."
+                f"The best of {len(result.evaluations)} scores is partly lucky, so each verdict "
+                "allows for their number. Each interval is for its own figure alone."
             )
         )
     if result.error_bounds:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._checks import OBSERVED, UNUSABLE, Finding
 from .._messages import option
@@ -10,12 +9,12 @@ from .._models import Model
 from .._report import Report
 from .arms import score_columns
 from .checking import NOT_CHECKED, check_design, checked_features, findings_of_influence
+from .held_out import split_as_fitted
 from .job import Job
 from .judging import Judging, in_groups
 from .nuisances import adjusted_for_confounding
 from .prices import GivenPrices
 from .provenance import Recogniser
-from .reading import read_groups
 from .scoring import Scorer
 from .split import Split
 
@@ -92,7 +91,7 @@ def _held_out_rows(job: Job, scorer: Scorer, are_unseen: bool) -> Split | None:
             recogniser.add(batch.table(scorer.fields))
         if recogniser.is_training_table:
             job.notes.found(_still_standing(saved, job))
-            return _split_of(provenance, job)
+            return split_as_fitted(provenance, job)
     # They concern the model, and not these rows.
     job.notes.found(
         replace(finding, message=f"in the training rows, {finding.message}", is_serious=False)
@@ -143,21 +142,3 @@ def _of_training_rows(recogniser: Recogniser | None) -> list[Finding]:
         f"{if_new_test}"
     )
     return [Finding("training_rows", None, message, is_serious=True)]
-
-
-def _split_of(provenance: dict[str, Any], job: Job) -> Split:
-    seed, share = provenance["held_out"]
-    if not share:
-        raise ValueError(
-            f"this is the model's training table, and with {option('folds')} it was fitted on "
-            "every row; quote the fit's own report, or use rows that the model has not seen"
-        )
-    if not (group := provenance["options"].get("group")):
-        return Split(seed, share)
-    split = Split(seed, share, read_groups(job.source, group, job.trial))
-    if job.trial.sides(split)[0].n_rows != provenance["n_trained"]:
-        raise ValueError(
-            f"this is the model's training table, but its arms or {group!r} differ, so the "
-            "held-out groups cannot be found again; use the table and the arms as they were"
-        )
-    return split

@@ -1,19 +1,16 @@
 """Fits a model on an experiment, and judges it on rows that it has not seen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from .._checks import OBSERVED, Findings
-from .._data import uplift_names
-from .._io import Extended, NewCells, NewColumn, Source
 from .._models import Predictor, predictor_of
 from .._report import Report
 from .checking import CHECKED
+from .held_out import scored_rows
 from .job import Job
 from .judging import Judging, in_groups
 from .notes import stage
@@ -21,10 +18,6 @@ from .prices import GivenPrices
 from .provenance import provenance_of
 from .scoring import Scorer
 from .training import Training, rank_and_size
-from .trial import Trial
-
-if TYPE_CHECKING:
-    from .._crossfit import OutOfFold
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +41,10 @@ class Fitted:
         With `folds` it has every row, scored by the model that did not see its fold.
         """
         return self._scored_rows()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The open table cannot be copied, so its held-out rows are."""
+        return {"model": self.model, "report": self.report, "held_out": self.held_out}
 
     def __repr__(self) -> str:
         return repr(self.report)
@@ -86,15 +83,20 @@ def fit(
     model = replace(model, provenance=provenance, findings=findings)
     predictor = predictor_of(model)
     scorer = Scorer(model, source)
-    scored_rows = partial(_scored_rows, source, judged_on, scorer, out_of_fold)
+    held_out = partial(scored_rows, source, judged_on, scorer, out_of_fold)
     scope = (
         f"Fitted on {trained_on.n_rows:,} rows{in_groups(trained_on)} and "
         f"{len(features.fields)} features"
     )
     if rank_and_size()[0]:
         background = job.notes.background(job.trial.names.outcome, f"{scope}; see the first rank.")
-        return Fitted(predictor, Report(title="", background=background, sections=[]), scored_rows)
-    if out:
+        return Fitted(predictor, Report(title="", background=background, sections=[]), held_out)
+    if out and model.user_objects:  # which no file can hold, and an error would lose the fit
+        job.notes.warn(
+            f"{out} was not written, since the model holds a "
+            f"{type(model.user_objects[0]).__name__} of yours; save the result's model with pickle"
+        )
+    elif out:
         predictor.save(out)
         scope += f"; saved as {out}"
         if training.checkpoint:
@@ -122,28 +124,4 @@ def fit(
         ranked=source.ranked,
     )
     with stage("Judging on held-out rows", training.progress):
-        return Fitted(predictor, judging.report(scope, CHECKED, job.notes), scored_rows)
-
-
-def _scored_rows(
-    source: Source, trial: Trial, scorer: Scorer, out_of_fold: "OutOfFold | None"
-) -> Any:
-    names = uplift_names("uplift", trial.arms)
-    while any(name in source for name in names):
-        names = [f"new_{name}" for name in names]
-
-    def cells() -> Iterator[NewCells]:
-        n_scored = 0
-        for _, batch in trial.every_batch(scorer.fields):
-            is_kept = np.zeros(len(batch.span), bool)
-            is_kept[batch.numbers - batch.span.start] = True
-            if out_of_fold:
-                uplift = out_of_fold.uplift[n_scored : n_scored + batch.n_rows]
-            else:
-                uplift = scorer.uplift(batch)
-            n_scored += batch.n_rows
-            columns = np.zeros((len(names), len(batch.span)))
-            columns[:, is_kept] = uplift.T
-            yield NewCells(list(columns), is_kept)
-
-    return Extended(source, list(map(NewColumn, names)), cells()).to_frame()
+        return Fitted(predictor, judging.report(scope, CHECKED, job.notes), held_out)

@@ -94,7 +94,7 @@ class Judging:
     def _ate(self) -> AverageEffects | None:
         """As `effect` measures it, or `None` if that of the scored rows is the same."""
         whole = self.whole or self.trial
-        if self.observed:
+        if self.observed and not whole.strata:
             return AverageEffects(self.observed.ate, whole.n_rows)
         if whole is self.trial and len(whole.arms) == 1:
             return None
@@ -152,7 +152,7 @@ def in_groups(trial: Trial) -> str:
     """What follows a count of the trial's rows, such as " (12 groups)", if those are known."""
     split = trial.split
     groups = split.groups if split else trial.groups
-    if not groups or not len(groups.known):
+    if not groups or groups.strata or not len(groups.known):
         return ""
     n_groups = len(groups.known)
     if split:
