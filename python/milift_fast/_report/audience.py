@@ -9,7 +9,7 @@ from .._checks import sampled_rows
 from .._data import Column, Labels, Rows, Table
 from .._inputs import Array
 from .._results import Estimate
-from ..policy import PolicyTree
+from ..policy import PolicyTree, discreet_tree
 
 if TYPE_CHECKING:
     from ..effects import Effects, EffectTable
@@ -59,7 +59,7 @@ class Audience(NamedTuple):
         """Columns are chosen by how far the scores vary with them, and never by outcomes."""
         scores = scores.reshape(rows.n_rows, -1)
         weight = rows.weights()
-        cuts = {name: _segments_of(table.column(name)) for name in table.names}
+        cuts = {name: _segments_of(table.column(name), rows) for name in table.names}
         spreads = {
             name: _explained(codes, scores, weight)
             for name, (codes, labels) in cuts.items()
@@ -97,7 +97,7 @@ def _rule(
     rewards = np.eye(len(names))[actions[sampled]]
     best = None
     for depth in (1, 2):
-        tree = PolicyTree(depth, min_leaf=len(sampled) // 100 + 1, max_bins=_RULE_BINS)
+        tree = discreet_tree(depth, len(sampled) // 100 + 1, len(sampled), _RULE_BINS)
         tree.fit(sample, rewards, sample_weight=weight[sampled], action_names=names)
         agreement = float(np.average(tree.predict(table) == actions, weights=weight))
         if not best or agreement > best[1] + _LEAST_DEEPER_GAIN:
@@ -106,7 +106,7 @@ def _rule(
     return best
 
 
-def _segments_of(column: Column) -> tuple[Array, list[Any]]:
+def _segments_of(column: Column, rows: Rows) -> tuple[Array, list[Any]]:
     from ..effects import segments_of
 
     if isinstance(column, Labels):
@@ -120,7 +120,7 @@ def _segments_of(column: Column) -> tuple[Array, list[Any]]:
         values = column.values.astype("M8[s]")
     else:
         values = column.values / (86_400 if column.kind == "durations" else 1)
-    return segments_of(values, len(values), _MOST_SEGMENTS)
+    return segments_of(values, len(values), _MOST_SEGMENTS, rows)
 
 
 def _means(codes: Array, values: Array, weight: Array) -> Array:  # (segments, columns)

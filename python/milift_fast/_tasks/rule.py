@@ -1,6 +1,6 @@
 """Finds a short rule for whom to contact, and judges it beside the default model."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +8,11 @@ import numpy as np
 
 from .._checks import require_accepted
 from .._data import Batch, Table
-from .._inputs import Array
 from .._messages import UsageError, option
-from .._metrics import of_actions, profit_of_actions
+from .._metrics import profit_of_actions
 from .._report import Earnings, Lists, Part, Report, rule_report
 from .._stats import LEVEL
-from ..policy import PolicyTree
+from ..policy import PolicyTree, discreet_tree
 from .checking import CHECKED, Features
 from .job import Job
 from .judging import in_groups, terms_of
@@ -22,7 +21,6 @@ from .training import Training
 from .trial import Trial
 
 _LEAST_SHARE = 0.02  # of the rows, in a leaf
-_HALVINGS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,11 +73,6 @@ def rule(
     of_model = Earnings.of(lists, by_model)
     ((_, rows, money),) = lists.judged()
     lead = profit_of_actions(by_rule, rows, money, LEVEL, less=by_model)
-    if terms.limit.total and sum(of_rule.shares) < sum(of_model.shares) / 2:
-        notes.note(
-            "a rule takes whole segments, and the one found within the limit is not always the "
-            "best; run this with no limit too, and pick among its leaves"
-        )
     for name in _text_columns(tree.to_dict()["tree"]):
         if job.source.has_padded_labels(name):
             notes.warn(f"{name!r} has spaces around its labels; trim it before the rule's SQL")
@@ -132,39 +125,15 @@ def _best_tree(
     assert terms.limit
     total = terms.limit.total
     usage = np.ones_like(costs) if terms.limit.budget is None else costs  # of the limit
-
-    def fitted(surcharge: float) -> PolicyTree:
-        charged = rewards - np.c_[np.zeros(rows.n_rows), surcharge * usage]
-        tree = PolicyTree(depth, min_leaf=int(_LEAST_SHARE * rows.n_rows) + 1)
-        return tree.fit(table, charged, sample_weight=rows.weight, action_names=terms.action_names)
-
-    def is_within(tree: PolicyTree) -> bool:
-        used = rows.weights() @ of_actions(usage, tree.predict(table))
-        return total is None or bool(used <= total)
-
-    return _within_limit(fitted, is_within, _typical_return(rewards, usage))
-
-
-def _typical_return(rewards: Array, usage: Array) -> float:
-    return float(rewards.std() / (usage.mean() or 1) / 100) or 1.0
-
-
-def _within_limit(
-    fitted: Callable[[float], PolicyTree], is_within: Callable[[PolicyTree], bool], guess: float
-) -> PolicyTree:
-    """The tree of the lowest surcharge on each contact that keeps it within the limit."""
-    if is_within(tree := fitted(0)):
-        return tree
-    low = 0.0
-    high = guess
-    while not is_within(tree := fitted(high)):
-        low = high
-        high *= 4
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        if is_within(tried := fitted(middle)):
-            tree = tried
-            high = middle
-        else:
-            low = middle
-    return tree
+    leaf_share = _LEAST_SHARE
+    if total is not None and (for_everyone := (rows.weights() @ usage).max()):
+        leaf_share = min(leaf_share, total / for_everyone / 2)  # or no leaf would fit
+    tree = discreet_tree(depth, int(leaf_share * rows.n_rows) + 1, rows.n_rows)
+    return tree.fit(
+        table,
+        rewards,
+        sample_weight=rows.weight,
+        action_names=terms.action_names,
+        budget=total,
+        cost=usage,
+    )

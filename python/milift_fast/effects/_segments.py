@@ -1,20 +1,26 @@
 """Divides rows into segments, by labels or by the quantiles of a number, and measures each."""
 
 import itertools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _inputs, _values
-from .._data import equal_count_edges, listed
+from .._data import MIN_ROWS_TO_SHOW, Rows, equal_count_edges, listed
 from .._inputs import Array
 from .._results import Estimate, Floats
+from .._stats import cut_between
 from ._sample import Sample
 from ._table import EffectTable, shown, table_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_SEGMENTS = 200
 _MOST_NUMBERS = 20
 _N_RANGES = 5
+_SLACK = 0.02  # the share of the rows by which a cut may move, to be rounder
+_OTHER = "(other)"
 
 
 def effects_by_segment(
@@ -60,9 +66,13 @@ def effects_by_segment(
 
 
 def segments_of(
-    labels: Any, n_rows: int, most_numbers: int = _MOST_NUMBERS
+    labels: Any, n_rows: int, most_numbers: int = _MOST_NUMBERS, rows: Rows | None = None
 ) -> tuple[Array, list[Any]]:
-    """Returns each row's segment, and their labels in order. Many numbers become five ranges."""
+    """Returns each row's segment, and their labels in order.
+
+    Many numbers become five ranges with round bounds, and rare labels become "(other)". Give the
+    experiment's `rows` if one may stand for many customers.
+    """
     import pandas as pd
 
     column = _inputs.to_numpy("labels", labels)
@@ -71,14 +81,20 @@ def segments_of(
     _values.require_rows("labels", column, n_rows)
     series = labels if isinstance(labels, pd.Series) else pd.Series(column)
     codes, distinct = series.factorize(sort=True)
-    names = distinct.tolist()
-    if series.dtype.kind == "f" and all(name.is_integer() for name in names):
-        names = list(map(int, names))  # a file's whole numbers are read as floats
-    if len(names) > most_numbers and series.dtype.kind in "iufM":
-        edges = equal_count_edges(codes[codes >= 0], np.ones((codes >= 0).sum()), _N_RANGES)
-        ranges = edges.searchsorted(np.arange(len(names)))
-        ends = [distinct[ranges == number][[0, -1]] for number in range(len(edges) + 1)]
-        codes, names = np.append(ranges, -1)[codes], _range_names(ends, series.dtype.kind)
+    copies = rows.weights() if rows and rows.frequency_weights else np.ones(n_rows)
+    counts = np.bincount(codes + 1, copies)[1:]
+    if len(distinct) > most_numbers and series.dtype.kind in "iufMm":
+        ranges, names = _ranges_of(distinct, counts)
+        codes = np.append(ranges, -1)[codes]
+        counts = np.bincount(ranges, counts)
+    else:
+        names = distinct.tolist()
+        if series.dtype.kind == "f" and all(name.is_integer() for name in names):
+            names = list(map(int, names))  # a file's whole numbers are read as floats
+    is_named = (counts >= MIN_ROWS_TO_SHOW) & np.array([name != _OTHER for name in names], bool)
+    if not is_named.all():
+        names = [*itertools.compress(names, is_named), _OTHER]
+        codes = np.append(np.where(is_named, is_named.cumsum() - 1, len(names) - 1), -1)[codes]
     if len(names) > MOST_SEGMENTS:
         raise ValueError(
             f"labels has {len(names):,} values, and at most {MOST_SEGMENTS} can be segments; "
@@ -87,14 +103,43 @@ def segments_of(
     return (codes % (len(names) + 1), [*names, None]) if (codes < 0).any() else (codes, names)
 
 
-def _range_names(ends: list[Any], kind: str) -> list[str]:
-    """Returns names with as many digits as tell every end from the next range's start."""
-    forms = ["%Y-%m-%d", "%Y-%m-%d %H:%M:%S", ""] if kind == "M" else [",.6g", ",.12g", ","]
-    for form in forms:
-        texts = [(f"{low:{form}}", f"{high:{form}}") for low, high in ends]
-        if all(a[1] != b[0] and "e+" not in b[1] for a, b in itertools.pairwise(texts)):
-            break
-    return [" to ".join(dict.fromkeys(pair)) for pair in texts]
+def _ranges_of(distinct: "pd.Index", counts: Floats) -> tuple[Array, list[Any]]:
+    """Returns the range of each distinct value, and the ranges' names."""
+    if distinct.dtype.kind == "M":
+        since_epoch = distinct.tz_localize(None).to_numpy() - np.datetime64(0, "s")
+        seconds = since_epoch / np.timedelta64(1, "s")
+        cuts = _round_cuts(seconds, counts, "dates")
+        dates = (str(np.datetime64(round(cut), "s")) for cut in cuts)
+        texts = [date.replace("T", " ").removesuffix(" 00:00:00") for date in dates]
+        return cuts.searchsorted(seconds, "right"), _range_names(texts, "before", "from")
+    unit = ""
+    if distinct.dtype.kind == "m":
+        distinct = distinct / np.timedelta64(1, "D")
+        unit = " days"
+    values = distinct.to_numpy(np.float64)
+    cuts = _round_cuts(values, counts, "numbers", is_single=distinct.dtype == np.float32)
+    texts = [f"{cut:z,.15g}{unit}" for cut in cuts]
+    return cuts.searchsorted(values), _range_names(texts, "up to", "over")
+
+
+def _round_cuts(values: Floats, counts: Floats, kind: str, is_single: bool = False) -> Floats:
+    """Returns the roundest cuts near those that would make ranges of equal size."""
+    reached = counts.cumsum()
+    n_ranges = int(np.clip(reached[-1] // (2 * MIN_ROWS_TO_SHOW), 2, _N_RANGES))
+    slack = _SLACK * reached[-1]
+    cuts = []
+    for first_above in values.searchsorted(equal_count_edges(values, counts, n_ranges), "right"):
+        below = reached[first_above - 1]
+        low, high = values[
+            reached.searchsorted([below - slack, below + slack]).clip(max=len(values) - 1)
+        ]
+        cuts.append(cut_between(float(low), float(high), kind, is_single))
+    return np.unique(cuts)
+
+
+def _range_names(cuts: list[str], below: str, above: str) -> list[str]:
+    between = (f"{above} {low}, {below} {high}" for low, high in itertools.pairwise(cuts))
+    return [f"{below} {cuts[0]}", *between, f"{above} {cuts[-1]}"]
 
 
 def quantiles_of(scores: Floats, weight: Floats, fold: Array | None, n_quantiles: int) -> Array:

@@ -1,16 +1,14 @@
 """A tree's question about one column: in NumPy, in words and in SQL, which must all agree."""
 
 import datetime
-import math
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data import Column, Labels
 from .._inputs import Array
+from .._stats import SECONDS
 
-_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
@@ -86,40 +84,6 @@ def sql_text(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def cut_between(low: float, high: float, kind: str, is_single: bool = False) -> float:
-    """Returns the roundest value of a condition that holds for `low`, and not for `high`."""
-    if kind == "dates":
-        last = np.datetime64(round(high * 1e6), "us")
-        starts = (last.astype(f"M8[{unit}]") for unit in ("Y", "M", "D", "h", "m", "s"))
-        seconds = (
-            float((start - np.datetime64(0, "s")) / np.timedelta64(1, "s")) for start in starts
-        )
-        return next((start for start in seconds if start > low), high)
-    if kind == "durations":
-        rounded = (_roundest(low / unit, high / unit, False) * unit for unit in _SECONDS.values())
-        cuts = zip(rounded, _SECONDS.values(), strict=True)
-        whole = (cut for cut, unit in cuts if cut % unit == 0 and low <= cut < high)
-        return next(whole, _roundest(low, high, False))
-    return _roundest(low, high, is_single)
-
-
-def _roundest(low: float, high: float, is_single: bool) -> float:
-    """Returns the shortest decimal in [low, high), even in float32 if `is_single`."""
-    if low == -math.inf:
-        low = 0.0 if high > 0 else 2 * high - 1
-    exact = Decimal(repr(low))
-    size = max(abs(low), abs(high) if high < math.inf else 0) or 1
-    first = math.floor(math.log10(size)) + 1
-    for power in range(first, first - 18, -1):
-        cut = float(math.ceil(exact.scaleb(-power)) * Decimal(10) ** power)
-        if not low <= cut < high:
-            continue
-        rounds_up_to_high = is_single and cut > low and np.float32(min(cut, 3e38)) >= high
-        if not rounds_up_to_high:
-            return cut
-    return low
-
-
 def _number(value: float, grouping: str = "") -> str:
     return format(int(value) if value.is_integer() and abs(value) < 1e15 else value, grouping)
 
@@ -129,5 +93,5 @@ def _date(seconds: float) -> str:
 
 
 def _duration(seconds: float) -> str:
-    name = next((name for name, unit in _SECONDS.items() if seconds % unit == 0), "seconds")
-    return f"{np.format_float_positional(seconds / _SECONDS[name], trim='-')} {name}"
+    name = next((name for name, unit in SECONDS.items() if seconds % unit == 0), "seconds")
+    return f"{np.format_float_positional(seconds / SECONDS[name], trim='-')} {name}"

@@ -10,7 +10,8 @@ from .. import _core
 from .._data import Column, Labels, Numbers
 from .._inputs import Array, is_binary
 from .._results import Floats
-from ._conditions import Condition, cut_between
+from .._stats import cut_between
+from ._conditions import Condition
 
 _MOST_LABELS = 32
 _MOST_FOR_EVERY_SUBSET = 4
@@ -23,6 +24,7 @@ class Order(NamedTuple):
     name: str
     column: Column
     bins: Array  # uint32
+    common: Array | None  # the codes of the labels that a condition may list
 
     def condition(self, left: Array, right: Array) -> tuple[Condition, bool]:
         """Returns what tells these rows apart, and whether it holds for those on the left."""
@@ -36,8 +38,8 @@ class Order(NamedTuple):
         if isinstance(column, Labels):
             codes = [np.unique(column.codes[rows]) for rows in sides]
             # Rare labels, like unseen ones, belong on the side that is not listed.
-            common = _common_labels(column)
-            ranks = [(not np.isin(of_side, common).all(), len(of_side)) for of_side in codes]
+            assert self.common is not None
+            ranks = [(not np.isin(of_side, self.common).all(), len(of_side)) for of_side in codes]
             side = ranks.index(min(ranks))
             labels = sorted(column.labels[code] for code in codes[side])
             if_missing = missing[side] if any(missing) else None
@@ -49,12 +51,17 @@ class Order(NamedTuple):
         return Condition(self.name, kind, cut, missing[0] if any(missing) else None), True
 
 
-def orders_of(name: str, column: Column, rewards: Floats, max_bins: int | None) -> Iterator[Order]:
-    each = (
-        _of_labels(column, rewards) if isinstance(column, Labels) else _of_numbers(column, max_bins)
-    )
+def orders_of(
+    name: str, column: Column, rewards: Floats, max_bins: int | None, min_label_rows: int
+) -> Iterator[Order]:
+    common = None
+    if isinstance(column, Labels):
+        common = _common_labels(column, min_label_rows)
+        each = _of_labels(column, common, rewards)
+    else:
+        each = _of_numbers(column, max_bins)
     return (
-        Order(name, column, bins.astype(np.uint32, copy=False))
+        Order(name, column, bins.astype(np.uint32, copy=False), common)
         for bins in each
         if bins.min() < bins.max()
     )
@@ -91,9 +98,8 @@ def _edges(values: Floats, kind: str, max_bins: int) -> Floats:
     return np.nextafter(cuts, -np.inf) if kind == "dates" else cuts
 
 
-def _of_labels(column: Labels, rewards: Floats) -> Iterator[Array]:
+def _of_labels(column: Labels, common: Array, rewards: Floats) -> Iterator[Array]:
     """Yields every subset of a few labels; of more, each common one, and all in order of gain."""
-    common = _common_labels(column)
     places = np.full(len(column.labels) + 1, len(common))
     places[common] = np.arange(len(common))
     place = places[column.codes]
@@ -108,7 +114,8 @@ def _of_labels(column: Labels, rewards: Floats) -> Iterator[Array]:
         yield np.argsort(np.argsort(means[a] - means[b], kind="stable"))[place]
 
 
-def _common_labels(column: Labels) -> Array:
-    """Returns their codes, commonest first, with -1 for missing."""
+def _common_labels(column: Labels, min_rows: int) -> Array:
+    """Returns their codes, commonest first, with -1 for missing. The others stay together."""
     counts = np.bincount(column.codes + 1)
+    counts[1:] *= counts[1:] >= min_rows
     return np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_LABELS)] - 1

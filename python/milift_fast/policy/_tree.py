@@ -9,18 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core, _inputs, _values
-from .._data import MOST_ARMS, Table, by_arm
+from .._data import MIN_ROWS_TO_SHOW, MOST_ARMS, Table, by_arm
 from .._inputs import Array
 from .._results import Floats, Result
 from ._conditions import Condition, printable, sql_text
+from ._limited import Search
 from ._orders import Order, orders_of
 
 # Plain data, so that a pickle names no private class. See `to_dict`.
 Node = dict[str, Any]
 
 _MOST_EXACT_ROWS = 1_000
+_MOST_TOY_ROWS = 100
 _BINS = 128
 _FEW_BINS = 32
+_ROWS_PER_BIN = 8
 _QUICK_WORK = 5e9  # steps of the search, of one to three nanoseconds each
 _MOST_WORK = 1e11
 
@@ -34,6 +37,8 @@ class PolicyTree(Result):
         min_leaf: The fewest rows in a leaf.
         max_bins: The most cuts to try in a column of numbers, or `None` for every one. `"auto"`
             tries every one up to 1,000 rows, and past that 128, or 32 of a large table.
+        min_label_rows: A rule never names a label that fewer rows share, since it could point to
+            a person. `"auto"` is 20, except in a table of up to 100 rows.
 
     Attributes:
         total_reward_: The sum over the training rows, which flatters the tree.
@@ -47,13 +52,20 @@ class PolicyTree(Result):
     __module__ = "milift_fast.policy"
 
     notes = ()
+    min_label_rows: int | Literal["auto"] = "auto"  # of a tree that was pickled without one
 
     def __init__(
-        self, depth: int = 2, min_leaf: int = 1, max_bins: int | Literal["auto"] | None = "auto"
+        self,
+        depth: int = 2,
+        min_leaf: int = 1,
+        max_bins: int | Literal["auto"] | None = "auto",
+        *,
+        min_label_rows: int | Literal["auto"] = "auto",
     ) -> None:
         self.depth = depth
         self.min_leaf = min_leaf
         self.max_bins = max_bins
+        self.min_label_rows = min_label_rows
 
     def fit(
         self,
@@ -62,6 +74,8 @@ class PolicyTree(Result):
         *,
         sample_weight: ArrayLike | None = None,
         action_names: Sequence[Any] | None = None,
+        budget: float | None = None,
+        cost: ArrayLike = 1.0,
     ) -> Self:
         """Finds the tree. Judge it on other rows, with `profit`.
 
@@ -69,6 +83,9 @@ class PolicyTree(Result):
             X: A raw table: numbers, text, categories, booleans, dates and missing values.
             rewards: What each action earns on each row, after costs, as `Effects.rewards` gives.
             action_names: One for each column of `rewards`, such as `["none", *model.arms_]`.
+            budget: The most that the tree may spend on these rows. By default, any amount.
+            cost: What a contact takes from the budget: a number, one per treated arm, or (n, arms).
+                With the default, the budget is a number of contacts.
         """
         _inputs.require_same_index({"X": X, "rewards": rewards, "sample_weight": sample_weight})
         table = Table(X)
@@ -79,16 +96,19 @@ class PolicyTree(Result):
             action_names = getattr(rewards, "columns", None)
         names = _action_names(action_names, earned)
         weight = _values.weights(sample_weight, table.n_rows)
+        costs = _values.costs_by_arm(cost, table.n_rows, range(1, len(names)))
         if sample_weight is not None:
             counted = np.flatnonzero(weight)
             table = table.take(counted)
             weight = weight[counted]
             earned = earned[counted] * weight[:, None]
+            costs = costs[counted] * weight[:, None]
         max_bins = self._bins_for(len(table.names), table.n_rows, len(names))
+        min_label_rows = self._min_label_rows_for(table.n_rows)
         orders = [
             order
             for name in table.names
-            for order in orders_of(name, table.column(name), earned, max_bins)
+            for order in orders_of(name, table.column(name), earned, max_bins, min_label_rows)
         ]
         if _work(len(orders), len(earned), len(names), max_bins, depth) > _MOST_WORK:
             raise ValueError(
@@ -97,7 +117,11 @@ class PolicyTree(Result):
                 "or less depth"
             )
         bins = [order.bins for order in orders]
-        nodes, total = _core.best_tree(bins, earned.ravel(), len(names), depth, min_leaf)
+        if budget is None:
+            nodes, total = _core.best_tree(bins, earned.ravel(), len(names), depth, min_leaf)
+        else:
+            search = Search(bins, earned, np.c_[np.zeros(len(costs)), costs], min_leaf)
+            nodes, total, _ = search.best_within(_inputs.non_negative("budget", budget), depth)
         self._root = _grown(iter(nodes), orders, np.arange(table.n_rows), weight / weight.sum())
         self._columns_seen = table.names
         self._has_names = table.has_names
@@ -187,6 +211,11 @@ class PolicyTree(Result):
             )
         return name if name in table.names else table.names[self._columns_seen.index(name)]
 
+    def _min_label_rows_for(self, n_rows: int) -> int:
+        if self.min_label_rows == "auto":
+            return MIN_ROWS_TO_SHOW if n_rows > _MOST_TOY_ROWS else 1
+        return _inputs.whole_number("min_label_rows", self.min_label_rows)
+
     def _bins_for(self, n_columns: int, n_rows: int, n_actions: int) -> int | None:
         if self.max_bins == "auto":
             if _work(n_columns, n_rows, n_actions, _BINS, self.depth) >= _QUICK_WORK:
@@ -194,6 +223,16 @@ class PolicyTree(Result):
             return _BINS if n_rows > _MOST_EXACT_ROWS else None
         most = None if self.max_bins is None else _inputs.whole_number("max_bins", self.max_bins)
         return most if most and most < n_rows - 1 else None
+
+
+def discreet_tree(
+    depth: int, min_leaf: int, n_rows: int, most_bins: int | None = None
+) -> PolicyTree:
+    """Returns a tree to show to others: it names no rare label, and cuts at round numbers."""
+    max_bins: int | Literal["auto"] = "auto"
+    if most_bins or n_rows <= _MOST_EXACT_ROWS:
+        max_bins = min(max(n_rows // _ROWS_PER_BIN, 1), most_bins or _BINS)
+    return PolicyTree(depth, min_leaf, max_bins, min_label_rows=MIN_ROWS_TO_SHOW)
 
 
 def _work(n_orders: int, n_rows: int, n_actions: int, max_bins: int | None, depth: int) -> float:
