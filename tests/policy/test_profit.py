@@ -29,6 +29,34 @@ def test_the_formula_and_its_units():
     assert json.loads(json.dumps(profit.to_dict()))["per_contact"]["value"] == found[1]
 
 
+def ends_of_every_profit(y, sign=1):
+    money = {"value": sign * VALUE, "cost": COST}
+    curve = policy.profit_curve(sign * DATA.effect, y, TREATMENT, n_points=5, **money)
+    profit = policy.profit(CONTACT, y, TREATMENT, **money)
+    paired = policy.compare(CONTACT, DATA.effect > 0, y, TREATMENT, **money)
+    report = mf.report(y, DATA.effect, TREATMENT, lower_is_better=sign < 0, **MONEY)
+    figures = [profit, profit.per_contact, paired, curve, curve.best_profit]
+    figures += report.earnings["model"].figures.values()
+    return np.hstack([end for figure in figures for end in (figure.low, figure.high)])
+
+
+def test_no_profit_depends_on_the_outcome_s_level():
+    wanted = pytest.approx(ends_of_every_profit(Y), abs=1e-6)
+    assert ends_of_every_profit(Y + 1e6) == wanted
+    assert ends_of_every_profit(1 - Y, sign=-1) == wanted
+
+
+def test_a_common_outcome_has_the_error_and_the_notes_of_its_complement():
+    rare = np.random.default_rng(0).random(4_000) < 0.03
+    of_rare, of_common = (
+        policy.profit(CONTACT, y, TREATMENT, value=1, cost=0) for y in (rare, ~rare)
+    )
+    in_list = (rare[CONTACT & (arm == TREATMENT)] for arm in (0, 1))
+    within = CONTACT.mean() * sum(y.var() / len(y) for y in in_list) ** 0.5
+    assert of_common.se == pytest.approx(of_rare.se) == pytest.approx(within, rel=0.05)
+    assert of_common.notes == (of_rare.notes[0].replace("responders", "non-responders"),)
+
+
 def test_contacting_everyone_is_the_average_effect():
     options = {"sample_weight": VALUE, "propensity": np.where(CONTACT, 0.6, 0.8), "level": 0.9}
     ate = mf.evaluate(Y, DATA.effect, TREATMENT, **options).ate

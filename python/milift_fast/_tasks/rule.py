@@ -120,7 +120,9 @@ def _best_tree(
     rows = part.rows.oriented(trial.lower_is_better).checked("y")
     money = part.money
     costs = money.cost.reshape(rows.n_rows, -1)
-    rewards = cross_fitted(table, table, rows, False, seed=seed).rewards(money.value, costs)
+    rewards = cross_fitted(table, table, rows, False, seed=seed).rewards(
+        money.value, costs, known_beforehand=True
+    )
     terms = prices.terms(trial.labels, trial.share)
     assert terms.limit
     total = terms.limit.total

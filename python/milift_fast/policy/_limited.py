@@ -22,8 +22,8 @@ Nodes = list[tuple[int | None, int]]
 _MOST_SURCHARGES = 8
 _MOST_ORDERS = 8
 _MOST_ACTIONS = 4  # with no contact
-_MOST_CUTS = 128
-_ROUNDING = 1e-12
+_MOST_CUTS = 200
+_ROUNDING = 1e-9
 
 
 class Tree(NamedTuple):
@@ -139,7 +139,7 @@ class Search:
                 totals = left.rewards + right.rewards[partners]
                 top = int(totals.argmax())
                 # A second question must earn more than rounding does.
-                if totals[top] > best_reward + 1e-9 * abs(best_reward):
+                if totals[top] > best_reward + _ROUNDING * abs(best_reward):
                     best = [(root, cut), *left.nodes(top), *right.nodes(int(partners[top]))]
                     best_reward = totals[top]
         return best
