@@ -19,7 +19,7 @@ from milift_fast._cli import main
 from milift_fast._io import Source
 from milift_fast._models.storage import _FORMAT
 from milift_fast._tasks import scoring
-from tests.reference.drifting import customers, false_alarms
+from tests.reference.drifting import BREAKS, SHIFTS, customers, false_alarms, shares_stopped
 
 FUZZ_SECONDS = 120
 
@@ -70,6 +70,25 @@ def test_false_alarms_of_drift(report, sizes):
         share=f"{share:.1%}",
     )
     assert share < 0.01
+
+
+@pytest.mark.long
+@pytest.mark.filterwarnings("ignore::milift_fast.DataWarning")
+@pytest.mark.parametrize("sizes", [(500, 5_000), (5_000, 300), (5_000, 5_000)])
+def test_lists_stopped_by_drift(report, sizes):
+    shares = shares_stopped(40, *sizes)
+    of_shifts = np.mean([shares[name] for name in SHIFTS])
+    of_breaks = np.mean([shares[name] for name in BREAKS])
+    report(
+        "Next months' files from which no list is made",
+        trained_on=sizes[0],
+        new_rows=sizes[1],
+        shifted=f"{of_shifts:.1%}",
+        broken=f"{of_breaks:.1%}",
+        missed=", ".join(name for name in BREAKS if shares[name] < 0.9) or "none",
+    )
+    assert of_shifts < 0.01
+    assert of_breaks > 0.85
 
 
 def damaged_bytes(content, random):

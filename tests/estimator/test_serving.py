@@ -134,7 +134,7 @@ def test_a_record_gets_what_its_row_gets_in_a_table(plain, record, name, cell, i
 def test_a_bad_record_s_column_is_named(plain):
     (record,) = records(X[PLAIN][:1])
     with pytest.raises(TypeError, match="'amount' held numbers in training but holds text"):
-        plain.predict_one(record | {"amount": "12"})
+        plain.predict_one(record | {"amount": "12 kg"})
     with pytest.raises(ValueError, match="lacks 'city'"):
         plain.predict_one({name: cell for name, cell in record.items() if name != "city"})
     with pytest.raises(TypeError, match="pass a dict"):

@@ -57,7 +57,7 @@ def test_unseen_missing_and_extreme_values_predict_finitely():
     assert np.isfinite(model.predict(strange)).all()
 
 
-@pytest.mark.parametrize("change", [{"amount": "12,5"}, {"city": 3}, {"joined": 20240101}])
+@pytest.mark.parametrize("change", [{"amount": "12 kg"}, {"city": 3}, {"joined": 20240101}])
 def test_a_column_that_changed_its_kind_is_named(change):
     with pytest.raises(TypeError, match=f"column '{next(iter(change))}' held .* in training"):
         ENCODER.encode(Table(X.assign(**change)))
@@ -89,9 +89,9 @@ def test_labels_of_any_type_follow_their_columns(labels):
 
 
 def test_text_that_cannot_be_learnt_from_warns():
-    with pytest.warns(UserWarning, match=r"'price' is text, such as '\?'.*convert it"):
+    with pytest.warns(UserWarning, match=r"'price' is text, and most .*convert it"):
         quick().fit(
-            X.assign(price=[*map(str, range(599)), "?"]),
+            X.assign(price=[f"{row // 3} each" for row in range(600)]),
             Y,
             TREATMENT,
             validation=(X.assign(price="1"), Y, TREATMENT),
@@ -111,7 +111,6 @@ def test_rare_amounts_stand_apart_from_the_zeros():
     assert encoded[9_900:].min() - encoded[0] > 2
 
 
-@pytest.mark.filterwarnings("ignore:'id' is an identifier")
 def test_arrow_integers_past_float64_s_digits():
-    table = pa.table({"id": np.arange(600) * 10**6 + 2**60 + 1})
+    table = pa.table({"bytes": np.arange(600) // 3 * 10**6 + 2**60 + 1})
     assert np.isfinite(quick().fit(table, Y, TREATMENT).predict(table)).all()

@@ -108,7 +108,7 @@ def test_late_surprises(opened):
         opened(start + "1\n")
 
 
-@pytest.mark.parametrize("stray", ["12 kg", "$5", '"1,234"'])
+@pytest.mark.parametrize("stray", ["12 kg", "$5 off", '"1,23,4"'])
 def test_a_stray_value_among_numbers_is_not_taken_for_a_category(opened, stray):
     with pytest.raises(ValueError, match=r"column 'spend' .* holds"):
         contents(opened(CLEAN.replace(",7.5,", f",{stray},")))

@@ -97,7 +97,7 @@ def test_a_workbook(tmp_path):
         ("encoded unicode.csv", b"a,b\nencoded,unicode\n1\n", "line 3 has fewer cells"),
         ("a.csv", b"1,1,34\n0,1,35\n", "no header"),
         ("a.csv.gz", b"a,b\n1,2\n", "export it again"),
-        ("a.csv", b'a,b\n1,2\n"1,234.5",2\n', "data row 2, .* --thousands , if"),
+        ("a.csv", b'a,b\n1,2\n"1,234",2\n', "'a' holds .* '1,234', .* --thousands ,"),
     ],
 )
 def test_the_cause_is_named(tmp_path, name, content, message):

@@ -1,5 +1,6 @@
 """What an analyst should know of an experiment before trusting a result from it."""
 
+from .._data import holds_contact_details, identifies_people, is_named_for_people
 from .accepting import accepted_kinds, refuse_leaks, require_accepted
 from .context import Context
 from .design import (
@@ -19,7 +20,6 @@ from .experiment import (
 from .finding import OBSERVED, UNUSABLE, Finding, Findings
 from .leaks import Target
 from .names import Names
-from .people import holds_contact_details, identifies_people, is_named_for_people
 from .randomisation import telling_columns
 from .restated import refuse_restated
 from .sampling import CHECKED_MONEY_ROWS, checked_rows, is_sampled, sampled_rows

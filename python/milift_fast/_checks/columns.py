@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .._data import Column, Labels, scrambled
+from .._data import Column, Labels, identifies_people, scrambled
 from .._inputs import Array
 from .finding import UNUSABLE, Finding
-from .people import identifies_people
 
 IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_]|user|cust(omer)?|client|member|account|order|row|person|visitor|donor|contact)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .._data import Column, Rows, Table
+from .._data import Column, Rows, Table, holds_contact_details, identifies_people
 from .._inputs import Array
 from .arms import assignment_findings, randomisation_findings, uneven_share_findings
 from .columns import copied_rows, dates_as_text, unusable_column
@@ -11,7 +11,6 @@ from .design import dominance_findings, with_groups_found
 from .finding import UNUSABLE, Finding
 from .groups import is_constant_within, one_row_each
 from .leaks import Target, leak_evidence, targets_of
-from .people import holds_contact_details, identifies_people
 from .restated import restated
 from .sampling import checked_rows, sampled_rows
 

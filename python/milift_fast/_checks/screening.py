@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data import Column, Rows, Table
+from .._data import Column, Rows, Table, holds_contact_details, identifies_people
 from .._inputs import Array
 from .._messages import option
 from .accepting import refuse_leaks
@@ -14,7 +14,6 @@ from .context import Context
 from .experiment import quick_findings
 from .finding import Finding
 from .names import Names
-from .people import holds_contact_details, identifies_people
 from .restated import refuse_restated
 from .sampling import sampled_rows
 

@@ -13,10 +13,17 @@ from .arms import (
 )
 from .balance import require_random_arms, warn_unless_random_arms
 from .batch import Batch, Field
-from .column import MIN_ROWS_TO_SHOW, Column, Labels, Numbers, joined_column
+from .column import MIN_ROWS_TO_SHOW, Column, Labels, Notation, Numbers, joined_column
 from .encoder import MAX_CATEGORIES, Encoder, LabelCoding, NumberCoding
 from .groups import MOST_GROUPS, GroupDraws, group_ids, n_buckets, numbered, require_two_groups
 from .hashes import row_draws, row_hashes, scrambled
+from .people import (
+    holds_contact_details,
+    identifies_people,
+    is_named_as_an_id,
+    is_named_for_people,
+    quoted_label,
+)
 from .rows import (
     Baseline,
     Rows,
@@ -26,5 +33,7 @@ from .rows import (
     scored_rows,
     warn_if_swapped,
 )
+from .spellings import folded, matched_labels
 from .splits import cross_fitting_folds, equal_count_edges, stratified_folds, stratified_split
 from .table import ALL_ROWS, NO_TREATMENT, Table, table_and_rows
+from .written import MISSING, MOST_CODES, WrittenColumn, WrittenKind, likely_kind, written_values

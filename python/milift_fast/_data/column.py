@@ -13,6 +13,7 @@ import numpy as np
 from .._inputs import Array
 
 NumberKind = Literal["numbers", "dates", "durations"]
+Notation = Literal["decimal point", "decimal comma", "day first", "month first", "year first"]
 
 # A label that fewer rows share could point to a person, so no model, rule or page holds it.
 MIN_ROWS_TO_SHOW = 20
@@ -20,13 +21,18 @@ MIN_ROWS_TO_SHOW = 20
 
 @dataclass(frozen=True)
 class Numbers:
-    """Values are float32 or float64 of any stride, and NaN where missing. Times are in seconds."""
+    """Values are float32 or float64 of any stride, and NaN where missing. Times are in seconds.
+
+    Attributes:
+        notation: How they were written, if they were text that shows it.
+    """
 
     values: Array
     kind: NumberKind = "numbers"
+    notation: Notation | None = None
 
     def take(self, rows: slice | Array) -> "Numbers":
-        return Numbers(self.values[rows], self.kind)
+        return Numbers(self.values[rows], self.kind, self.notation)
 
     @property
     def n_rows(self) -> int:
@@ -63,6 +69,13 @@ class Labels:
         # 1, 1.0 and "1" are one label, whichever type a library happened to give the column.
         merged, labels = _factorised([_label(value) for value in distinct])
         return cls(np.append(merged, -1)[codes], labels)
+
+    def without_blanks(self) -> "Labels":
+        """With cells that hold only spaces, or no text at all, as missing."""
+        if all(map(str.strip, self.labels)):
+            return self
+        codes, labels = _factorised([label if label.strip() else None for label in self.labels])
+        return Labels(np.append(codes, -1)[self.codes], labels)
 
     def take(self, rows: slice | Array) -> "Labels":
         codes = self.codes[rows] + 1
@@ -110,7 +123,8 @@ def joined_column(parts: list[Column]) -> Column:
     # A part with no values has no type of its own.
     kind = max(numeric, key=lambda part: np.count_nonzero(~np.isnan(part.values))).kind
     values = [part.values if isinstance(part, Numbers) else part.codes * np.nan for part in parts]
-    return Numbers(np.concatenate(values), kind)
+    notation = next((part.notation for part in numeric if part.notation), None)
+    return Numbers(np.concatenate(values), kind, notation)
 
 
 def from_series(name: str, series: Any) -> Column:

@@ -10,12 +10,14 @@ import numpy as np
 
 from .. import _core
 from .._inputs import Array, warn
-from .column import Column, Labels, NumberKind, Numbers
+from .column import MIN_ROWS_TO_SHOW, Column, Labels, Notation, NumberKind, Numbers
+from .cut_points import rounded_cut_points
+from .people import holds_contact_details, is_contact_detail, quoted_label
+from .spellings import folded, lower_case_spellings, matched_labels
 from .table import ALL_ROWS, Table
 
 _N_QUANTILES = 64
 MAX_CATEGORIES = 64
-_MIN_CATEGORY_ROWS = 5
 _MIN_ROWS_TO_WARN = 50
 
 
@@ -30,6 +32,7 @@ class NumberCoding:
     flags_missing: bool
     n_rows: int = 0  # in training; format 1 has neither this nor `blank`
     blank: float = 0.0  # the share of those rows that were missing
+    notation: Notation | None = None  # which settles what a lone 03/04/2024 or 1,150 means
 
     @classmethod
     def learn(cls, name: str, column: Numbers, linear: bool = False) -> "NumberCoding":
@@ -46,9 +49,9 @@ class NumberCoding:
         if not len(values):
             knots = scores = np.zeros(1)
         elif linear and values[0] < values[-1]:
-            knots, scores = _standard_scores(values)
+            knots, scores = _standard_scores(values, column.kind)
         else:
-            knots, scores = _normal_scores(values)
+            knots, scores = _normal_scores(values, column.kind)
         return cls(
             name=name,
             kind=column.kind,
@@ -57,6 +60,7 @@ class NumberCoding:
             flags_missing=bool(len(values) and np.isnan(ordered[-1])),
             n_rows=column.n_rows,
             blank=_blank_share(column),
+            notation=column.notation,
         )
 
     @property
@@ -100,18 +104,16 @@ class LabelCoding:
     @classmethod
     def learn(cls, name: str, column: Labels) -> "LabelCoding":
         """The coding of a training column. It warns if most labels are too rare to use."""
+        column = column.without_blanks()
         sizes = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)
         n_missing, counts = sizes[0], sizes[1:]
-        common = {
-            column.labels[code]: counts[code]
-            for code in np.flatnonzero(counts >= _MIN_CATEGORY_ROWS)
-        }
-        commonest_first = sorted(common, key=lambda label: (-common[label], label))
-        categories = sorted(commonest_first[:MAX_CATEGORIES])
-        n_covered = sum(common[label] for label in categories)
+        categories = [] if holds_contact_details(column) else _categories(column.labels, counts)
+        places = np.array(matched_labels(column.labels, categories), np.intp)
+        covered = np.bincount(places + 1, counts, len(categories) + 1)[1:]
+        n_covered = covered.sum()
         n_present = counts.sum()
         if n_covered < n_present / 2 and n_present >= _MIN_ROWS_TO_WARN:
-            _warn_of_rare_labels(name, column.labels)
+            _warn_of_unused_labels(name, column)
         return cls(
             name=name,
             categories=categories,
@@ -119,20 +121,35 @@ class LabelCoding:
             coverage=float(n_covered / max(column.n_rows, 1)),
             n_rows=column.n_rows,
             blank=_blank_share(column),
-            shares=[float(common[label] / column.n_rows) for label in categories],
+            shares=(covered / max(column.n_rows, 1)).tolist(),
         )
 
     @property
     def width(self) -> int:
         return max(len(self.categories) + self.flags_missing, 1)
 
+    @property
+    def folded_categories(self) -> list[str]:
+        """By which the core knows that a record's label may be a category in another spelling."""
+        return ["", *(key for label in self.categories for key in lower_case_spellings(label))]
+
+    def labels_in(self, column: Column) -> Labels:
+        """Blank text is missing, as in a file, unless an earlier release made it a category."""
+        if isinstance(column, Numbers):
+            return Labels.of(column.values)
+        return column.without_blanks() if all(map(str.strip, self.categories)) else column
+
+    def quoted(self, place: int) -> str:
+        """A category as a message may show it. Earlier releases kept some of only five rows."""
+        n_rows = round(self.shares[place] * self.n_rows) if self.n_rows else MIN_ROWS_TO_SHOW
+        return quoted_label(self.categories[place], n_rows)
+
     def cells(self, column: Column) -> Array:
         """The number of each row's flag, or -1 if it has none, for the core to encode."""
-        labels = column if isinstance(column, Labels) else Labels.of(column.values)
-        place_of = {label: place for place, label in enumerate(self.categories)}
-        places = [place_of.get(label, -1) for label in labels.labels]
+        labels = self.labels_in(column)
+        places = matched_labels(labels.labels, self.categories)
         all_text = self.categories and not any(map(_is_number, self.categories))
-        if isinstance(column, Numbers) and places and all_text:
+        if isinstance(column, Numbers) and max(places, default=0) < 0 and all_text:
             raise _changed_kind(self.name, "text", column)
         if column.n_rows >= _MIN_ROWS_TO_WARN:
             self._warn_of_unseen(labels, places)
@@ -141,15 +158,14 @@ class LabelCoding:
 
     def _warn_of_unseen(self, column: Labels, places: list[int]) -> None:
         """`places` has each label's number among the categories, or -1."""
+        counts = np.bincount(column.codes + 1, minlength=len(places) + 1)[1:]
+        unseen = np.where(np.array(places) < 0, counts, 0)
+        example = quoted_label(column.labels[unseen.argmax()], unseen.max()) if places else None
         if self.coverage > 0.5 and max(places, default=-1) < 0:
-            found = f"values such as {column.labels[0]!r}" if places else "only missing values"
-            _warn_of_strange_values(self.name, f"{found}, and none like {self.categories[0]!r}")
-        elif self.coverage > 0.95:
-            counts = np.bincount(column.codes + 1, minlength=len(places) + 1)[1:]
-            unseen = np.where(np.array(places) < 0, counts, 0)
-            if unseen.sum() > column.n_rows / 4:
-                example = column.labels[unseen.argmax()]
-                _warn_of_strange_values(self.name, f"many new values, such as {example!r}")
+            found = f"values such as {example}" if places else "only missing values"
+            _warn_of_strange_values(self.name, f"{found}, and none like {self.quoted(0)}")
+        elif self.coverage > 0.95 and unseen.sum() > column.n_rows / 4:
+            _warn_of_strange_values(self.name, f"many new values, such as {example}")
 
 
 @dataclass(frozen=True)
@@ -243,12 +259,20 @@ class Encoder:
         """What the table calls each feature: matched by name if both have names, or by place."""
         has_names = table.is_records or (self.has_names and table.has_names)
         if has_names or set(self.names) == set(table.names):
-            if absent := sorted(set(self.names) - set(table.names)):
+            if (taken := set(self.names)) <= set(table.names):
+                return self.names
+            places = matched_labels(self.names, table.names)
+            # One column cannot stand for two whose names differ only in their case.
+            places = [
+                place if place < 0 or table.names[place] not in taken - {name} else -1
+                for name, place in zip(self.names, places, strict=True)
+            ]
+            if absent := [name for name, at in zip(self.names, places, strict=True) if at < 0]:
                 raise ValueError(
                     f"X lacks {', '.join(map(repr, absent))}, which the model was fitted on; "
                     "add or rename the column"
                 )
-            return self.names
+            return [table.names[place] for place in places]
         if len(table.names) != len(self.codings):
             raise ValueError(
                 f"X has {len(table.names)} features, but the model was fitted on "
@@ -260,11 +284,14 @@ class Encoder:
 def _column_for(
     coding: NumberCoding | LabelCoding, table: Table, name: str, rows: slice | Array
 ) -> Column:
-    column = table.column(name, rows)
+    if isinstance(coding, NumberCoding) and not coding.is_constant:
+        return table.column_like(name, coding.kind, coding.notation, rows)
+    column = table.column_like(name, "text", rows=rows)
     # A record cannot say that its number or date is a category, as a table's type does.
     if table.is_records and isinstance(coding, LabelCoding) and isinstance(column, Numbers):
         labels = Labels.of(np.array(table.cells(name, rows), object))
-        return column if set(labels.labels).isdisjoint(coding.categories) else labels
+        is_known = max(matched_labels(labels.labels, coding.categories), default=-1) >= 0
+        return labels if is_known else column
     return column
 
 
@@ -272,36 +299,62 @@ def _blank_share(column: Column) -> float:
     return 1 - np.count_nonzero(column.is_filled()) / max(column.n_rows, 1)
 
 
-def _standard_scores(ordered: Array) -> tuple[Array, Array]:
-    """The lowest and the highest value, and their z-scores."""
-    knots = ordered[[0, -1]]
+def _categories(labels: list[str], counts: Array) -> list[str]:
+    """The commonest labels. Spellings of one stay apart if each has enough rows of its own."""
+    spellings: dict[str, dict[str, int]] = {}
+    for label, count in zip(labels, counts.tolist(), strict=True):
+        spellings.setdefault(folded(label), {})[label] = count
+    common = [
+        counted for counted in spellings.values() if sum(counted.values()) >= MIN_ROWS_TO_SHOW
+    ]
+    categories: list[str] = []
+    for counted in sorted(common, key=lambda counted: (-sum(counted.values()), min(counted))):
+        if len(categories) >= MAX_CATEGORIES:
+            break
+        apart = [label for label, count in counted.items() if count >= MIN_ROWS_TO_SHOW]
+        kept = apart or [max(sorted(counted), key=counted.__getitem__)]
+        categories += [label for label in kept if not is_contact_detail(label)]
+    return sorted(categories)
+
+
+def _standard_scores(ordered: Array, kind: NumberKind) -> tuple[Array, Array]:
+    """Round values about the lowest and the highest, and their z-scores."""
+    knots = rounded_cut_points(ordered, _distinct(ordered), ordered[[0, -1]], kind)
     scale = np.abs(ordered).max()  # keeps the squares finite
     scaled = ordered / scale
     return knots, (knots / scale - scaled.mean()) / scaled.std()
 
 
-def _normal_scores(ordered: Array) -> tuple[Array, Array]:
-    """Quantiles of the values, and the normal scores of their mid-ranks."""
+def _normal_scores(ordered: Array, kind: NumberKind) -> tuple[Array, Array]:
+    """Rounded quantiles of the values, and the normal scores of their mid-ranks."""
     from scipy.special import ndtri  # which serving does without
 
     # Quantiles of the distinct values resolve rare amounts among many zeros.
-    distinct = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
-    knots = np.union1d(_quantiles(ordered), _quantiles(distinct))
+    distinct = _distinct(ordered)
+    quantiles = np.union1d(_quantiles(ordered), _quantiles(distinct))
+    knots = rounded_cut_points(ordered, distinct, quantiles, kind)
+    if len(distinct) == 1:
+        return knots, np.zeros(1)
     mid_ranks = (ordered.searchsorted(knots) + ordered.searchsorted(knots, "right")) / 2
     return knots, ndtri(np.clip(mid_ranks / len(ordered), 0.002, 0.998))
+
+
+def _distinct(ordered: Array) -> Array:
+    return ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
 
 
 def _quantiles(ordered: Array) -> Array:
     return ordered.take(np.linspace(0, len(ordered) - 1, _N_QUANTILES + 1).astype(int))
 
 
-def _warn_of_rare_labels(name: str, labels: list[str]) -> None:
-    example = next((label for label in labels if not _is_number(label)), labels[0])
-    warn(
-        f"column {name!r} is text, such as {example!r}, and most of its values are too rare to "
-        "learn from. If it holds amounts or dates, convert it to those; "
-        "otherwise group its values or drop it"
-    )
+def _warn_of_unused_labels(name: str, column: Labels) -> None:
+    if holds_contact_details(column):
+        warn(f"column {name!r} holds contact details, which no model keeps or learns from; drop it")
+    else:
+        warn(
+            f"column {name!r} is text, and most of its values are too rare to learn from. If it "
+            "holds amounts or dates, convert it to those; otherwise group its values or drop it"
+        )
 
 
 def _warn_of_strange_values(name: str, found: str) -> None:
@@ -317,7 +370,8 @@ def _is_number(label: str) -> bool:
 
 def _changed_kind(name: str, trained_on: str, column: Column) -> TypeError:
     if isinstance(column, Labels):
-        found = f"text or categories such as {column.labels[0]!r}"
+        words = (label for label in column.labels if not _is_number(label))
+        found = f"text or categories such as {next(words, column.labels[0])[:60]!r}"
     else:
         found = column.kind
     return TypeError(

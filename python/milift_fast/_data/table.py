@@ -10,8 +10,18 @@ import numpy as np
 from .. import _inputs
 from .._inputs import Array
 from .arms import labelled_rows
-from .column import Column, from_array, from_objects, from_series, joined_column
+from .column import (
+    Column,
+    Labels,
+    Notation,
+    Numbers,
+    from_array,
+    from_objects,
+    from_series,
+    joined_column,
+)
 from .rows import Rows
+from .written import WrittenKind, read_written
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +53,7 @@ class Table:
         self.has_names = True
         self._data: Any = [features] if isinstance(features, Mapping) else features
         self._keys: dict[str, Any]
+        self._written: dict[tuple[str, WrittenKind | None, Notation | None], Numbers | None] = {}
         if isinstance(features, Table):
             vars(self).update(vars(features))
             return
@@ -85,7 +96,8 @@ class Table:
 
     def take(self, rows: Array) -> "Table":
         """A copy of these rows, which keeps none of the source's memory alive."""
-        if self._layout == "matrix":  # whole rows are read far faster than scattered cells
+        # Whole rows are read far faster than scattered cells, but text is judged from all rows.
+        if self._layout == "matrix" and self._data.dtype.kind not in "OSUT":
             taken = Table(np.asfortranarray(self._data[rows]))
             columns = {name: taken.column(name) for name in self.names}
         else:
@@ -98,6 +110,49 @@ class Table:
         return table
 
     def column(self, name: str, rows: slice | Array = ALL_ROWS) -> Column:
+        """Text that spells amounts or dates is read as those, unless its type is categorical."""
+        if written := self._written.get((name, None, None)):
+            return written.take(rows)
+        column = self._as_typed(name, rows)
+        if isinstance(column, Numbers) or self._declares_labels(name):
+            return column
+        written = self._read_written(name, None, None, column if rows is ALL_ROWS else None)
+        return column if written is None else written.take(rows)
+
+    def column_like(
+        self, name: str, kind: str, notation: Notation | None = None, rows: slice | Array = ALL_ROWS
+    ) -> Column:
+        """The column for a model in whose training it held this `kind`, in this notation.
+
+        Text becomes `"numbers"` or `"dates"` if all of it spells those, and else stays labels.
+        """
+        column = self._as_typed(name, rows)
+        if isinstance(column, Numbers) or (kind != "numbers" and kind != "dates"):
+            return column
+        wanted: WrittenKind = "numbers" if kind == "numbers" else "dates"
+        written = self._read_written(name, wanted, notation, column if rows is ALL_ROWS else None)
+        return column if written is None else written.take(rows)
+
+    def _read_written(
+        self, name: str, kind: WrittenKind | None, notation: Notation | None, whole: Column | None
+    ) -> Numbers | None:
+        """Every row decides, and only once, so that all batches of rows are read alike."""
+        key = name, kind, notation
+        if key not in self._written:
+            whole = whole or self._as_typed(name, ALL_ROWS)
+            self._written[key] = (
+                read_written(name, whole, kind, notation) if isinstance(whole, Labels) else None
+            )
+        return self._written[key]
+
+    def _declares_labels(self, name: str) -> bool:
+        if self._layout != "frame":
+            return self._layout == "columns"
+        import narwhals.stable.v2 as nw
+
+        return self._data.get_column(self._keys[name]).dtype in (nw.Categorical, nw.Enum)
+
+    def _as_typed(self, name: str, rows: slice | Array) -> Column:
         key = self._keys[name]
         if self._layout == "frame":
             return from_series(name, self._data.get_column(key)[rows])

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-MISSING = "", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "\\n", "?", ".", "-"
+from .._data import MISSING as MISSING
+
 MAY_GROUP_BY_POINTS = r"-?(0|[1-9]\d{0,2}(\.\d{3})?)"
 _LISTED_MISSING = "', '".join(MISSING)
 _MINUS = "\N{MINUS SIGN}"

@@ -22,7 +22,7 @@ def checked_numbers(batch: Batch, field: Field, title: str, rule: Rule = "number
     """A field's values, which are finite and keep to the rule. `title` is the table's."""
     values = batch.array(field)
     if not (is_finite := np.isfinite(values)).all():
-        row = batch.numbers[is_finite.argmin()] + 1
+        row = batch.table_rows[is_finite.argmin()] + 1
         raise ValueError(
             f"column {field.name!r} of {title} has no finite number in data row {row:,}; fill it "
             "in, with 0 if that is what it means, or remove the row"
@@ -33,6 +33,6 @@ def checked_numbers(batch: Batch, field: Field, title: str, rule: Rule = "number
             place = is_valid.argmin()
             raise ValueError(
                 f"column {field.name!r} of {title} is {values[place]:g} in data row "
-                f"{batch.numbers[place] + 1:,}; it must hold {expected}"
+                f"{batch.table_rows[place] + 1:,}; it must hold {expected}"
             )
     return values

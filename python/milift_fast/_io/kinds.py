@@ -5,15 +5,16 @@ from typing import Literal
 
 import duckdb
 
+from .._data import MOST_CODES
 from .._inputs import warn
 from .._messages import option
 from . import cells
 from .csv import TextOptions
 from .table import RawTable
+from .written_cells import written_kind
 
 Kind = Literal["numbers", "dates", "durations", "text"]
 
-_MOST_CODES = 20
 _MOST_STRAYS = 0.05
 
 
@@ -28,12 +29,12 @@ def kind_of_text(table: RawTable, name: str) -> Kind:
     if not n_values:  # only empty cells, or only words such as NA
         has_words = table.fetch(f"FROM cells WHERE {cells.text(cell)} IS NOT NULL LIMIT 1")
         return "text" if has_words else "numbers"
-    if is_padded:
-        return "text"
+    if n_dates == n_values:
+        return "dates"
     # Stray words among numbers are a fault to report, unless they all look like codes.
-    if n_values in (n_numbers, n_formatted) or n_formatted > max(n_values / 2, _MOST_CODES):
-        return "numbers"
-    return "dates" if n_dates == n_values else "text"
+    if n_values in (n_numbers, n_formatted) or n_formatted > max(n_values / 2, MOST_CODES):
+        return "text" if is_padded else "numbers"
+    return written_kind(table, name) or "text"
 
 
 def stray_word(table: RawTable, name: str) -> tuple[int, str] | None:
@@ -49,10 +50,7 @@ def stray_word(table: RawTable, name: str) -> tuple[int, str] | None:
         f"FROM (SELECT {cell}, count(*) AS n FROM cells GROUP BY ALL) "
         f"WHERE {cells.is_present(cell)})"
     )
-    if not word or share >= _MOST_STRAYS:
-        return None
-    text = cells.text(cell)
-    return table.first_row(text, f"{text} = {duckdb.ConstantExpression(word)}")
+    return row_with(table, name, word) if word and share < _MOST_STRAYS else None
 
 
 def first_unreadable(
@@ -66,14 +64,17 @@ def first_unreadable(
     )
 
 
-def require_readable(table: RawTable, name: str, kind: str, counts: str) -> None:
-    if unreadable := first_unreadable(table, name, kind, counts):
-        row, text = unreadable
-        raise ValueError(
-            f"column {table.find(name)!r} of {table.title} holds {text[:60]!r} in data row "
-            f"{row:,}, where {'numbers' if kind == 'flags' else kind} belong; "
-            + _advice(text, kind, table.options)
-        )
+def row_with(table: RawTable, name: str, text: str) -> tuple[int, str] | None:
+    cell = cells.text(table.cell(name))
+    return table.first_row(cell, f"{cell} = {duckdb.ConstantExpression(text)}")
+
+
+def unreadable_cell(table: RawTable, name: str, kind: str, row: int, text: str) -> ValueError:
+    return ValueError(
+        f"column {table.find(name)!r} of {table.title} holds {text[:60]!r} in data row "
+        f"{row:,}, where {'numbers' if kind == 'flags' else kind} belong; "
+        + _advice(text, kind, table.options)
+    )
 
 
 def _advice(text: str, kind: str, options: TextOptions) -> str:
@@ -83,6 +84,7 @@ def _advice(text: str, kind: str, options: TextOptions) -> str:
         words = "; yes, no, true and false also work" if kind == "flags" else ""
         return f"correct that cell, or leave it empty{words}"
     remedies = []
+    text = text.strip("$€£%() \N{NO-BREAK SPACE}")
     if re.fullmatch(r"[-+]?[\d .']*,\d+", text) and options.decimal == ".":
         remedies.append(f"{option('decimal', ',')} if its comma is the decimal mark")
     if grouped := re.fullmatch(r"[-+]?\d{1,3}(([,.'\s])\d{2,3})+?((?!\2)[.,]\d*)?", text):

@@ -1,9 +1,9 @@
 """Numbers that were parsed from text, kept on disk so that no stage parses them again."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,20 +32,23 @@ class ParsedColumn(NamedTuple):
         return np.fromfile(self.file, np.float64, len(span), offset=offset)
 
 
-def parse(table: RawTable, expressions: Sequence[str]) -> list[ParsedColumn]:
-    """Evaluates some SQL for every row, in one pass."""
+def parse(
+    table: RawTable, expressions: Sequence[str], read: Callable[[Any], Array] | None = None
+) -> list[ParsedColumn]:
+    """Evaluates some SQL for every row, in one pass. It gives numbers, or Arrow cells to `read`."""
     if not expressions:
         return []
     path = table.workspace.folder / f"{uuid.uuid4()}.numbers"
     first_bytes = [_CELL_BYTES * table.n_rows * place for place in range(len(expressions))]
     n_null = [0] * len(expressions)
     n_numbers = [0] * len(expressions)
-    query = f"SELECT {', '.join(f'({sql})::DOUBLE' for sql in expressions)} FROM cells"
+    selected = expressions if read else [f"({sql})::DOUBLE" for sql in expressions]
+    query = f"SELECT {', '.join(selected)} FROM cells"
     n_done = 0
     with table.reading(), path.open("wb") as file:
         for batch in table.workspace.batches(query, batch_rows(len(expressions), scale=2)):
             for place, cells in enumerate(batch.columns):
-                values = cells.to_numpy(zero_copy_only=False)
+                values = read(cells) if read else cells.to_numpy(zero_copy_only=False)
                 n_null[place] += cells.null_count
                 n_numbers[place] += len(values) - int(np.isnan(values).sum())
                 file.seek(first_bytes[place] + _CELL_BYTES * n_done)

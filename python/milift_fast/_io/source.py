@@ -10,7 +10,18 @@ import duckdb
 import numpy as np
 from tqdm.auto import tqdm
 
-from .._data import Batch, Field, Labels, Numbers, Table, group_ids
+from .._data import (
+    Batch,
+    Field,
+    Labels,
+    Notation,
+    Numbers,
+    Table,
+    group_ids,
+    holds_contact_details,
+    is_named_for_people,
+    likely_kind,
+)
 from .._inputs import Array, warn
 from . import cells, kinds
 from .csv import TextOptions
@@ -18,6 +29,7 @@ from .kinds import Kind
 from .parsed import ParsedColumn, parse
 from .table import RawTable
 from .workspace import batch_rows
+from .written_cells import WrittenCells, read_written_cells, surveyed
 
 # Flags are numbers among which yes and no are 1 and 0. Ids are those of `group_ids`.
 Reading = Kind | Literal["flags", "ids"]
@@ -38,6 +50,7 @@ class RowsWith(NamedTuple):
 class _Stored(Field):
     reading: Reading
     place: ParsedColumn | str  # or SQL, for cells that need no parsing
+    notation: Notation | None = None
 
 
 class Source(RawTable):
@@ -50,6 +63,7 @@ class Source(RawTable):
         # By the cell's name in SQL. `None` marks a column that holds more than plain numbers.
         self._plain: dict[str, ParsedColumn | None] = {}
         self._parsed: dict[str, ParsedColumn] = {}  # by the SQL that parsed it
+        self._written: dict[tuple[object, ...], WrittenCells] = {}
         self._kinds: dict[str, Kind] = {}
         self.hides_progress: bool | None = None  # by default, unless on a terminal
 
@@ -62,8 +76,16 @@ class Source(RawTable):
                 self._kinds[name] = self._kind_of(name)
         return {name: self._kinds[name] for name in names}
 
-    def fields(self, readings: Mapping[str, Reading], among: RowsWith | None = None) -> list[Field]:
-        """The columns, each read as asked. `among` these rows, an unreadable cell is an error."""
+    def fields(
+        self,
+        readings: Mapping[str, Reading],
+        among: RowsWith | None = None,
+        notations: Mapping[str, Notation | None] | None = None,
+    ) -> list[Field]:
+        """The columns, each read as asked. `among` these rows, an unreadable cell is an error.
+
+        `notations` are those that a model was fitted on, for columns that do not show their own.
+        """
         counts = "true"
         if among:
             labels = ", ".join(str(duckdb.ConstantExpression(label)) for label in among.labels)
@@ -73,16 +95,20 @@ class Source(RawTable):
         )
         places = {name: self._in_place(name, reading, counts) for name, reading in readings.items()}
         converters = {}
+        found: dict[str, Notation | None] = {}
         for name, reading in readings.items():
             if places[name] is None:
-                kinds.require_readable(self, name, reading, counts)
+                known = (notations or {}).get(name)
+                if written := self._written_cells(name, reading, counts, known):
+                    places[name], found[name] = written
+                    continue
                 converters[name] = cells.CONVERTERS[reading](self.cell(name), self.marks)
             if reading in ("numbers", "flags") and not cells.native_kind(self.type_of(name)):
                 kinds.warn_if_grouped_by_points(self, name, self._head[self.cell(name)])
         unparsed = [sql for sql in converters.values() if sql not in self._parsed]
         self._parsed.update(zip(unparsed, parse(self, unparsed), strict=True))
         return [
-            _Stored(name, reading, places[name] or self._parsed[converters[name]])
+            _Stored(name, reading, places[name] or self._parsed[converters[name]], found.get(name))
             for name, reading in readings.items()
         ]
 
@@ -143,6 +169,7 @@ class Source(RawTable):
 
     def batches(self, fields: Iterable[Field], *, scale: int = 1) -> Iterator[Batch]:
         """Every row, in order. `scale` enlarges the batches, for work that holds little else."""
+        self.require_unchanged()
         stored = [field for field in fields if isinstance(field, _Stored)]
         with tqdm(
             total=self.n_rows,
@@ -213,6 +240,26 @@ class Source(RawTable):
             return native
         return "numbers" if self._plain[self.cell(name)] else kinds.kind_of_text(self, name)
 
+    def _written_cells(
+        self, name: str, reading: Reading, counts: str, known: Notation | None
+    ) -> WrittenCells | None:
+        """`None` if SQL can read every cell, which is faster."""
+        key = self.cell(name), reading, counts, known
+        if key in self._written:
+            return self._written[key]
+        if not (unreadable := kinds.first_unreadable(self, name, reading, counts)):
+            return None
+        if reading != "durations" and not self._has_type(name):
+            column = surveyed(self, name, "dates" if reading == "dates" else "numbers", counts)
+            if written := read_written_cells(self, name, column, known):
+                self._written[key] = written
+                return written
+            # A cell such as $5 is not to blame for one that is no amount at all.
+            if column.stray and likely_kind([unreadable[1]]) == column.kind:
+                unreadable = kinds.row_with(self, name, column.stray) or unreadable
+        row, text = unreadable
+        raise kinds.unreadable_cell(self, name, reading, row, text)
+
     def _has_long_integers(self, name: str) -> bool:
         """Whether float64 would merge some of a plain column's values, as it does long ids."""
         plain = self._plain[self.cell(name)]
@@ -250,11 +297,19 @@ class Source(RawTable):
             if self.kinds([name])[name] != "text":
                 is_missing += f" OR NOT {cells.is_present(cell)}"
         if missing := self.first_row(label, f"{counts} AND ({is_missing})"):
+            if self._names_people(name):  # of whom nothing says that two such rows are one
+                alone = "'row ' || row_number() OVER ()"
+                return f"CASE WHEN {is_missing} THEN {alone} ELSE {label}::VARCHAR END"
             raise ValueError(
                 f"column {self.find(name)!r} of {self.title} has no label in data row "
                 f"{missing[0]:,}; give every row one, or remove the row"
             )
         return f"coalesce({label}, '0')"
+
+    def _names_people(self, name: str) -> bool:
+        commonest = [label for label in self.label_counts(name, _HEAD_ROWS) if label]
+        labels = Labels(np.arange(len(commonest)), commonest)
+        return is_named_for_people(name) or holds_contact_details(labels)
 
 
 def _may_be_number(text: str) -> bool:
@@ -283,4 +338,5 @@ def _load(span: range, arrays: Mapping[str, Any], field: Field, selected: Array 
         values = stored.to_numpy(zero_copy_only=False)
         values = values.astype(np.result_type(values, np.float32), copy=False)
     is_time = field.reading == "dates" or field.reading == "durations"
-    return Numbers(values, field.reading if is_time else "numbers")  # type: ignore[arg-type]
+    kind = field.reading if is_time else "numbers"
+    return Numbers(values, kind, field.notation)  # type: ignore[arg-type]

@@ -5,20 +5,22 @@ import difflib
 import os
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from .._inputs import warn
+from .._inputs import Array, warn
 from .._messages import option
 from . import cells, parquet
 from .csv import CsvFile, TextOptions, require_few_columns
 from .frames import Frame
+from .index import UNNAMED, ranges_in_parquet
 from .paths import files_of, is_parquet, partitions
 from .stray_rows import stray_rows
-from .workspace import Workspace
+from .workspace import Workspace, batch_rows
 
 _NAMELESS = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")  # pandas' names for none
 
@@ -33,6 +35,8 @@ class RawTable:
         names: The headings that are not blank, trimmed.
         n_empty_rows: How many rows of bare separators were left out.
         stray_rows: What each other row that was left out holds.
+        index_cells: By heading, what SQL calls each level of pandas' index that is no column.
+        named_index: The headings of a frame's index, if it has names.
     """
 
     def __init__(
@@ -46,6 +50,7 @@ class RawTable:
         self.title = str(self.path or "the data frame")
         self.name = self.path.name if self.path else self.title
         self.is_text = bool(self.files) and not is_parquet(self.files[0])
+        self._stamps = {path.absolute(): _stamp(path) for path in self.files if is_parquet(path)}
         self.workspace = Workspace(memory)
         self.connection = self.workspace.connection
         self.separator = ","
@@ -66,6 +71,31 @@ class RawTable:
         self.n_rows: int = self.fetch("SELECT count(*) FROM cells")[0][0]
         if not self.n_rows:
             raise ValueError(f"{self.title} has a header but no rows; check its source")
+        levels = self.frame.index if self.frame and self.frame.has_named_index else ()
+        self.named_index = [self.find(name) if name in self else name for name in levels]
+
+    @cached_property
+    def index_cells(self) -> dict[str, str]:
+        import pyarrow as pa
+
+        if self.frame:
+            levels = {name: level for name, level in self.frame.index.items() if name not in self}
+            names = {heading: f"i{place}" for place, heading in enumerate(levels)}
+            if levels:
+                index = pa.table(list(levels.values()), list(names.values()))
+                self.connection.from_arrow(index).create_view("row_index")
+            return names
+        ranges = ranges_in_parquet(list(self._stamps))
+        if not ranges or (heading := ranges[0].name or UNNAMED) in self:
+            return {}
+        pieces = (piece for stored in ranges for piece in stored.pieces(batch_rows(1)))
+        self.workspace.store("row_index", ({"i0": piece} for piece in pieces))
+        return {heading: "i0"}
+
+    @property
+    def with_index(self) -> str:
+        """SQL for the rows, with both their cells and their `index_cells`."""
+        return "cells POSITIONAL JOIN row_index" if self.index_cells else "cells"
 
     def __contains__(self, name: str) -> bool:
         return _key(name) in self._positions
@@ -89,8 +119,18 @@ class RawTable:
         """Whether a data frame declares the column's values to be labels."""
         return self.frame is not None and self._position(name) in self.frame.categorical
 
+    def as_given(self, names: Sequence[str], rows: Array) -> Any:
+        """These rows of a data frame's columns, in its own types. A file has none."""
+        return self.frame.part(rows, list(map(self._position, names))) if self.frame else None
+
+    def require_unchanged(self) -> None:
+        """Parquet is read anew each time, so that another file would mix with what is known."""
+        for path, stamp in self._stamps.items():
+            if not path.exists() or _stamp(path) != stamp:
+                raise ValueError(f"{path} has changed since it was opened; start again from it")
+
     def fetch(self, query: str) -> list[Any]:
-        with self.reading():
+        with self.reading(), self.workspace.lock:
             return self.connection.execute(query).fetchall()
 
     def first_row(self, value: str, condition: str) -> tuple[int, Any] | None:
@@ -119,7 +159,7 @@ class RawTable:
 
     def damaged_part(self) -> Path | None:
         """Parquet is read only when it is needed, so its faults can show at any time."""
-        return parquet.first_damaged(self.connection, list(filter(is_parquet, self.files)))
+        return parquet.first_damaged(self.connection, list(self._stamps))
 
     def _position(self, name: str) -> int:
         if name in self:
@@ -194,7 +234,7 @@ class RawTable:
                 file.copy_into("cells", beside)
                 if file.has_quotes:
                     self._warn_of_merged_lines(first)
-                first = self._tidy(first)
+                first = self._tidy(first, path)
         self.headings = [*self.headings, *added]
 
     @property
@@ -215,7 +255,7 @@ class RawTable:
                 "If they are rows, they were not read; remove the stray quotes around them"
             )
 
-    def _tidy(self, first: int) -> int:
+    def _tidy(self, first: int, path: Path) -> int:
         """Deletes what is no customer, from this row id on. Returns the next part's first."""
         ((last,),) = self.fetch("SELECT max(rowid) FROM cells")
         # Asking the first cell first spares joining up every other row.
@@ -223,11 +263,16 @@ class RawTable:
             f"DELETE FROM cells WHERE rowid >= {first} AND {cells.text('c0')} IS NULL "
             f"AND trim({self._whole_line}) = ''"
         )[0][0]
-        for number, held in list(
+        for stray in list(
             stray_rows(self.connection, "cells", first, len(self.headings), self.marks)
         ):
-            self.fetch(f"DELETE FROM cells WHERE rowid = {number}")
-            self.stray_rows.append(held)
+            if not stray.is_proven:
+                raise ValueError(
+                    f"data row {stray.row_id - first + 1:,} of {path} could be a customer, or hold "
+                    f"{stray.holds}; remove it, or if it is a customer, move it to the top"
+                )
+            self.fetch(f"DELETE FROM cells WHERE rowid = {stray.row_id}")
+            self.stray_rows.append(stray.holds)
         return first if last is None else max(first, int(last) + 1)
 
     def _take_header(self, path: Path | str, names: list[str]) -> None:
@@ -245,6 +290,11 @@ class RawTable:
 def path_of(data: Any) -> Path | None:
     """`None` if the data is not given by its path."""
     return Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 def _key(name: str) -> str:

@@ -3,6 +3,7 @@
 import itertools
 import os
 import tempfile
+import threading
 import uuid
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -33,6 +34,7 @@ class Workspace:
         """`memory` is in bytes. `None` leaves the limit to DuckDB."""
         self._memory = memory
         self._n_columns = 1
+        self.lock = threading.RLock()  # the connection runs one query at a time
         self._spill = tempfile.TemporaryDirectory(prefix="milift-")
         self.folder = Path(self._spill.name)
         settings: dict[str, Any] = {
@@ -57,13 +59,16 @@ class Workspace:
             n_threads = min(max(self._memory // _BYTES_PER_THREAD, 2), os.cpu_count() or 1)
             least = n_threads * (_BYTES_PER_THREAD + n_columns * _BYTES_PER_COLUMN)
             limit = max(self._memory, least) * (_SORTING_FACTOR if sorting else 1)
-            self.connection.execute(f"SET threads = {n_threads}; SET memory_limit = '{limit}B'")
+            with self.lock:
+                self.connection.execute(f"SET threads = {n_threads}; SET memory_limit = '{limit}B'")
 
     def batches(self, query: str, n_rows: int) -> Iterator["pa.RecordBatch"]:
         """The result in order, so many rows at a time. Other queries may run in between."""
         import pyarrow as pa
 
-        with self.connection.cursor() as cursor:
+        with self.lock:
+            cursor = self.connection.cursor()
+        with cursor:
             cursor.execute("SET enable_progress_bar = false")
             try:
                 yield from cursor.sql(query).to_arrow_reader(n_rows)
@@ -97,7 +102,8 @@ class Workspace:
         with pq.ParquetWriter(path, first.schema, **plain) as file:
             for table in itertools.chain([first], tables):
                 file.write_table(table)
-        one_part(self.connection, path).create_view(view)
+        with self.lock:
+            one_part(self.connection, path).create_view(view)
         return True
 
     def ranked(self, batches: Iterable[Columns]) -> Iterator[Columns]:

@@ -16,8 +16,12 @@ from .paths import is_gzip, is_parquet
 from .source import Source
 
 _FORMULA = r"^[\t\r]|^\s*[-+=@]\s*\S"
-# A number or a phone number can call no function, and read no other cell.
-_HARMLESS = r"\s*([-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?|\+[\d(][\d\pZ()./-]*\d)\s*"
+# A number, an amount, a phone number or an id such as -Kx3f can call no function and no program.
+_HARMLESS = (
+    r"\s*([-+]\p{Sc}?[.,]?\d[\d.,]*([eE][-+]?\d+)?\pZ?[%\p{Sc}]?|\+[\d(][\d\pZ()./-]*\d"
+    r"|-[\w.-]+=*)\s*"
+)
+_CHANGED_AS_A_NUMBER = r"\s*(\+|-0\d|\d+[eE]\d)"
 
 
 class NewColumn(NamedTuple):
@@ -60,7 +64,7 @@ class Extended:
         """Writes the rows, atomically. Returns how many cells gained an apostrophe."""
         source = self._source
         write = self._write_parquet if is_parquet(path) else self._write_text
-        with replacing(path) as partial:
+        with replacing(path) as partial, source.workspace.lock:
             try:
                 source.workspace.interruptibly(lambda: write(partial, path))
             except duckdb.Error as error:
@@ -75,15 +79,21 @@ class Extended:
         """A frame of the source's own kind; or for a file, pandas', indexed by row number."""
         source = self._source
         selected = ", ".join(["number", *self._new_cells])
-        with source.reading():
+        with source.reading(), source.workspace.lock:
             query = f"SELECT {selected} FROM {self._view} WHERE is_kept {self._order}"
             numbers, *columns = source.connection.sql(query).fetchnumpy().values()
         added = dict(zip((column.heading for column in self._columns), columns, strict=True))
         if source.frame:
             return source.frame.rows_with(numbers, added)
-        with source.reading():
-            frame = source.connection.sql(f"SELECT cells.* FROM {self._rows} {self._order}").df()
-        frame = frame.set_axis(_distinct_names(source.headings), axis=1).set_axis(numbers)
+        with source.reading(), source.workspace.lock:
+            query = f"SELECT {', '.join(self._old_cells)} FROM {self._rows} {self._order}"
+            rows = source.connection.sql(query)
+            frame = rows.df()
+            # DuckDB gives pandas every decimal as a float, which would round a long id.
+            for cell, own_type in zip(rows.columns, rows.types, strict=True):
+                if own_type.id == "decimal" and dict(own_type.children)["scale"] == 0:
+                    frame[cell] = rows.project(cell).to_arrow_table().column(0).to_pandas()
+        frame = frame.set_axis(_distinct_names(self._old_headings), axis=1).set_axis(numbers)
         return frame.assign(**self._as_numbers(numbers), **added)
 
     def _stored(self, batches: Iterable[NewCells]) -> Iterable[Mapping[str, Array]]:
@@ -100,15 +110,20 @@ class Extended:
     @property
     def _rows(self) -> str:
         kept = "true" if self._keeps_all else "is_kept"
-        return f"cells POSITIONAL JOIN {self._view} WHERE {kept}"
+        return f"{self._source.with_index} POSITIONAL JOIN {self._view} WHERE {kept}"
 
     @property
     def _headings(self) -> list[str]:
-        return [*self._source.headings, *(column.heading for column in self._columns)]
+        return [*self._old_headings, *(column.heading for column in self._columns)]
+
+    @property
+    def _old_headings(self) -> list[str]:
+        return [*self._source.index_cells, *self._source.headings]
 
     @property
     def _old_cells(self) -> list[str]:
-        return [f"c{position}" for position in range(len(self._source.headings))]
+        positions = range(len(self._source.headings))
+        return [*self._source.index_cells.values(), *(f"c{position}" for position in positions)]
 
     @property
     def _new_cells(self) -> list[str]:
@@ -120,7 +135,8 @@ class Extended:
     @property
     def _text_cells(self) -> list[str]:
         """Those that a spreadsheet could take for a formula."""
-        old = zip(self._old_cells, self._source.types, strict=True)
+        types = ["varchar"] * len(self._source.index_cells) + self._source.types
+        old = zip(self._old_cells, types, strict=True)
         new = zip(self._new_cells, self._columns, strict=True)
         return [
             *(cell for cell, own_type in old if not cells.native_kind(own_type)),
@@ -130,7 +146,7 @@ class Extended:
     def _as_numbers(self, rows: Array) -> dict[str, Array]:
         """These rows of the columns of a text file that hold nothing but numbers."""
         source = self._source
-        fields = source.fields_as_found(source.names) if source.is_text else []
+        fields = source.fields_as_found(self._numeric_names()) if source.is_text else []
         headings = {heading.strip(): heading for heading in source.headings}
         in_order = np.sort(rows)
         parts = []
@@ -148,6 +164,17 @@ class Extended:
                 is_whole = np.isfinite(values).all() and (values == values.round()).all()
                 found[headings[field.name]] = values.astype(np.int64) if is_whole else values
         return found
+
+    def _numeric_names(self) -> list[str]:
+        """All columns but ids such as +4930123456 or 12E3, which only look like numbers."""
+        source = self._source
+        tests = (
+            f"bool_or(regexp_matches({cell}, '^{_CHANGED_AS_A_NUMBER}')) "
+            f"AND NOT bool_or(contains({cell}, '{source.marks.decimal}'))"
+            for cell in map(source.cell, source.names)
+        )
+        (are_ids,) = source.fetch(f"SELECT {', '.join(tests)} FROM cells")
+        return [name for name, is_id in zip(source.names, are_ids, strict=True) if not is_id]
 
     def _write_parquet(self, partial: Path, _path: Path) -> None:
         columns = zip(

@@ -11,5 +11,5 @@ from .networks import Calibration, Scaling
 from .predictor import Predictor, load, load_network, model_of, predictor_of
 from .recipe import NETWORKS, History, Recipe, Settings, complete_options
 from .storage import model_to_bytes, plain_parameters, save_model
-from .trees import Trees
+from .trees import Trees, round_cuts
 from .user_object import UserObject, blamed, require_finite

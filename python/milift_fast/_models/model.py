@@ -96,6 +96,11 @@ class Model:
         return [part.fitted for part in self.parts if isinstance(part, UserObject)]
 
     @property
+    def reads_given_frames(self) -> bool:
+        """Whether a user's pipeline in it was fitted on a frame with that frame's own types."""
+        return any(isinstance(part, UserObject) and part.view == "given" for part in self.parts)
+
+    @property
     def recipe(self) -> Recipe:
         """Of a model that is one network."""
         return _network_of(self).recipe

@@ -15,6 +15,7 @@ from .formula import Stored
 from .inputs import Inputs
 
 _LEAF = -1
+_STEPS_PER_UNIT = 1_024
 _ARRAYS = "sizes", "input", "value", "children"
 
 
@@ -94,6 +95,17 @@ class Trees:
     def restored(cls, encoder: Encoder, stored: Stored) -> "Trees":
         values: dict[str, Any] = {**stored.tensors, **stored.description}
         return cls(encoder, **values)
+
+
+def round_cuts(fitted: Any) -> None:
+    """Rounds the thresholds of histogram trees that were just fitted on encoded rows, in place.
+
+    scikit-learn cuts at or next to a row's own value, which the encoder's knots would give away.
+    """
+    for predictors in fitted._predictors:  # noqa: SLF001
+        for predictor in predictors:
+            thresholds = predictor.nodes["num_threshold"]
+            thresholds[:] = np.ceil(thresholds * _STEPS_PER_UNIT) / _STEPS_PER_UNIT
 
 
 def _nodes(records: Array, held: Mapping[int, float]) -> list[tuple[int, float, int, int]]:

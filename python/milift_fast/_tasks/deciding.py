@@ -9,7 +9,7 @@ import numpy as np
 
 from .._checks import accepted_kinds, require_accepted
 from .._data import MOST_ARMS, Batch, per_arm, uplift_names
-from .._inputs import Array
+from .._inputs import Array, warn
 from .._io import (
     Extended,
     NewCells,
@@ -32,6 +32,7 @@ from .notes import Notes
 from .prices import Cost, GivenPrices
 from .provenance import Recogniser, note_other_prices, treated_labels
 from .reading import open_source
+from .repeated import repeated_customers
 from .scoring import Scorer
 
 
@@ -82,7 +83,8 @@ def decide(
     out_path = checked_output(out, model, customers)
     with Notes().collecting() as notes:
         fitted = None if model is None else model_of(model)
-        require_accepted(fitted.findings if fitted else (), accepted, "list")
+        of_model = [finding for finding in fitted.findings if finding.is_serious] if fitted else []
+        require_accepted(of_model, accepted, "list")
         source = open_customers(customers, memory_limit, text_options, notes)
         scorer = Scorer(fitted, source) if fitted else None
         forecast = _by_model(scorer) if scorer else _by_scores(source, scores, notes)
@@ -99,16 +101,21 @@ def decide(
                 f"the model was fitted with {option('lower_is_better', True)}, so its uplift is "
                 f"the outcome avoided; give a positive {option('value')}"
             )
-        rows, totals = contact_list(source, forecast, prices, prefix)
-        if scorer:
-            notes.found(scorer.model.drift(scorer.sample))
+        repeated = repeated_customers(source, notes)
+        require_accepted(repeated.findings, accepted, "list")
+        rows, totals = contact_list(source, forecast, prices, prefix, repeated.is_copy)
+        drift = scorer.model.drift(scorer.sample) if scorer else ()
+        require_accepted(drift, accepted, "list")
+        notes.found([*repeated.findings, *drift, *of_model])
         if out_path:
             write(rows, out_path, notes)
         if scorer:
             note_other_prices(scorer.model, path_of(model), prices, source.n_rows, notes)
-    notes.warn_in_python()
-    if not out_path:
+    if not out_path:  # there is no report in which to read the notes
+        for note in notes.lines:
+            warn(note.text)
         return rows.to_frame()
+    notes.warn_in_python()
     data = {
         "rows": source.n_rows,
         "contacts": dict(zip(map(str, forecast.arms), totals.sizes[1:].tolist(), strict=True)),

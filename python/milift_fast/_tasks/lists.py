@@ -46,9 +46,12 @@ class Totals:
 
 
 def contact_list(
-    source: Source, forecast: Forecast, prices: Prices, prefix: str
+    source: Source, forecast: Forecast, prices: Prices, prefix: str, is_copy: Array | None = None
 ) -> tuple[Extended, Totals]:
-    """The rows that `policy.allocate` would choose, with the limit spent over the whole table."""
+    """The rows that `policy.allocate` would choose, with the limit spent over the whole table.
+
+    A row that `is_copy` of another can gain nothing, and so takes none of the limit.
+    """
     has_action = len(forecast.arms) > 1
     columns = [NewColumn(prefix + name) for name in (*forecast.headings, "expected_profit")]
     if has_action:
@@ -59,6 +62,8 @@ def contact_list(
     def scored() -> Iterator[tuple[Offers, list[Array]]]:
         for batch in source.batches([*forecast.fields, *prices.fields], scale=BATCH_SCALE):
             effect, added = forecast.of_batch(batch)
+            if is_copy is not None:
+                effect = (effect.T * ~is_copy[batch.span.start : batch.span.stop]).T
             value, costs = prices.in_batch(batch)
             money = Money.of(value, dict(enumerate(costs)), batch.n_rows, range(len(costs)))
             yield Offers.of(effect, money), added
@@ -113,7 +118,7 @@ def summary_of_list(totals: Totals, arms: Sequence[Any], currency: str) -> list[
 
 def require_new(source: Source, headings: Iterable[str]) -> None:
     for heading in headings:
-        if heading in source:
+        if heading in source or heading in source.index_cells:
             raise ValueError(
                 f"{source.title} already has a column {heading!r}; give the new ones other names "
                 f"with {option('prefix', 'new_')}"

@@ -27,6 +27,10 @@ _SKETCH_ROWS = 256
 _MIN_SKETCH_ROWS = 10
 _CANDIDATES = 16 * _SKETCH_ROWS
 _SAME_LIMIT = 0.01
+# A whole hash of a narrow row could be solved for its cells. With so many bits more than it takes
+# to number the rows, one in 16,384 of a table's hashes is found again by chance.
+_SPARE_BITS = 14
+_MOST_FOUND_BY_CHANCE = 0.01
 
 
 class _Fingerprints:
@@ -90,7 +94,9 @@ def _record_of_rows(training: Trial, features: Sequence[Field]) -> dict[str, Any
         counts = counts[:, :_CANDIDATES]
     # Where most rows have twins, finding one again would prove nothing.
     is_telling = (counts == 1).all(0) & (counts[0].mean() < 2)
-    return fingerprints.to_dict() | {"sketch": lowest[is_telling][:_SKETCH_ROWS].tolist()}
+    n_dropped = max(64 - training.n_whole.bit_length() - _SPARE_BITS, 0)
+    sketch = lowest[is_telling][:_SKETCH_ROWS] >> np.uint64(n_dropped)
+    return fingerprints.to_dict() | {"sketch": sketch.tolist(), "dropped_bits": n_dropped}
 
 
 class Recogniser:
@@ -101,9 +107,12 @@ class Recogniser:
         self._fingerprints = _Fingerprints()
         self._sketch = np.array(provenance["sketch"], np.uint64)
         self._is_found = np.zeros(len(self._sketch), bool)
+        self._n_dropped = provenance.get("dropped_bits", 0)
+        self._n_rows = 0
 
     def add(self, features: Table) -> None:
-        hashes = self._fingerprints.add(features)
+        hashes = self._fingerprints.add(features) >> np.uint64(self._n_dropped)
+        self._n_rows += len(hashes)
         self._is_found |= np.isin(self._sketch, hashes[hashes <= self._sketch.max(initial=0)])
 
     @property
@@ -112,9 +121,14 @@ class Recogniser:
 
     @property
     def share_found(self) -> float | None:
-        """Of the training rows; `None` if too few of them were unlike all others."""
+        """Of the training rows; `None` if too few of them were unlike all others.
+
+        That is so too in a table hundreds of times as large, where they are a negligible part.
+        """
         if self._fingerprints.to_dict()["in_any_order"] == self._provenance["in_any_order"]:
             return 1.0
+        if self._n_rows / 2 ** (64 - self._n_dropped) > _MOST_FOUND_BY_CHANCE:
+            return None
         return float(self._is_found.mean()) if len(self._sketch) >= _MIN_SKETCH_ROWS else None
 
 

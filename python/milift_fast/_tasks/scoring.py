@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._checks import DRIFT_ROWS
-from .._data import Batch, Table
+from .._data import Batch, Encoder, LabelCoding, Table, folded, likely_kind
 from .._inputs import Array, silenced
 from .._io import Source
 from .._models import Model
@@ -18,14 +18,20 @@ class Scorer:
 
     def __init__(self, model: Model, source: Source) -> None:
         self.model = model
+        self._source = source
+        if model.reads_given_frames and not source.frame:
+            _require_evident_types(model.encoder)
         self.fields = features_of_model(model.encoder, source)
         self._share = min(DRIFT_ROWS / source.n_rows, 1)
         self._random = np.random.default_rng(0)
         self._sample: list[Table] = []
 
     def uplift(self, batch: Batch) -> Array:
+        given = None
+        if self.model.reads_given_frames:
+            given = self._source.as_given(self.model.encoder.names, batch.table_rows)
         with self.watching(batch) as features:
-            return self.model.uplift(features)
+            return self.model.uplift(features, given)
 
     @contextlib.contextmanager
     def watching(self, batch: Batch) -> Iterator[Table]:
@@ -40,3 +46,17 @@ class Scorer:
     def sample(self) -> Table:
         """Of all the rows that were scored."""
         return Table.joined(self._sample)
+
+
+def _require_evident_types(encoder: Encoder) -> None:
+    """A file cannot say whether a pipeline knew a label as 1, "1" or True."""
+    for coding in encoder.codings:
+        if isinstance(coding, LabelCoding):
+            is_evident = not likely_kind(list(map(folded, coding.categories)))
+        else:
+            is_evident = coding.notation is None
+        if not is_evident:
+            raise ValueError(
+                f"your pipeline was fitted on a data frame, whose type for {coding.name!r} a file "
+                "does not keep; read the file into such a frame, and pass that"
+            )

@@ -1,6 +1,6 @@
 //! Encodes columns and records, and turns a network's outputs into outcomes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use milift_core::encoding::{self, Coding, Reader};
@@ -27,6 +27,7 @@ enum CodingArgument {
     Label {
         name: Py<PyString>,
         categories: Vec<String>,
+        folded_categories: Vec<String>,
         flags_missing: bool,
         width: usize,
     },
@@ -37,8 +38,27 @@ enum Expected {
     Number,
     /// Dates and durations are left to the path of tables.
     Time,
-    /// Each category's flag, and that of a missing label.
-    Text(HashMap<String, f64>, f64),
+    Text(Categories),
+}
+
+struct Categories {
+    flags: HashMap<String, f64>,
+    missing_flag: f64,
+    /// In lower case, and with single spaces between words.
+    folded: HashSet<String>,
+}
+
+impl Categories {
+    /// `None` if the label may be another spelling of a category, which the path of tables settles.
+    fn flag(&self, label: &str) -> Option<f64> {
+        if let Some(&flag) = self.flags.get(label) {
+            return Some(flag);
+        }
+        let is_plain = label.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        let words: Vec<_> = label.split_ascii_whitespace().collect();
+        let folded = words.join(" ").to_ascii_lowercase();
+        (is_plain && !self.folded.contains(&folded)).then_some(f64::NAN)
+    }
 }
 
 /// With any stride.
@@ -91,19 +111,21 @@ impl Encoder {
             CodingArgument::Label {
                 name,
                 categories,
+                folded_categories,
                 flags_missing,
                 width,
             } => {
-                let missing = if flags_missing {
+                let missing_flag = if flags_missing {
                     categories.len() as f64
                 } else {
                     f64::NAN
                 };
-                let flags = categories.into_iter().zip((0..).map(f64::from)).collect();
-                (
-                    Coding::Label { width },
-                    (name, Expected::Text(flags, missing)),
-                )
+                let known = Categories {
+                    flags: categories.into_iter().zip((0..).map(f64::from)).collect(),
+                    missing_flag,
+                    folded: folded_categories.into_iter().collect(),
+                };
+                (Coding::Label { width }, (name, Expected::Text(known)))
             }
         };
         let (codings, fields) = codings.into_iter().map(split).unzip();
@@ -146,12 +168,12 @@ impl Encoder {
                 || value.is_exact_instance_of::<PyInt>()
                 || value.is_instance_of::<PyBool>();
             let cell = match expected {
-                Expected::Text(_, missing) if value.is_none() => *missing,
+                Expected::Text(known) if value.is_none() => known.missing_flag,
                 _ if value.is_none() => f64::NAN,
                 Expected::Number if is_number => value.extract().ok()?,
-                Expected::Text(flags, _) => {
+                Expected::Text(known) => {
                     let label = value.cast_exact::<PyString>().ok()?.to_str().ok()?;
-                    flags.get(label).copied().unwrap_or(f64::NAN)
+                    known.flag(label)?
                 }
                 _ => return None,
             };

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from .._data import Column, Labels
+from .column import MIN_ROWS_TO_SHOW, Column, Labels
 
 _PERSON = (
     "user|cust|customer|client|member|account|acct|person|visitor|donor|contact|subscriber|patient|"
@@ -57,8 +57,23 @@ def holds_contact_details(column: Column) -> bool:
     if not isinstance(column, Labels) or not column.labels:
         return False
     some = column.labels[:: len(column.labels) // _CHECKED_LABELS + 1]
-    n_details = sum(bool(_CONTACT_DETAIL.fullmatch(label.strip()[:200])) for label in some)
-    return n_details > len(some) / 4
+    return sum(map(is_contact_detail, some)) > len(some) / 4
+
+
+def is_contact_detail(label: str) -> bool:
+    return bool(_CONTACT_DETAIL.fullmatch(label.strip()[:200]))
+
+
+def quoted_label(label: str, n_rows: float) -> str:
+    """A label of so many rows, as a message may show it."""
+    if n_rows < MIN_ROWS_TO_SHOW:
+        return "a rare label"
+    return "someone's contact details" if is_contact_detail(label) else repr(label[:60])
+
+
+def is_named_as_an_id(name: str) -> bool:
+    """Unlike an address or a phone, which a family may share, an id is one customer's."""
+    return bool(_ID_NAME.search(_words(name)))
 
 
 def _words(name: str) -> str:
