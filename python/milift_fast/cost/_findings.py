@@ -16,7 +16,7 @@ _MIN_RESPONDERS = 30
 _LEAKY_CORRELATION = 0.98
 _LEAKY_SHARE_EQUAL = 0.9
 _MOST_DOMINANT_ROWS = 5
-_ERRORS = 2.25  # one such row holds four fifths of the variance
+_ERRORS = 4.0  # fewer would often blame the largest of a few hundred log-normal gifts
 _SERIOUS_SHIFT = 0.1
 
 
@@ -59,7 +59,7 @@ def _amount_evidence(values: Array, amounts: Floats) -> str | None:
 
 
 def dominant_gift_findings(responses: Responses) -> Iterator[Finding]:
-    """A finding if up to five rows each move the revenue per contact by over two errors."""
+    """A finding if up to five rows each move the revenue per contact by over four errors."""
     _, amount, weight = responses
     if np.count_nonzero(amount) < _MIN_RESPONDERS / 3 + _MOST_DOMINANT_ROWS:
         return
@@ -69,9 +69,10 @@ def dominant_gift_findings(responses: Responses) -> Iterator[Finding]:
         rest = order[count:]
         without = np.average(amount[rest], weights=weight[rest])
         error = np.linalg.norm(weight[rest] * (amount[rest] - without)) / weight[rest].sum()
-        shift = abs(revenue - without)
-        if shift <= _ERRORS * count**0.5 * error:
+        least = order[count - 1]
+        if weight[least] * abs(amount[least] - without) <= _ERRORS * error * weight.sum():
             continue
+        shift = abs(revenue - without)
         largest = order[0]
         cause = f"the amount is {amount[largest]:,.10g}; correct it, or clip the amounts"
         if weight[largest] > 10 * np.median(weight):
