@@ -94,6 +94,15 @@ def test_an_oversampled_file_gives_the_list_of_the_whole(kind):
     assert told.predict(table).mean() == pytest.approx(right, abs=0.08)
 
 
+@either_decider
+def test_donors_ids_are_no_feature(kind):
+    table = X.assign(donor_id=[f"D{number % 50:04}" for number in range(len(X))])
+    with pytest.warns(UserWarning, match="'donor_id' identifies people"):
+        decider = linear(kind).fit(table, RESPONDED, AMOUNT)
+    assert b"D0007" not in pickle.dumps(decider)
+    assert (decider.predict(table) == linear(kind).fit(X, RESPONDED, AMOUNT).predict(X)).all()
+
+
 def test_nothing_is_found_in_the_real_donors(data_file):
     table = pd.read_parquet(data_file("kdd98_donors.parquet")).drop(columns="ID")
     gave = table.pop("Donate") == "Yes"

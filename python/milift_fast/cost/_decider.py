@@ -12,9 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _inputs, _values
 from .._checks import (
     Context,
+    Finding,
     Findings,
     Names,
     accepted_kinds,
+    people_in,
     refuse_leaks,
     refuse_restated,
     require_accepted,
@@ -67,11 +69,12 @@ class Decider(BaseEstimator):  # type: ignore[misc]
         responses = Responses.of(X, table.n_rows, responded, amount, sample_weight)
         rows = responses.rows_to_learn_from()
         responses = responses.at_rate(self.response_rate)
-        findings = self._checked(table, responses)
         is_heckman = isinstance(self.amount_model, HeckmanRegressor)
         features = self.amount_model.amount_features if is_heckman else None
         features = self.amount_features if features is None else features
-        columns = positions("amount_features", features, table.names)
+        named = _named("amount_features", features, table)
+        table, findings = self._screened(table, responses)
+        columns = [table.names.index(name) for name in named if name in table.names]
         ranked = Encoder.learn(table, rows)
         # Ranks would flatten the large past gifts that foretell large amounts.
         linear = Encoder.learn(table, rows, linear=True)
@@ -91,22 +94,24 @@ class Decider(BaseEstimator):  # type: ignore[misc]
             findings=findings,
         )
 
-    def _checked(self, table: Table, responses: Responses) -> Findings:
-        """Raises at a leak, and warns of dominant rows."""
+    def _screened(self, table: Table, responses: Responses) -> tuple[Table, Findings]:
+        """Without the columns that identify people. Raises at a leak, and warns of the rest."""
         accepted_kinds(self.accept)
         keep = [self.keep] if isinstance(self.keep, str) else list(self.keep)
-        kept = (
-            [table.names[place] for place in positions("keep", keep, table.names)] if keep else []
-        )
+        kept = _named("keep", keep, table) if keep else []
+        if people := people_in(table, kept):
+            if len(people) == len(table.names):
+                raise ValueError(f"X holds only {people[0]!r}, an identifier; add some features")
+            table = table.only([name for name in table.names if name not in people])
         if others := [name for name in table.names if name not in kept]:
             targets = {"response": responses.responded, "amount": responses.amount}
             refuse_restated(table.only(others), targets)
         context = Context(Names(), keep=kept, n_rows=table.n_rows, quick=True)
         refuse_leaks(column_findings(table, responses, context))
-        findings = Findings(dominant_gift_findings(responses))
+        findings = Findings([*map(_left_out, people), *dominant_gift_findings(responses)])
         for finding in findings:
             _inputs.warn(finding.message)
-        return findings
+        return table, findings
 
     def _require_accepted(self) -> None:
         require_accepted(getattr(self, "findings_", ()), accepted_kinds(self.accept), "list")
@@ -174,3 +179,11 @@ class Decider(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _named(name: str, features: Sequence[str | int] | None, table: Table) -> list[str]:
+    return [table.names[place] for place in positions(name, features, table.names)]
+
+
+def _left_out(name: str) -> Finding:
+    return Finding("identifier", name, f"{name!r} identifies people, so it is no feature")
