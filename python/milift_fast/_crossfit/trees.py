@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data import Encoder
 from .._inputs import Array
-from .._models import Formula, Trees
+from .._models import Formula, Trees, round_cuts
 from .._results import Floats
 
 _SETTINGS = {"max_iter": 300, "max_leaf_nodes": 6, "min_samples_leaf": 30, "n_iter_no_change": 8}
@@ -53,6 +53,7 @@ class BoostedTrees:
             y_val=y[is_check],
             sample_weight_val=weight[is_check] if is_weighted else None,
         )
+        round_cuts(self._trees)
 
     def predict(self, x: Array) -> Floats:
         """Each class's probability, or one column of amounts."""

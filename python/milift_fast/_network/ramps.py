@@ -1,6 +1,7 @@
 """The ensemble's piecewise-linear encoding: where its ramps lie, and sums over them."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._inputs import Array
 from .randomness import Use, generator
 
 _SAMPLE_ROWS = 50_000
+_STEPS_PER_UNIT = 1024
 
 
 def ramp_knots(x: Array, n_ramps: int, seed: int) -> list[list[float]]:
@@ -22,7 +24,11 @@ def ramp_knots(x: Array, n_ramps: int, seed: int) -> list[list[float]]:
     knots = []
     for column, low, high in zip(columns, x.min(0).tolist(), x.max(0).tolist(), strict=True):
         is_new = np.r_[True, column[1:] != column[:-1]]
-        inner = column[quantiles] if np.count_nonzero(is_new) > n_ramps + 1 else column[is_new]
+        inner = column[is_new]
+        if len(inner) > n_ramps + 1:  # rounded, or they would give some customers' values away
+            inner = np.round(column[quantiles] * _STEPS_PER_UNIT) / _STEPS_PER_UNIT
+            low = math.floor(low * _STEPS_PER_UNIT) / _STEPS_PER_UNIT
+            high = math.ceil(high * _STEPS_PER_UNIT) / _STEPS_PER_UNIT
         knots.append(np.union1d(inner, [low, high if high > low else low + 1]).tolist())
     return knots
 
