@@ -18,7 +18,6 @@ GROUP_NAME = re.compile(
     re.I,
 )
 _ENDS_IN_ID = re.compile("(?<![ab])id$", re.I)  # but not an amount paid or bid
-_YEAR_LAST = re.compile(r"(\d{1,2}[-/. ]\w{1,9}|[A-Za-z]{3,9} \d{1,2},?)[-/. ]\d\d(\d\d)?( .*)?")
 _MEASURE_NAME = re.compile(
     r"time|date|epoch|(^|_)(at|ts)$|amount|income|salary|price|spend|revenue|balance", re.I
 )
@@ -54,19 +53,6 @@ def repeated_identifier(name: str, column: Column) -> Finding | None:
     if min_distinct < n_distinct < len(values):
         return _repeated_rows(len(values) - n_distinct, column=name)
     return None
-
-
-def dates_as_text(name: str, column: Column) -> Iterator[Finding]:
-    """A finding if the first labels are all dates with the year last, such as 01/02/2024."""
-    if not isinstance(column, Labels):
-        return
-    head = [column.labels[code] for code in column.codes[:100] if code >= 0]
-    if head and all(map(_YEAR_LAST.fullmatch, head)):
-        message = (
-            f"{name!r} is read as text, since dates such as {head[0][:40]!r} are ambiguous; "
-            "write them as 2024-12-31 for the model to use their order"
-        )
-        yield Finding("dates_as_text", name, message)
 
 
 def copied_rows(columns: Sequence[Column]) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .._data import Column, Rows, Table, holds_contact_details, identifies_people
 from .._inputs import Array
 from .arms import assignment_findings, randomisation_findings, uneven_share_findings
-from .columns import copied_rows, dates_as_text, unusable_column
+from .columns import copied_rows, unusable_column
 from .context import Context
 from .design import dominance_findings, with_groups_found
 from .finding import UNUSABLE, Finding
@@ -105,7 +105,6 @@ def feature_findings(
     columns = {name: table.column(name) for name in table.names}
     found: list[Finding] = []
     for name, column in columns.items():
-        found += dates_as_text(name, column)
         is_kept = name in context.keep and not holds_contact_details(column)
         if is_kept or (name in context.features and not identifies_people(name, column)):
             continue

@@ -22,7 +22,7 @@ MOST_SCORES = 10
 
 _MOST_TWINS = 0.05
 # These are looked for again, with the options that are given now.
-_FOUND_AGAIN = "observational", "dominant_rows", "baseline", "leaked_money", "missing_outcomes"
+_FOUND_AGAIN = "observational", "dominant_rows", "baseline", "missing_outcomes"
 
 
 def evaluate(

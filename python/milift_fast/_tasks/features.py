@@ -70,4 +70,5 @@ def features_of_model(encoder: Encoder, source: Source) -> list[Field]:
         coding.name: coding.kind if isinstance(coding, NumberCoding) else "text"
         for coding in encoder.codings
     }
-    return source.fields(kinds)
+    numbers = [coding for coding in encoder.codings if isinstance(coding, NumberCoding)]
+    return source.fields(kinds, notations={coding.name: coding.notation for coding in numbers})
