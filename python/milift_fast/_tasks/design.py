@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .._inputs import require_choice
 from .._io import Source
-from .._messages import option
+from .._messages import UsageError, option
 from .._models import Model
 from .notes import Notes
 
@@ -32,6 +33,22 @@ class Design:
     features: Sequence[str] = ()
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
+
+    def checked(self) -> "Design":
+        """Of a user's keywords. Frequency weights become the count."""
+        for keyword in ("outcome", "treatment", "group", "weight", "baseline", "count"):
+            if not isinstance(name := getattr(self, keyword), str | None):
+                raise TypeError(f"{keyword} is a {type(name).__name__}; pass a column's name")
+        if self.weight_kind is not None:
+            require_choice("weight_kind", self.weight_kind, ("sampling", "frequency"))
+        if self.weight_kind != "frequency":
+            return self
+        if self.count or not self.weight:
+            raise UsageError(
+                f"{option('weight_kind', 'frequency')} needs {option('weight')}, and no "
+                f"{option('count')}"
+            )
+        return replace(self, count=self.weight, weight=None, weight_kind=None)
 
     def as_in_model(self, model: Model, source: Source, notes: Notes) -> "Design":
         """With what it leaves open as the model was fitted."""

@@ -63,7 +63,7 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
     tables: dict[Any, dict[str, Any]] = {arm: {} for arm in effects}
     for field, column in columns.items():
         with located(f"for {option('by', field.name)}"):
-            codes, labels = segments_of(column.to_array(), rows.n_rows)
+            codes, labels = segments_of(column.to_array(), rows.n_rows, rows=rows)
             within = modelled or from_means(rows, codes)
             for arm, by_column in tables.items():
                 by_column[field.name] = table = within.arm(arm).by_code(field.name, codes, labels)

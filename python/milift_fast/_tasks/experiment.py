@@ -9,7 +9,7 @@ from typing import Any
 
 from .._checks import Findings, accepted_kinds
 from .._files import write_atomically
-from .._inputs import require_choice, require_share, whole_number
+from .._inputs import require_share, whole_number
 from .._io import Source, TextOptions, files_of, path_of, require_no_table, require_safe_outputs
 from .._messages import UsageError, option
 from .._models import Model, model_of
@@ -99,25 +99,11 @@ class Experiment:
         sheet: str | None = None,
         skip: int | None = None,
     ) -> None:
-        roles = {"outcome": outcome, "treatment": treatment, "group": group, "weight": weight}
-        for keyword, name in (roles | {"baseline": baseline, "count": count}).items():
-            if not isinstance(name, str | None):
-                raise TypeError(f"{keyword} is a {type(name).__name__}; pass a column's name")
         if not isinstance(propensity, str | Mapping | list | tuple | None):
             raise TypeError(
                 f"propensity is a {type(propensity).__name__}; pass a column's name, or a dict of "
                 "those by arm"
             )
-        if weight_kind is not None:
-            require_choice("weight_kind", weight_kind, ("sampling", "frequency"))
-        if weight_kind == "frequency":
-            if count or not weight:
-                raise UsageError(
-                    f"{option('weight_kind', weight_kind)} needs {option('weight')}, and no "
-                    f"{option('count')}"
-                )
-            count = weight
-            weight = weight_kind = None
         self._design = Design(
             outcome=outcome,
             treatment=treatment,
@@ -137,7 +123,7 @@ class Experiment:
             features=listed_option(features),
             ignore=listed_option(ignore),
             keep=listed_option(keep),
-        )
+        ).checked()
         self._memory = Memory.of(memory_limit)
         self._text_options = TextOptions(
             separator=separator,

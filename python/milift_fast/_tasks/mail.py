@@ -69,10 +69,13 @@ def fit_mailing(
 
 
 def assumed_response_rate(model: Any) -> str | None:
-    """A sentence that states it, if the model recorded it."""
+    """A sentence that states it, if the model recorded it. Raises if it is no mailing's."""
     from ..cost import assumption
 
-    parameters = model_of(model).parameters
+    fitted = model_of(model)
+    if not fitted.is_mailing:
+        raise ValueError(f"{model} is an uplift model, and no mailing's; use milift decide")
+    parameters = fitted.parameters
     if (rate := parameters.get("response_rate_")) is None:
         return None
     return assumption(rate, is_given=parameters["response_rate"] is not None)

@@ -26,7 +26,7 @@ from .._data import Encoder, Table
 from .._inputs import Array
 from .._results import Floats
 from ..policy import mailing_profit
-from ._defaults import default_amount_model
+from ._defaults import default_amount_model, round_tree_cuts
 from ._findings import column_findings, dominant_gift_findings
 from ._heckman import HeckmanRegressor
 from ._responses import Responses, assumption, positions
@@ -129,7 +129,10 @@ class Decider(BaseEstimator):  # type: ignore[misc]
         if model is None:
             weight = weight / weight[gave].mean()
             model = default_amount_model(inputs[gave], amount[gave], weight[gave], training.seed)
-        return fitted(model, inputs[gave], amount[gave], weight[gave], training.seed)
+        model = fitted(model, inputs[gave], amount[gave], weight[gave], training.seed)
+        if self.amount_model is None:
+            round_tree_cuts(model)
+        return model
 
     def _remember(self, training: Training) -> None:
         self.findings_ = training.findings

@@ -17,6 +17,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from .._crossfit import chances, fitted, folds
 from .._inputs import Array
+from .._models import round_cuts
 from .._results import Floats
 from ._probability import ProbabilityAverage
 
@@ -51,6 +52,12 @@ def default_amount_model(x: Floats, amount: Floats, weight: Floats, seed: int) -
     trees.set_params(max_iter=int(losses.argmin()) + 1)
     ridge = RidgeCV(alphas=np.geomspace(1e-2, 1e4, 13))
     return VotingRegressor([("linear", ridge), ("trees", trees)])
+
+
+def round_tree_cuts(default_model: Any) -> None:
+    """Of either model, once fitted, so that it holds no donor's exact value."""
+    _, trees = default_model.estimators_
+    round_cuts(trees)
 
 
 def _logistic(C: float) -> Any:

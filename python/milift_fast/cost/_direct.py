@@ -22,7 +22,7 @@ from .._models import (
 )
 from .._results import Floats
 from ._decider import Decider
-from ._defaults import default_probability_model
+from ._defaults import default_probability_model, round_tree_cuts
 from ._heckman import HeckmanRegressor
 from ._serving import served
 
@@ -105,6 +105,8 @@ class DirectDecision(Decider):
             chance = out_of_fold_chances(model, training.x, answers, weight, self.n_folds, seed)
             inputs = np.column_stack([inputs, chance])
         probability_model = fitted(model, training.x, answers, weight, seed)
+        if self.probability_model is None:
+            round_tree_cuts(probability_model)
         self.amount_model_ = self._fitted_amount_model(inputs, training)
         self.probability_model_ = probability_model
         self._remember(training)

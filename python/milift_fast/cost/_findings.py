@@ -83,5 +83,6 @@ def dominant_gift_findings(responses: Responses) -> Iterator[Finding]:
             f"{'it' if count == 1 else 'them'} and {without:,.4g} without. In the "
             f"{'row' if count == 1 else 'largest'}, {cause}"
         )
-        yield Finding("dominant_rows", "amount", message, shift > _SERIOUS_SHIFT * abs(without))
+        is_serious = bool(shift > _SERIOUS_SHIFT * abs(without))
+        yield Finding("dominant_rows", "amount", message, is_serious)
         return

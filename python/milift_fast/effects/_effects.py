@@ -163,7 +163,7 @@ class Effects:
         """
         self.require_aligned(labels=labels)
         title = getattr(labels, "name", None)
-        codes, names = segments_of(labels, self._rows.n_rows)
+        codes, names = segments_of(labels, self._rows.n_rows, rows=self._rows)
         title = title if title and isinstance(title, str) else "segment"
         return effects_by_segment(self._sample, title, codes[self._counted], names, against, level)
 
