@@ -58,7 +58,8 @@ def ranges_in_parquet(files: list[Path]) -> list[StoredRange]:
 def index_levels(frame: Any) -> dict[str, Any]:
     """The levels of a pandas frame's index by heading, unless it only counts the rows."""
     index = frame.index
-    if index.names == [None] and index.dtype.kind == "i" and (index == range(len(index))).all():
+    is_unnamed_number = index.names == [None] and index.dtype.kind == "i"
+    if is_unnamed_number and np.array_equal(index, np.arange(len(index))):
         return {}
     levels = {}
     for place, name in enumerate(index.names):
