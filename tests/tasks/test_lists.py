@@ -65,6 +65,7 @@ def test_rows_that_only_look_alike_are_all_listed():
         alike.assign(customer_id=alike["customer_id"].where(alike.index < 40)),
         alike.assign(email=[f"family{row // 2}@a.org" for row in alike.index]),
         alike.set_axis(alike.index % 50),
+        alike.drop(columns="customer_id").rename(columns={"store_id": "id1"}),
     ):
         assert len(listed(rows)) == N_ROWS
 

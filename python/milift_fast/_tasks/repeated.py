@@ -27,6 +27,7 @@ _SHARED = re.compile(
     r"|(?<!mail)(?<!mail[_ ])addr|employee|device|card|account|acct",
     re.I,
 )
+_LEVEL = re.compile(r"id\d+", re.I)  # id1 and id2 number levels, such as a home and its people
 _THINGS = re.compile("store|shop|branch|product|sku|item|campaign|region", re.I)
 
 
@@ -65,11 +66,15 @@ def repeated_customers(source: Source, notes: Notes) -> Repeated:
 
 def _identifiers(columns: dict[str, Column], index: list[str]) -> list[list[str]]:
     """The headings of each identifier. Of those that a table has, only the surest sort counts."""
-    people = [name for name, column in columns.items() if _is_personal(name, column)]
+    people = [
+        name
+        for name, column in columns.items()
+        if _is_personal(name, column) and not _LEVEL.fullmatch(name)
+    ]
     own = [name for name in people if not _SHARED.search(name) and _is_no_address(columns[name])]
     ids = [name for name in own if is_named_as_an_id(name)]
     # A bare `id` may number the rows, and so not tell whether a customer has two.
-    if customer_ids := [name for name in ids if not re.fullmatch(r"(?i)(id\d*|uuid|guid)", name)]:
+    if customer_ids := [name for name in ids if not re.fullmatch(r"(?i)(id|uuid|guid)", name)]:
         return [[name] for name in customer_ids]
     found = [[name] for name in ids or own]
     if not ids and index not in found and _names_rows(index, columns):
