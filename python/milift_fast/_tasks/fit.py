@@ -86,7 +86,7 @@ def fit(
     held_out = partial(scored_rows, source, judged_on, scorer, out_of_fold)
     scope = (
         f"Fitted on {trained_on.n_rows:,} rows{in_groups(trained_on)} and "
-        f"{len(features.fields)} features"
+        f"{len(features.fields)} feature{'s' if features.fields[1:] else ''}"
     )
     if rank_and_size()[0]:
         background = job.notes.background(job.trial.names.outcome, f"{scope}; see the first rank.")
