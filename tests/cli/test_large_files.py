@@ -71,7 +71,7 @@ def test_the_streamed_profit_curve_is_close_to_the_exact_one(table):
         Part(Rows(y[rows], t[rows]), {"good": good[rows]}, 10, [0.5])
         for rows in np.split(np.arange(len(y)), 4)
     ]
-    found = profit_curve(Lists(parts, "good", False, 1), len(y))
+    found = profit_curve(Lists(parts, "good", False, True, 1), len(y))
     wanted = mf.policy.profit_curve(good, y, t, value=10, cost=0.5)
     for end in ("low", "high"):
         np.testing.assert_allclose(getattr(found, end), getattr(wanted, end), atol=0.004)

@@ -65,6 +65,7 @@ def test_slices_are_the_curve_s_slopes(data, n_quantiles):
     np.testing.assert_allclose(table.uplift, table.rate_treated - table.rate_control, atol=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore:uplift predicts who was treated")
 @pytest.mark.parametrize("shape", ["both signs", "clipped", "few values", "constant", "split arms"])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_large_curves_thin_to_their_own_points(shape, weighted):

@@ -88,7 +88,7 @@ def test_profit_is_each_arm_s_mean_of_the_rows_that_it_is_given_to():
     actions = allocate(TEST.effect, **MONEY)
     expected = -of_actions(np.tile(TEST.cost, (len(actions), 1)), actions).mean()
     for arm in (1, 2):
-        revenue = VALUE * TEST.y * (actions == arm)
+        revenue = VALUE * (TEST.y - TEST.y.mean()) * (actions == arm)
         expected += revenue[TEST.arm == arm].mean() - revenue[TEST.arm == 0].mean()
     names = np.array(["none", "a", "b"])[TEST.arm]
     found = profit(actions, TEST.y, names, value=VALUE, cost={"b": 0.4, "a": 0.3}, control="none")
@@ -108,7 +108,7 @@ def test_labelled_arms_agree_with_two_plain_ones(groups):
 def test_one_arm_s_gain_curve_agrees_with_the_profit_curve():
     test = offer_test(np.random.default_rng(0), 3_000, 2)
     y, score = test.y, 1 + test.X[:, 0] / 10
-    scores = np.where(test.arm, y / test.arm.mean(), -y / (1 - test.arm.mean()))
+    scores = (y - y.mean()) / np.where(test.arm, test.arm.mean(), test.arm.mean() - 1)
     gains = gain_curve(score, scores, value=VALUE, cost=0.3)
     twin = mf.policy.profit_curve(score, y, test.arm, value=VALUE, cost=0.3, over="budget")
     assert gains.value - gains.spend == close(twin.value, 1e-7)

@@ -92,6 +92,21 @@ def test_a_rule_reads_in_the_user_s_terms():
     assert any("coupon" in text.get_text() for text in ax.texts)
 
 
+def test_labels_match_whatever_their_spelling_unless_training_told_them_apart():
+    def actions(training, new):
+        rewards = [[0, 1 if label == training[0] else -1] for label in training]
+        tree = PolicyTree(1).fit(pd.DataFrame({"a": training}), rewards)
+        return tree.predict(pd.DataFrame({"a": new})).tolist()
+
+    assert actions(["gold", "iron", "tin"], [" GOLD", "Tin ", "lead"]) == [1, 0, 0]
+    assert actions(["gold", "GOLD", "tin"], ["gold ", "GOLD", "Gold"]) == [1, 0, 0]
+    assert actions(["10001", "E1", "N7"], ["10001", "10002"]) == [1, 0]
+    assert actions(["13/03/2024", "13/05/2024", "13/06/2024"], ["05/02/2024", "02/05/2024"]) == [
+        1,
+        0,
+    ]
+
+
 def test_more_depth_never_earns_less_and_a_weight_is_a_count():
     X, rewards = awkward(0, 1_500)
     totals = [PolicyTree(depth).fit(X, rewards).total_reward_ for depth in range(4)]

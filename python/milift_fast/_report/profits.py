@@ -24,7 +24,8 @@ def decision(result: Assessment, name: str) -> str:
     if (
         terms.limit == Limit()
         and _against_everyone(result, name).verdict == "worse"
-        and judged(earnings.everyone, tries=terms.n_treated).verdict == "better"
+        and judged(earnings.everyone, tries=terms.n_treated + len(result.earnings)).verdict
+        == "better"
     ):
         return (
             f"{f'Send {offer} to' if terms.labels else 'Contact'} everyone: "

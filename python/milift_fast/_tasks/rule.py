@@ -1,8 +1,7 @@
 """Finds a short rule for whom to contact, and judges it beside the default model."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from .._messages import UsageError, option
 from .._metrics import profit_of_actions
 from .._report import Earnings, Lists, Part, Report, rule_report
 from .._stats import LEVEL
-from ..policy import PolicyTree, discreet_tree
+from ..policy import PolicyTree, conditions_of, discreet_tree
 from .checking import CHECKED, Features
 from .job import Job
 from .judging import in_groups, terms_of
@@ -73,8 +72,8 @@ def rule(
     of_model = Earnings.of(lists, by_model)
     ((_, rows, money),) = lists.judged()
     lead = profit_of_actions(by_rule, rows, money, LEVEL, less=by_model)
-    for name in _text_columns(tree.to_dict()["tree"]):
-        if job.source.has_padded_labels(name):
+    for name, kind, _, _ in conditions_of(tree.to_dict()["tree"]):
+        if kind == "text" and job.source.has_padded_labels(name):
             notes.warn(f"{name!r} has spaces around its labels; trim it before the rule's SQL")
     for note in lead.notes:
         notes.warn(f"for the rule less the model's list, {note}")
@@ -93,14 +92,6 @@ def rule(
         observed=job.observed,
     )
     return Rule(tree, report)
-
-
-def _text_columns(node: dict[str, Any]) -> Iterator[str]:
-    if condition := node.get("condition"):
-        if condition["kind"] == "text":
-            yield condition["column"]
-        yield from _text_columns(node["yes"])
-        yield from _text_columns(node["no"])
 
 
 def _in_memory(trial: Trial, features: Features, prices: Prices) -> tuple[Part, Table]:

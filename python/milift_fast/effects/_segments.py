@@ -82,7 +82,7 @@ def segments_of(
     series = labels if isinstance(labels, pd.Series) else pd.Series(column)
     codes, distinct = series.factorize(sort=True)
     copies = rows.weights() if rows and rows.frequency_weights else np.ones(n_rows)
-    counts = np.bincount(codes + 1, copies)[1:]
+    counts: Array = np.bincount(codes + 1, copies)[1:]
     if len(distinct) > most_numbers and series.dtype.kind in "iufMm":
         ranges, names = _ranges_of(distinct, counts)
         codes = np.append(ranges, -1)[codes]

@@ -9,6 +9,7 @@ from ._conditions import printable as printable
 from ._gain import gain_curve
 from ._profit import compare, mailing_profit, profit, profit_curve
 from ._tree import PolicyTree
+from ._tree import conditions_of as conditions_of
 from ._tree import discreet_tree as discreet_tree
 
 __all__ = [

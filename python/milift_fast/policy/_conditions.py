@@ -1,11 +1,12 @@
 """A tree's question about one column: in NumPy, in words and in SQL, which must all agree."""
 
 import datetime
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data import Column, Labels
+from .._data import Column, Labels, matched_labels
 from .._inputs import Array
 from .._stats import SECONDS
 
@@ -26,13 +27,17 @@ class Condition(NamedTuple):
     value: Any
     if_missing: bool | None
 
-    def holds(self, column: Column) -> Array:
+    def holds(self, column: Column, spellings: Sequence[str] = ()) -> Array:
+        """A label counts as the one of `spellings` that it matches but for case or padding."""
         is_missing = ~column.is_filled()
         if self.value is None or is_missing.all():
             return is_missing & bool(self.if_missing)
         if self.kind == "text":
             labels = column if isinstance(column, Labels) else Labels.of(column.values)
-            is_listed = np.array([label in self.value for label in [*labels.labels, None]])
+            places = matched_labels(labels.labels, spellings)
+            pairs = zip(labels.labels, places, strict=True)
+            read = [label if place < 0 else spellings[place] for label, place in pairs]
+            is_listed = np.array([label in self.value for label in [*read, None]])
             is_true = is_listed[labels.codes]
         elif isinstance(column, Labels) or column.kind != self.kind.replace("flags", "numbers"):
             raise TypeError(

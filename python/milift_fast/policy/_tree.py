@@ -1,15 +1,16 @@
 """A rule that people can read."""
 
 import copy
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core, _inputs, _values
-from .._data import MIN_ROWS_TO_SHOW, MOST_ARMS, Table, by_arm
+from .._data import MIN_ROWS_TO_SHOW, MOST_ARMS, Labels, Table, by_arm, matched_labels
 from .._inputs import Array
 from .._results import Floats, Result
 from ._conditions import Condition, printable, sql_text
@@ -52,7 +53,10 @@ class PolicyTree(Result):
     __module__ = "milift_fast.policy"
 
     notes = ()
-    min_label_rows: int | Literal["auto"] = "auto"  # of a tree that was pickled without one
+    # For a tree that was pickled without them.
+    min_label_rows: int | Literal["auto"] = "auto"
+    _spellings: Mapping[str, list[str]] = {}
+    _notations: Mapping[str, Any] = {}
 
     def __init__(
         self,
@@ -123,6 +127,7 @@ class PolicyTree(Result):
             search = Search(bins, earned, np.c_[np.zeros(len(costs)), costs], min_leaf)
             nodes, total, _ = search.best_within(_inputs.non_negative("budget", budget), depth)
         self._root = _grown(iter(nodes), orders, np.arange(table.n_rows), weight / weight.sum())
+        self._remember_how_written(table)
         self._columns_seen = table.names
         self._has_names = table.has_names
         self.total_reward_ = total
@@ -137,7 +142,12 @@ class PolicyTree(Result):
             if "action" in node:
                 return np.full(table.n_rows, node["action"], np.intp)
             condition = Condition(**node["condition"])
-            holds = condition.holds(table.column(self._name_in(table, condition.column)))
+            column = table.column_like(
+                self._name_in(table, condition.column),
+                condition.kind.replace("flags", "numbers"),
+                self._notations.get(condition.column),
+            )
+            holds = condition.holds(column, self._spellings.get(condition.column, ()))
             return np.where(holds, actions(node["yes"]), actions(node["no"]))
 
         return actions(self._fitted)
@@ -194,6 +204,24 @@ class PolicyTree(Result):
             raise ValueError("this PolicyTree is not fitted; call fit(X, rewards) first")
         return self._root
 
+    def _remember_how_written(self, table: Table) -> None:
+        """Keeps the listed labels and their other spellings, which training told from them."""
+        listed: dict[str, list[str]] = {}
+        for condition in conditions_of(self._root):
+            labels = condition.value if condition.kind == "text" else None
+            listed.setdefault(condition.column, []).extend(labels or ())
+        spellings = {}
+        notations = {}
+        for name, labels in listed.items():
+            column = table.column(name)
+            if isinstance(column, Labels):
+                places = np.array(matched_labels(column.labels, sorted(set(labels))))
+                spellings[name] = list(itertools.compress(column.labels, places >= 0))
+            else:
+                notations[name] = column.notation
+        self._spellings = spellings
+        self._notations = notations
+
     def _name_in(self, table: Table, name: str) -> str:
         """Returns what `table` calls a fitted column. Names match where both sides have them."""
         if (
@@ -233,6 +261,14 @@ def discreet_tree(
     if most_bins or n_rows <= _MOST_EXACT_ROWS:
         max_bins = min(max(n_rows // _ROWS_PER_BIN, 1), most_bins or _BINS)
     return PolicyTree(depth, min_leaf, max_bins, min_label_rows=MIN_ROWS_TO_SHOW)
+
+
+def conditions_of(node: Node) -> Iterator[Condition]:
+    """Yields the questions of a tree, as `to_dict` has it."""
+    if "condition" in node:
+        yield Condition(**node["condition"])
+        yield from conditions_of(node["yes"])
+        yield from conditions_of(node["no"])
 
 
 def _work(n_orders: int, n_rows: int, n_actions: int, max_bins: int | None, depth: int) -> float:

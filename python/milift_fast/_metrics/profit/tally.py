@@ -152,7 +152,7 @@ class Tally:
         if not self.has_amounts(treated):
             return float(self.extremes[:, _VALUES].max())
         squared_weights = self.counts[:, :, 2, 1].sum()
-        return float(self.products[..., REVENUE, REVENUE].sum() / squared_weights) ** 0.5
+        return float(np.sqrt(self.products[..., REVENUE, REVENUE].sum() / squared_weights))
 
     def support(self, treated: Sequence[int]) -> Support:
         """Returns the rows and the skew of revenue, in the control and the mean of these arms."""
