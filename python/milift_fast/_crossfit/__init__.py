@@ -1,5 +1,6 @@
 """Fits scikit-learn models on some folds, and predicts the others."""
 
+from .encoding import learnt_encoder
 from .judging import judged_rows, with_estimated_propensity
 from .models import (
     Seed,
@@ -11,7 +12,7 @@ from .models import (
     out_of_fold_chances,
     require_probability_model,
 )
-from .nuisances import Nuisances, Predictions, known_chances, learnt_encoder
+from .nuisances import Nuisances, Predictions, known_chances
 from .out_of_fold import OutOfFold
 from .overlap import overlap_findings, share_without_overlap
 from .role import FittedRole, Role

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _inputs
-from .._data import ALL_ROWS, Encoder, GroupDraws, Rows, Table, cross_fitting_folds, row_draws
+from .._data import Encoder, GroupDraws, Rows, Table, cross_fitting_folds, row_draws
 from .._inputs import Array
 from .._models import Inputs
 from .._results import Floats
+from .encoding import learnt_encoder
 from .overlap import clipped, require_overlap
 from .role import FittedRole, Role
 
@@ -128,13 +129,6 @@ class Nuisances:
         else:
             draws = GroupDraws.of(rows.groups, rows.arm, self.seed + 1).of_rows(rows.groups)
         return np.asarray(draws < _SHARE_TO_STOP_ON)
-
-
-def learnt_encoder(table: Table, rows: Rows, *, linear: bool = False) -> Encoder:
-    """The encoder of the rows that have a weight."""
-    counted = ALL_ROWS if rows.weight is None else rows.counted()
-    with _inputs.silenced():  # of rare labels, which the checks name
-        return Encoder.learn(table, counted, linear=linear)
 
 
 def known_chances(rows: Rows) -> Floats:
