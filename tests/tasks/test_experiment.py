@@ -253,7 +253,7 @@ for line in {lines}:
         (lambda table: mf.Experiment(table[:0], **ROLES), "no rows"),
         (lambda table: mf.Experiment("absent.csv", **ROLES), "check the path"),
         (lambda table: mf.Experiment(table, outcome=table["bought"]), "pass a column's name"),
-        (lambda table: mf.Experiment(table, outcome="bought").effect(), "'treatment='"),
+        (lambda table: mf.Experiment(table, outcome="bought").effect(), "Experiment treatment="),
         (lambda table: mf.Experiment(table, **ROLES).fit(value=1), "both value= and cost="),
         (lambda table: mf.Experiment(table, **ROLES).fit(value=1, cost=[1, 2]), "dict of those"),
         (lambda table: mf.Experiment(table, **ROLES).fit(learner="forest"), "use one of"),

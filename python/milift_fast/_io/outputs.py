@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from .._files import require_writable
+from .._files import require_writable, through_links
 from .paths import files_of, has_table_extension, is_workbook, would_hold
 
 
 def require_safe_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     targets = list(filter(None, outputs))
-    if len({target.resolve() for target in targets}) < len(targets):
-        raise ValueError("two of the outputs name the same file; give each its own")
     for target in targets:
         require_writable(target)
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise ValueError("two of the outputs name the same file; give each its own")
     for source in filter(None, inputs):
         for target in targets:
             if target.exists() and any(
@@ -26,7 +26,7 @@ def require_safe_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path |
 def require_no_table(outputs: Iterable[Path | None]) -> None:
     """For a model, a page or SQL."""
     for path in filter(None, outputs):
-        if has_table_extension(path) or is_workbook(path):
+        if any(has_table_extension(own) or is_workbook(own) for own in (path, through_links(path))):
             raise ValueError(
                 f"{path} is named like a table; end it in .model, or .html for a report"
             )

@@ -86,10 +86,7 @@ class Source(RawTable):
 
         `notations` are those that a model was fitted on, for columns that do not show their own.
         """
-        counts = "true"
-        if among:
-            labels = ", ".join(str(duckdb.ConstantExpression(label)) for label in among.labels)
-            counts = f"{cells.text(self.cell(among.name))} IN ({labels})"
+        counts = self._condition(among)
         self._parse_plain_numbers(
             [name for name, reading in readings.items() if reading in ("numbers", "flags")]
         )
@@ -114,6 +111,18 @@ class Source(RawTable):
 
     def field(self, name: str, reading: Reading, among: RowsWith | None = None) -> Field:
         return self.fields({self.find(name): reading}, among)[0]
+
+    def flags_of(self, name: str, ones: Collection[str], zeros: Collection[str]) -> Field:
+        """A column of labels as 1 and 0. All others are missing."""
+        is_one = self._condition(RowsWith(name, ones))
+        is_zero = self._condition(RowsWith(name, zeros))
+        flags = f"(CASE WHEN {is_one} THEN 1 WHEN {is_zero} THEN 0 END)::DOUBLE"
+        return _Stored(name, "flags", parse(self, [flags])[0])
+
+    def starts_with_words(self, name: str) -> bool:
+        return not self._has_type(name) and not all(
+            map(_may_be_number, self._head[self.cell(name)] or ["a"])
+        )
 
     def fields_as_found(self, names: Sequence[str]) -> list[Field]:
         """Typed columns and plain numbers as they are, and all else as text. It cannot fail."""
@@ -155,11 +164,15 @@ class Source(RawTable):
         text = f"{self.cell(name)}::VARCHAR"
         return bool(self.fetch(f"FROM cells WHERE {text} <> trim({text}) LIMIT 1"))
 
-    def label_counts(self, name: str, most: int) -> dict[str | None, int]:
+    def label_counts(
+        self, name: str, most: int, among: RowsWith | None = None
+    ) -> dict[str | None, int]:
         """The rows of each of the commonest labels, commonest first. `None` is an empty cell."""
         cell = self.cell(name)
         # Counted first, since turning every cell into text is slow.
-        counted = f"SELECT {cell}, count(*) AS n FROM cells GROUP BY ALL"
+        counted = (
+            f"SELECT {cell}, count(*) AS n FROM cells WHERE {self._condition(among)} GROUP BY ALL"
+        )
         return dict(
             self.fetch(
                 f"SELECT {cells.text(cell)}, sum(n) FROM ({counted}) GROUP BY ALL "
@@ -217,6 +230,12 @@ class Source(RawTable):
             texts = (text.strip() for text in column if text)
             head[cell] = [text for text in texts if text.lower() not in cells.MISSING]
         return head
+
+    def _condition(self, rows: RowsWith | None) -> str:
+        if rows is None:
+            return "true"
+        labels = ", ".join(str(duckdb.ConstantExpression(label)) for label in rows.labels)
+        return f"{cells.text(self.cell(rows.name))} IN ({labels or 'NULL'})"
 
     def _has_type(self, name: str) -> bool:
         return cells.native_kind(self.type_of(name)) is not None

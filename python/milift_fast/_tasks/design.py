@@ -9,6 +9,7 @@ from .._io import Source
 from .._messages import UsageError, option
 from .._models import Model
 from .notes import Notes
+from .outcome import holds_word
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,7 @@ class Design:
     """The fields are `Experiment`'s keywords, with labels as text. A model's file keeps them."""
 
     outcome: str | None = None
+    success: str | None = None
     treatment: str | None = None
     control: str | None = None
     treated: Sequence[str] = ()
@@ -63,6 +65,12 @@ class Design:
             ignore=[*self.ignore, *(name for name in fitted.ignore if name in source)],
             keep=[*self.keep, *(name for name in fitted.keep if name in source)],
         )
+        if (
+            self.success is None
+            and fitted.success
+            and holds_word(source, str(outcome), fitted.success)
+        ):
+            design = replace(design, success=fitted.success)
         if fitted.baseline and fitted.baseline in source and not self.observational:
             design = replace(design, baseline=self.baseline or fitted.baseline)
         if fitted.count and fitted.count in source and fitted.count != self.weight:

@@ -1,8 +1,6 @@
 """The whole job on one A/B test: check it, measure it, fit on it and judge on it."""
 
-import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,21 +8,19 @@ from typing import Any
 from .._checks import Findings, accepted_kinds
 from .._files import write_atomically
 from .._inputs import require_share, whole_number
-from .._io import Source, TextOptions, files_of, path_of, require_no_table, require_safe_outputs
+from .._io import TextOptions, path_of, require_no_table, require_safe_outputs
 from .._messages import UsageError, option
-from .._models import Model, model_of
+from .._models import model_of
 from .._report import Report
 from .checking import feature_check, findings_of_arms, findings_of_influence
-from .counts import CountedSource
 from .design import Design, listed_option
 from .effect import effect
 from .evaluate import MOST_SCORES, evaluate
 from .fit import Fitted, fit
-from .job import Job
 from .memory import Memory
-from .notes import Notes, stage
+from .notes import stage
+from .opening import ExperimentTable
 from .prices import Cost, GivenPrices
-from .reading import open_source, read_trial
 from .rule import Rule, rule
 from .training import Training, rank_and_size
 
@@ -43,6 +39,7 @@ class Experiment:
     Args:
         data: A pandas, polars or Arrow table; or the path of a file, a folder or a glob.
         outcome: The column of what happened: 0/1, yes/no, or an amount.
+        success: Of an outcome in two other words, such as won and lost, the one that counts.
         treatment: The column of each row's arm.
         control: The label of the arm that was left alone, unless the arms are 1 and 0.
         treated: The contacted arms to use; by default, all but the control.
@@ -74,6 +71,7 @@ class Experiment:
         data: Any,
         *,
         outcome: str | None = None,
+        success: Any = None,
         treatment: str | None = None,
         control: Any = None,
         treated: Any = (),
@@ -104,8 +102,9 @@ class Experiment:
                 f"propensity is a {type(propensity).__name__}; pass a column's name, or a dict of "
                 "those by arm"
             )
-        self._design = Design(
+        design = Design(
             outcome=outcome,
+            success=None if success is None else str(success),
             treatment=treatment,
             control=None if control is None else str(control),
             treated=listed_option(treated),
@@ -124,8 +123,7 @@ class Experiment:
             ignore=listed_option(ignore),
             keep=listed_option(keep),
         ).checked()
-        self._memory = Memory.of(memory_limit)
-        self._text_options = TextOptions(
+        text_options = TextOptions(
             separator=separator,
             decimal=decimal,
             thousands=thousands,
@@ -133,17 +131,11 @@ class Experiment:
             sheet=sheet,
             skip=skip,
         ).checked()
-        self._data = data
-        self._path = path_of(data)
-        self._opened: tuple[Source, Notes] | None = None
-        if self._path:
-            files_of(self._path)  # so that a wrong path is an error now
-        else:
-            self._open()  # so that a wrong frame is an error now
+        self._table = ExperimentTable(data, design, text_options, Memory.of(memory_limit))
 
     def check(self) -> Findings:
         """What the checks of `fit` notice: leaks, groups, a broken randomisation, dominant rows."""
-        with self._job() as job:
+        with self._table.job() as job:
             _, of_features, _ = feature_check(job.source, job.trial, job.design, job.notes)
             job.notes.found([*findings_of_arms(job.trial), *of_features])
             job.notes.found(findings_of_influence(job.trial))
@@ -161,7 +153,7 @@ class Experiment:
             report: Write the report's page to this file.
         """
         (page,) = self._outputs(report)
-        with self._job() as job:
+        with self._table.job() as job:
             result = effect(job, listed_option(by), _seed(seed))
         if page:
             result.save(page)
@@ -240,7 +232,7 @@ class Experiment:
             checkpoint=checkpoint_path,
             progress=False if rank else progress,
         )
-        with self._job(progress=training.progress) as job:
+        with self._table.job(progress=training.progress) as job:
             fitted = fit(
                 job,
                 GivenPrices(value, cost, budget, max_contacts, currency),
@@ -298,12 +290,12 @@ class Experiment:
                 "this model is of a mailing, and predicts no uplift; judge its list with "
                 "mf.policy.mailing_profit"
             )
-        if judged and self._design.lower_is_better and not judged.lower_is_better:
+        if judged and self._table.design.lower_is_better and not judged.lower_is_better:
             raise ValueError(
                 "the model was fitted to raise its outcome; fit it with "
                 f"{option('lower_is_better', True)}"
             )
-        with self._job(judged) as job:
+        with self._table.job(judged) as job:
             given = GivenPrices(value, cost, budget, max_contacts, currency)
             result = evaluate(job, judged, names, given, are_unseen=unseen, in_detail=detail)
         if page:
@@ -323,6 +315,7 @@ class Experiment:
         seed: int = 0,
         accept: str | Sequence[str] = (),
         sql: OutputPath = None,
+        dialect: str | None = None,
         report: OutputPath = None,
     ) -> Rule:
         """A policy tree, judged on held-out rows beside the default model's list.
@@ -330,7 +323,9 @@ class Experiment:
         Args:
             depth: The most questions asked of a customer, from 1 to 3.
             accept: Kinds of finding in spite of which to make the rule.
-            sql: Write the rule to this file, as a `CASE` expression. Other options are as in `fit`.
+            sql: Write the rule to this file, as a `CASE` expression.
+            dialect: The database that is to run it, as in `PolicyTree.to_sql`. Other options are
+                as in `fit`.
 
         Returns:
             The `tree` and its `report`.
@@ -338,7 +333,7 @@ class Experiment:
         sql_path, page = self._outputs(sql, report)
         require_share(option("holdout"), holdout)
         depth = whole_number("depth", depth, 1, 3)
-        with self._job() as job:
+        with self._table.job() as job:
             result = rule(
                 job,
                 GivenPrices(value, cost, budget, max_contacts, currency),
@@ -355,40 +350,14 @@ class Experiment:
         return result
 
     def __repr__(self) -> str:
-        design = self._design
-        table = self._path or "a data frame"
+        design = self._table.design
+        table = self._table.path or "a data frame"
         return f"<Experiment: {design.outcome!r} by {design.treatment!r}, in {table}>"
-
-    def _open(self, progress: bool | None = None) -> tuple[Source, Notes]:
-        """The table, and what was said of it when it was opened."""
-        if not self._opened:
-            with Notes().collecting() as notes, stage("Reading the table", progress):
-                self._opened = (
-                    open_source(self._data, self._text_options, self._memory, notes),
-                    notes,
-                )
-        self._opened[0].hides_progress = None if progress is None else not progress
-        return self._opened
-
-    @contextlib.contextmanager
-    def _job(self, model: Model | None = None, progress: bool | None = None) -> Iterator[Job]:
-        source, earlier = self._open(progress)
-        with Notes(earlier).collecting() as notes:
-            design = self._design.as_in_model(model, source, notes) if model else self._design
-            source = CountedSource.of(source, design.count)
-            of_model = model.arms if model else None
-            trial = read_trial(source, design, notes, of_model)
-            job = Job(source=source, design=design, trial=trial, memory=self._memory, notes=notes)
-            job = job.with_people_as_groups()
-            if job.design.strata and job.design.group != design.group:
-                # The strata must know the groups, which decide their levels.
-                job = replace(job, trial=read_trial(source, job.design, notes, of_model))
-            yield job
 
     def _outputs(self, *given: OutputPath, other_input: Path | None = None) -> list[Path | None]:
         """The paths of what a task will write, once they are known to be safe."""
         paths = [None if path is None else Path(path).expanduser() for path in given]
-        require_safe_outputs(paths, [self._path, other_input])
+        require_safe_outputs(paths, [self._table.path, other_input])
         require_no_table(paths)
         return paths
 

@@ -16,6 +16,7 @@ from .counts import CountedSource, require_outcomes_of_one, require_sampling_wei
 from .design import Design, named_columns
 from .memory import Memory
 from .notes import Notes
+from .outcome import outcome_field
 from .split import Groups
 from .strata import Strata
 from .trial import Trial, arm_names
@@ -39,7 +40,7 @@ def read_trial(
     roles = _Roles(
         source=source,
         arms=arms,
-        outcome=source.field(outcome, "flags", arms.rows),
+        outcome=outcome_field(source, outcome, design.success, arms.rows),
         weight=source.field(design.weight, "numbers", arms.rows) if design.weight else None,
         propensities=_propensity_fields(source, design.propensity, arms),
     )
