@@ -1,5 +1,9 @@
 //! Allocations, gain curves and policy trees. Matrices arrive flat, beside their shape.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
 use milift_core::policy::{self, Evidence, Offers, Points, Rewards, Tree};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
@@ -102,6 +106,28 @@ pub fn bins_of<'py>(py: Python<'py>, values: Vector, edges: Vector) -> PyResult<
         .into_pyarray(py))
 }
 
+/// Runs `work` on another thread, since only the calling one can see Ctrl-C, which sets its flag.
+fn interruptibly<T: Send>(py: Python, work: impl FnOnce(&AtomicBool) -> T + Send) -> PyResult<T> {
+    const PATIENCE: Duration = Duration::from_millis(50);
+    let stop = &AtomicBool::new(false);
+    py.detach(|| {
+        std::thread::scope(|scope| {
+            let (running, ended) = mpsc::channel::<()>();
+            let worker = std::thread::Builder::new().spawn_scoped(scope, move || {
+                let _running = running;
+                work(stop)
+            })?;
+            while ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                Python::attach(|py| py.check_signals())
+                    .inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
+            }
+            Ok(worker
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    })
+}
+
 /// A split's feature and bin, or `None` and a leaf's action.
 type Node = (Option<usize>, usize);
 
@@ -131,8 +157,9 @@ pub fn best_tree(
         .map(|own| own.as_slice())
         .collect::<Result<Vec<_>, _>>()?;
     let rewards = rewards.as_slice()?;
-    let found = py
-        .detach(|| Rewards::new(&bins, rewards, n_actions, min_leaf).map(|rows| rows.best(depth)));
+    let found = interruptibly(py, |stop| {
+        Rewards::new(&bins, rewards, n_actions, min_leaf, stop).map(|rows| rows.best(depth))
+    })?;
     found
         .map(|(tree, total)| (nodes(&tree), total))
         .map_err(raise)

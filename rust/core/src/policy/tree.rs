@@ -4,6 +4,7 @@
 //! moves, a segment tree keeps each side's best cut for each pair of actions.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::prefixes::{Prefixes, higher};
 use super::require;
@@ -66,17 +67,25 @@ impl Feature {
 type Cut = (usize, usize, f64);
 
 /// Rows with binned features, and what each action earns on them.
-pub struct Rewards {
+pub struct Rewards<'a> {
     features: Vec<Feature>,
     /// (row, action).
     values: Vec<f64>,
     actions: usize,
     min_leaf: usize,
+    stop: &'a AtomicBool,
 }
 
-impl Rewards {
+impl<'a> Rewards<'a> {
     /// Values must be finite, and no bin's number may pass the number of rows.
-    pub fn new(bins: &[&[u32]], values: &[f64], actions: usize, min_leaf: usize) -> Result<Self> {
+    /// Once `stop` is set, a search soon returns a tree that means nothing.
+    pub fn new(
+        bins: &[&[u32]],
+        values: &[f64],
+        actions: usize,
+        min_leaf: usize,
+        stop: &'a AtomicBool,
+    ) -> Result<Self> {
         require(
             actions > 0
                 && min_leaf > 0
@@ -94,6 +103,7 @@ impl Rewards {
             values: values.to_vec(),
             actions,
             min_leaf,
+            stop,
         })
     }
 
@@ -111,6 +121,9 @@ impl Rewards {
         let margin = 1e-13 * self.values.iter().map(|value| value.abs()).sum::<f64>();
         let mut best = self.best(depth - 1);
         for (feature, place, _) in self.roots(depth) {
+            if self.is_stopped() {
+                break;
+            }
             let [left, right] =
                 [true, false].map(|side| self.side(feature, place, side).best(depth - 1));
             if left.1 + right.1 > best.1 + margin {
@@ -159,6 +172,9 @@ impl Rewards {
 
     /// What each cut earns with one action on each side, or with the best further split there.
     fn totals_by_cut(&self, feature: usize, splits_again: bool) -> Vec<f64> {
+        if self.is_stopped() {
+            return Vec::new();
+        }
         let (root, actions) = (&self.features[feature], self.actions);
         let (sums, ends) = self.running_sums(&root.bins, root.used.len());
         let n_cuts = root.used.len() - 1;
@@ -179,6 +195,9 @@ impl Rewards {
             for child in &self.features {
                 cells.fill(child, &ends);
                 for (a, b) in (0..actions).flat_map(|a| (0..a).map(move |b| (a, b))) {
+                    if self.is_stopped() {
+                        return Vec::new();
+                    }
                     for (side, best) in best.iter_mut().enumerate() {
                         prefixes.reset(child.used.len());
                         for step in 0..n_cuts {
@@ -232,6 +251,10 @@ impl Rewards {
             .flat_map(|row| &self.values[row * self.actions..][..self.actions])
             .copied()
             .collect()
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
     }
 
     fn rows(&self) -> usize {
