@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+DATABASES ?= $(VENV)/databases
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 
@@ -8,7 +9,7 @@ PIP_INSTALL = "$(VIRTUAL_ENV)/bin/python" -m pip install --quiet
 PRINT_DEPENDENCIES = import tomllib; \
 	print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")
 
-.PHONY: demo test lint docs build
+.PHONY: demo test test-sql lint docs build
 
 demo: $(VENV)/.installed-for-demo
 	$(COMPILE)
@@ -17,6 +18,14 @@ demo: $(VENV)/.installed-for-demo
 test: build
 	cargo test -p milift-core
 	OMP_NUM_THREADS=1 "$(VIRTUAL_ENV)/bin/pytest" --numprocesses 2 --dist loadfile
+
+# The rules' SQL in Spark, PostgreSQL and MySQL too. The last two need micromamba.
+test-sql: build $(DATABASES)/bin/mysqld
+	.ci/with-databases "$(DATABASES)" "$(VIRTUAL_ENV)/bin/pytest" tests/policy/test_sql.py
+
+$(DATABASES)/bin/mysqld:
+	micromamba create --yes --quiet --prefix "$(abspath $(DATABASES))" --override-channels \
+		--channel conda-forge postgresql mysql-server mysql-client
 
 lint: build
 	"$(VIRTUAL_ENV)/bin/ruff" check .

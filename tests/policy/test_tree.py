@@ -1,5 +1,8 @@
 import pickle
+import signal
 import sqlite3
+import threading
+import time
 
 import duckdb
 import numpy as np
@@ -8,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from sklearn.base import clone
 
 import milift_fast as mf
 from milift_fast.policy import PolicyTree
@@ -132,3 +136,41 @@ def test_bad_input():
         PolicyTree(3, max_bins=None).fit(
             np.random.default_rng(0).random((9_000, 600)), np.ones((9_000, 2))
         )
+
+
+def test_a_clone_has_the_settings_and_is_not_fitted():
+    tree = PolicyTree(1, 5, None, min_label_rows=3).fit(*awkward(0))
+    copy = clone(tree).set_params(depth=2)
+    assert vars(copy) == {"depth": 2, "min_leaf": 5, "max_bins": None, "min_label_rows": 3}
+    with pytest.raises(ValueError, match="'max_depth'; use one of 'depth'"):
+        copy.set_params(max_depth=2)
+
+
+def test_rewards_carry_their_weights_into_the_tree():
+    row = np.arange(400)
+    X, arm, is_heavy = row[:, None], row % 2, row % 8 < 2
+    weight, nothing = np.where(is_heavy, 9, 1), np.zeros(400)
+    y = arm * np.where(is_heavy, 1, -1)
+    effects = mf.effects.from_predictions(y, arm, nothing, nothing, sample_weight=weight)
+    rewards = effects.rewards()
+
+    def total(rewards, rows=slice(None), **options):
+        return PolicyTree(0).fit(X[rows], rewards, **options).total_reward_
+
+    assert total(rewards) == total(rewards, sample_weight=weight) == close(0.5 * weight.sum())
+    assert total(pickle.loads(pickle.dumps(2 * rewards.copy()))) == close(weight.sum())
+    assert total(rewards[is_heavy], is_heavy) == close(900)
+    assert total(rewards, sample_weight=np.ones(400)) == 0
+    with pytest.raises(ValueError, match="as sample_weight"):
+        total(rewards.take(row[::-1], 0))
+
+
+def test_ctrl_c_stops_a_search():
+    random = np.random.default_rng(0)
+    bins = [random.permutation(20_000).astype(np.uint32) for _ in range(150)]  # minutes of work
+    rewards = random.normal(size=60_000)
+    started = time.monotonic()
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        mf._core.best_tree(bins, rewards, 3, 3, 1)
+    assert time.monotonic() - started < 10

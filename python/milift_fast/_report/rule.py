@@ -27,6 +27,7 @@ def rule_report(
     terms: Terms,
     lower_is_better: bool,
     observed: Observed | None,
+    dialect: str | None,
 ) -> Report:
     """`lead` is the rule's profit less the model's."""
     answer = judged(lead, background.findings)
@@ -41,7 +42,7 @@ def rule_report(
         Picture("tree", tree, "The rule as a tree"),
         Leaves(tree),
         Paragraph(_reach(of_rule, terms)),
-        Paragraph(tree.to_sql(labels=True), "code", page_only=True),
+        Paragraph(tree.to_sql(labels=True, dialect=dialect), "code", page_only=True),
     ]
     table = table_of_profits(
         {
@@ -64,7 +65,7 @@ def rule_report(
         sections=[
             Section("", [Paragraph(headline, "headline"), Paragraph(prices)]),
             observed_section(observed),
-            Section("The rule", shown, tree.to_dict() | {"sql": tree.to_sql()}),
+            Section("The rule", shown, tree.to_dict() | {"sql": tree.to_sql(dialect=dialect)}),
             Section("What it earns", [Cells(table)], data, figures),
         ],
         method=_METHOD,

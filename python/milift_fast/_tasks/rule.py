@@ -11,7 +11,7 @@ from .._messages import UsageError, option
 from .._metrics import profit_of_actions
 from .._report import Earnings, Lists, Part, Report, rule_report
 from .._stats import LEVEL
-from ..policy import PolicyTree, conditions_of, discreet_tree
+from ..policy import PolicyTree, dialect_named, discreet_tree
 from .checking import CHECKED, Features
 from .job import Job
 from .judging import in_groups, terms_of
@@ -49,7 +49,9 @@ def rule(
     depth: int,
     holdout: float,
     accepted: Collection[str],
+    dialect: str | None = None,
 ) -> Rule:
+    dialect_named(dialect)  # a wrong name should not wait for the fit
     notes = job.notes
     if not (prices := job.prices(given)):
         raise UsageError(f"a rule needs {option('value')} and {option('cost')}")
@@ -72,9 +74,6 @@ def rule(
     of_model = Earnings.of(lists, by_model)
     ((_, rows, money),) = lists.judged()
     lead = profit_of_actions(by_rule, rows, money, LEVEL, less=by_model)
-    for name, kind, _, _ in conditions_of(tree.to_dict()["tree"]):
-        if kind == "text" and job.source.has_padded_labels(name):
-            notes.warn(f"{name!r} has spaces around its labels; trim it before the rule's SQL")
     for note in lead.notes:
         notes.warn(f"for the rule less the model's list, {note}")
     scope = (
@@ -90,6 +89,7 @@ def rule(
         terms=terms,
         lower_is_better=held_out.lower_is_better,
         observed=job.observed,
+        dialect=dialect,
     )
     return Rule(tree, report)
 

@@ -18,6 +18,7 @@ from .._stats import LEVEL
 from ._overlap import Overlap, overlap_of
 from ._ranking import toc_of
 from ._regression import calibration_of, overlap_effect, projection_of, terms_of
+from ._rewards import weighted
 from ._sample import Sample
 from ._segments import MOST_SEGMENTS, effects_by_segment, quantiles_of, segments_of
 from ._sensitivity import Sensitivity, sensitivity_of
@@ -229,7 +230,8 @@ class Effects:
         `known_beforehand`.
 
         Returns:
-            A matrix with a column for each action, of which the first is no contact.
+            A matrix with a column for each action, of which the first is no contact. If the rows
+            have weights, it carries them as `sample_weight`, which the tree then uses.
         """
         self.require_aligned(value=value, cost=cost)
         n_rows = self._rows.n_rows
@@ -240,7 +242,9 @@ class Effects:
             refuse_leaked_money({"the value": values, "the cost": costs}, self._rows)
         rewards = self._by_arm[:, shown_arms] * values[..., None]
         rewards[:, 1:] -= costs
-        return np.asarray(rewards)
+        if self._rows.weight is None:
+            return np.asarray(rewards)
+        return weighted(rewards, self._rows.weights()[:, None])
 
     def __repr__(self) -> str:
         ates = {label: self.arm(label).ate() for label in self.arms}

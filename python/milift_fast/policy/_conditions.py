@@ -1,4 +1,4 @@
-"""A tree's question about one column: in NumPy, in words and in SQL, which must all agree."""
+"""A tree's question about one column: in NumPy and in words. `_sql` must agree with both."""
 
 import datetime
 from collections.abc import Sequence
@@ -27,8 +27,14 @@ class Condition(NamedTuple):
     value: Any
     if_missing: bool | None
 
-    def holds(self, column: Column, spellings: Sequence[str] = ()) -> Array:
-        """A label counts as the one of `spellings` that it matches but for case or padding."""
+    def holds(self, column: Column, spellings: Sequence[str] | None) -> Array:
+        """A label counts as the one of `spellings` that it matches but for case or padding.
+
+        Blank text is missing. A tree that was pickled with no spellings takes text as it is.
+        """
+        if spellings is not None and isinstance(column, Labels):
+            column = column.without_blanks()
+        spellings = spellings or ()
         is_missing = ~column.is_filled()
         if self.value is None or is_missing.all():
             return is_missing & bool(self.if_missing)
@@ -62,39 +68,25 @@ class Condition(NamedTuple):
         elif self.kind == "dates":
             text = f"is {'before' if holds else 'on or after'} {_date(self.value)}"
         else:
-            amount = _duration(self.value) if self.kind == "durations" else _number(self.value, ",")
+            amount = _duration(self.value) if self.kind == "durations" else _number(self.value)
             text = f"{'<=' if holds else '>'} {amount}"
         return f"{name} {text}{' (or missing)' if self.if_missing is holds else ''}"
-
-    def sql(self) -> str:
-        name = '"' + self.column.replace('"', '""') + '"'
-        if self.value is None:
-            return f"{name} IS NULL"
-        if self.kind == "text":
-            test = f"IN ({', '.join(map(sql_text, self.value))})"
-        elif self.kind == "dates":
-            test = f"< '{_date(self.value)}'"
-        elif self.kind == "durations":
-            test = f"<= INTERVAL '{_duration(self.value)}'"
-        else:
-            test = "= 0" if self.kind == "flags" else f"<= {_number(self.value)}"
-        return f"{name} {test}{f' OR {name} IS NULL' if self.if_missing else ''}"
 
 
 def printable(name: str) -> str:
     return name if name.isprintable() else repr(name)
 
 
-def sql_text(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+def moment(seconds: float) -> datetime.datetime:
+    return _EPOCH + datetime.timedelta(seconds=seconds)
 
 
-def _number(value: float, grouping: str = "") -> str:
-    return format(int(value) if value.is_integer() and abs(value) < 1e15 else value, grouping)
+def _number(value: float) -> str:
+    return format(int(value) if value.is_integer() and abs(value) < 1e15 else value, ",")
 
 
 def _date(seconds: float) -> str:
-    return str(_EPOCH + datetime.timedelta(seconds=seconds)).removesuffix(" 00:00:00")
+    return str(moment(seconds)).removesuffix(" 00:00:00")
 
 
 def _duration(seconds: float) -> str:

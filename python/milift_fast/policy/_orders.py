@@ -56,6 +56,7 @@ def orders_of(
 ) -> Iterator[Order]:
     common = None
     if isinstance(column, Labels):
+        column = column.without_blanks()
         common = _common_labels(column, min_label_rows)
         each = _of_labels(column, common, rewards)
     else:

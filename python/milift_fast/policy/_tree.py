@@ -1,6 +1,7 @@
 """A rule that people can read."""
 
 import copy
+import inspect
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,9 +14,11 @@ from .. import _core, _inputs, _values
 from .._data import MIN_ROWS_TO_SHOW, MOST_ARMS, Labels, Table, by_arm, matched_labels
 from .._inputs import Array
 from .._results import Floats, Result
-from ._conditions import Condition, printable, sql_text
+from ._conditions import Condition, printable
+from ._dialects import dialect_named
 from ._limited import Search
 from ._orders import Order, orders_of
+from ._sql import sql_test, sql_text
 
 # Plain data, so that a pickle names no private class. See `to_dict`.
 Node = dict[str, Any]
@@ -46,8 +49,9 @@ class PolicyTree(Result):
         action_names_: What each action is called.
 
     >>> tree = PolicyTree(depth=1).fit([{"age": 20}, {"age": 45}], [[0, -1], [0, 1]])
-    >>> tree.to_sql()
-    'CASE WHEN "age" <= 20 THEN 0 ELSE 1 END'
+    >>> tree
+    If age <= 20: no contact (50% of rows)
+    If age > 20: contact (50% of rows)
     """
 
     __module__ = "milift_fast.policy"
@@ -71,6 +75,16 @@ class PolicyTree(Result):
         self.max_bins = max_bins
         self.min_label_rows = min_label_rows
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, for scikit-learn's `clone`."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        for name in params:
+            _inputs.require_choice("a setting", name, tuple(self.get_params()))
+        vars(self).update(params)
+        return self
+
     def fit(
         self,
         X: Any,
@@ -86,12 +100,15 @@ class PolicyTree(Result):
         Args:
             X: A raw table: numbers, text, categories, booleans, dates and missing values.
             rewards: What each action earns on each row, after costs, as `Effects.rewards` gives.
+            sample_weight: By default, the weights that `Effects.rewards` left on `rewards`.
             action_names: One for each column of `rewards`, such as `["none", *model.arms_]`.
             budget: The most that the tree may spend on these rows. By default, any amount.
             cost: What a contact takes from the budget: a number, one per treated arm, or (n, arms).
                 With the default, the budget is a number of contacts.
         """
         _inputs.require_same_index({"X": X, "rewards": rewards, "sample_weight": sample_weight})
+        if sample_weight is None and isinstance(rewards, np.ndarray) and rewards.ndim == 2:
+            sample_weight = getattr(rewards, "sample_weight", None)
         table = Table(X)
         depth = _inputs.whole_number("depth", self.depth, 0, 3)
         min_leaf = min(_inputs.whole_number("min_leaf", self.min_leaf), table.n_rows + 1)
@@ -147,23 +164,33 @@ class PolicyTree(Result):
                 condition.kind.replace("flags", "numbers"),
                 self._notations.get(condition.column),
             )
-            holds = condition.holds(column, self._spellings.get(condition.column, ()))
+            holds = condition.holds(column, self._spellings.get(condition.column))
             return np.where(holds, actions(node["yes"]), actions(node["no"]))
 
         return actions(self._fitted)
 
-    def to_sql(self, *, labels: bool = False) -> str:
-        """One `CASE` expression, in standard SQL, that gives the action's number, or its name."""
+    def to_sql(self, *, labels: bool = False, dialect: str | None = None) -> str:
+        """One `CASE` expression that gives each row the action of `predict`, or stops the query.
+
+        Args:
+            labels: Give the action's name, and not its number.
+            dialect: `"duckdb"`, `"postgres"`, `"sqlite"`, `"spark"`, `"mysql"`, `"bigquery"` or
+                `"snowflake"`. Without one it runs in the first three, and the next three reject it.
+        """
+        engine = dialect_named(dialect)
 
         def sql(node: Node) -> str:
             if "action" in node:
                 action = node["action"]
-                return sql_text(self.action_names_[action]) if labels else str(action)
-            test = Condition(**node["condition"]).sql()
+                return sql_text(self.action_names_[action], engine) if labels else str(action)
+            condition = Condition(**node["condition"])
+            test = sql_test(condition, self._spellings.get(condition.column), engine)
             return f"CASE WHEN {test} THEN {sql(node['yes'])} ELSE {sql(node['no'])} END"
 
         text = sql(self._fitted)
-        return f"CASE WHEN 1 = 1 THEN {text} END" if "action" in self._fitted else text
+        if "action" in self._fitted:
+            text = f"CASE WHEN {engine.text.format(cell=1)} = '1' THEN {text} END"
+        return text if dialect else f"/* For DuckDB, PostgreSQL and SQLite */ {text}"
 
     def to_dict(self) -> dict[str, Any]:
         """A leaf has an `action` and a `share`, and a split a `condition`, `yes` and `no`."""
