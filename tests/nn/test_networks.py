@@ -18,7 +18,8 @@ NETWORKS += [functools.partial(nn.CFR, distance=distance) for distance in DISTAN
 
 @pytest.fixture(autouse=True)
 def _seed():
-    with seeded(0):
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
         yield
 
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .. import _inputs
+from ._devices import own_generator
 from ._network import PAPER_WIDTHS, Network, Objective, Outcome, last_bias, layers, weighted_mean
 
 _STEPS_PER_TURN = 50
@@ -79,7 +80,7 @@ class GANITE(Network):
         arm = treatment.to(x.dtype).view(-1, 1)
         is_seen = torch.cat([arm, 1 - arm], 1) == 1  # (n, 2)
         with torch.set_grad_enabled(phase == "generator" and torch.is_grad_enabled()):
-            noise = 2 * torch.rand(len(x), _D_NOISE, dtype=x.dtype, device=x.device) - 1
+            noise = 2 * _uniform((len(x), _D_NOISE), x) - 1
             sighted = self.generator(torch.cat([x, 2 * arm - 1, y, noise], 1))
             guesses = self._expected(sighted)
 
@@ -91,9 +92,8 @@ class GANITE(Network):
         if self.outcome == "binary":
             # A probability beside a 0 or 1 would give the seen arm away, so the discriminator
             # gets a draw, and the gradient passes straight through it.
-            guesses = (
-                guesses + ((torch.rand_like(guesses) < guesses).to(x.dtype) - guesses).detach()
-            )
+            drawn = (_uniform(guesses.shape, guesses) < guesses).to(x.dtype)
+            guesses = guesses + (drawn - guesses).detach()
         verdict = self.discriminator(torch.cat([x, torch.where(is_seen, y, guesses)], 1))
         mistakes = functional.binary_cross_entropy_with_logits(verdict, arm, reduction="none")
         loss = weighted_mean(mistakes.view(-1), sample_weight)
@@ -105,3 +105,9 @@ class GANITE(Network):
             drift = self._row_losses(sighted, self._expected(blind.detach())).sum(1)
             loss = factual + weighted_mean(drift, sample_weight) - self.adversarial_weight * loss
         return Objective(loss, None)
+
+
+def _uniform(shape: Sequence[int], like: Tensor) -> Tensor:
+    # `torch.compile` cannot trace a generator, and the trainer, which has one, never compiles.
+    generator = None if torch.compiler.is_compiling() else own_generator(like.device)
+    return torch.rand(shape, generator=generator, dtype=like.dtype, device=like.device)

@@ -1,6 +1,7 @@
 """What the networks have in common, and all that the trainer knows of them."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -10,6 +11,7 @@ from torch.nn import functional
 
 from .. import _inputs
 from ._batch import Batch
+from ._devices import own_generator
 
 Outcome = Literal["binary", "real"]
 
@@ -163,8 +165,19 @@ def layers(d_in: int, d_hidden: Sequence[int], d_out: int | None = None) -> nn.S
     widths = [d_in, *d_hidden]
     stack = nn.Sequential()
     for d_before, d_after in itertools.pairwise(widths):
-        stack.extend([nn.Linear(d_before, d_after), nn.ReLU(inplace=True)])
-    return stack if d_out is None else stack.append(nn.Linear(widths[-1], d_out))
+        stack.extend([_linear(d_before, d_after), nn.ReLU(inplace=True)])
+    return stack if d_out is None else stack.append(_linear(widths[-1], d_out))
+
+
+def _linear(d_in: int, d_out: int) -> nn.Linear:
+    """`nn.Linear` draws from the global generator, which all threads share."""
+    if (generator := own_generator(torch.get_default_device())) is None:
+        return nn.Linear(d_in, d_out)
+    layer = nn.Linear(d_in, d_out, device="meta").to_empty(device="cpu")
+    nn.init.kaiming_uniform_(layer.weight, a=math.sqrt(5), generator=generator)
+    bound = 1 / math.sqrt(d_in)
+    nn.init.uniform_(layer.bias, -bound, bound, generator=generator)
+    return layer
 
 
 def last_bias(stack: nn.Module) -> Tensor:

@@ -11,6 +11,7 @@ from torch import Tensor
 from .._inputs import Array
 from ._batch import Batch
 from ._captured import CapturedUpdates, CudaGraphs
+from ._devices import own_generator
 from ._fused_cuda import is_fused_cuda
 from ._network import Network
 from ._update import Update
@@ -53,6 +54,7 @@ class TorchStepper:
         self._weights: list[Tensor] = list(network.parameters())
         self._averages: list[Tensor] = list(self._averaged.parameters())
         self._device = self._weights[0].device
+        self._generator = own_generator() or torch.default_generator
         self._training: _Resident | None = None
         self._validation: _Resident | None = None
 
@@ -107,7 +109,7 @@ class TorchStepper:
         }
 
     def random_state(self) -> dict[str, Array]:
-        states = {"cpu": torch.get_rng_state()}
+        states = {"cpu": self._generator.get_state()}
         if self._device.type == "cuda":
             states["cuda"] = torch.cuda.get_rng_state(self._device)
         return _as_arrays(states)
@@ -120,7 +122,7 @@ class TorchStepper:
         # A fit may have begun on another device, or in the core, which keeps no random state.
         generators = _as_tensors(random_state)
         if "cpu" in generators:
-            torch.set_rng_state(generators["cpu"])
+            self._generator.set_state(generators["cpu"])
         if "cuda" in generators and self._device.type == "cuda":
             torch.cuda.set_rng_state(generators["cuda"], self._device)
 

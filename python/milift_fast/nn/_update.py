@@ -7,6 +7,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.optim import Adam
 
 from ._batch import Batch
+from ._devices import own_generator
 from ._loss import BagMILLoss
 from ._network import Network
 
@@ -26,6 +27,7 @@ class TrainingLoss(nn.Module):
             reduction="sum",
             bagging=settings.bagging,
             from_logits=network.outcome == "binary",
+            generator=own_generator(next(network.parameters()).device),
         )
 
     def forward(self, batch: Batch, phase: str) -> tuple[Tensor, Tensor]:
