@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _inputs, _values
-from .._data import Labels, Table
+from .._data import Labels, Table, listed
 from .._inputs import Array
 from .._results import Estimate, Floats
 from .._stats import estimate
@@ -14,6 +14,7 @@ from ._sample import Sample
 from ._table import EffectTable, shown, table_of
 
 _MOST_TERMS = 200
+_COLLINEAR = 1e-7  # of a column's length that those before it leave unexplained, as in R's lm
 
 # "HC3" is the sandwich package's. It equals "jackknife" unless weights vary within groups.
 _Sandwich = Literal["HC1", "HC3", "jackknife"]
@@ -22,9 +23,11 @@ _Sandwich = Literal["HC1", "HC3", "jackknife"]
 def overlap_effect(pair: Sample, level: float) -> Estimate:
     """Returns the effect weighted by `e (1 - e)`: the slope of one residual on the other."""
     treatment, outcome = _partialled_out(pair)
-    x = np.column_stack([np.ones(len(treatment)), treatment])
+    terms = {"(intercept)": np.ones(len(treatment)), "treatment": treatment}
     groups = pair.rows.groups
-    slopes, se = _regression(x, outcome, pair.weight, groups, "HC3" if groups is None else "HC1")
+    slopes, se = _regression(
+        terms, outcome, pair.weight, groups, "HC3" if groups is None else "HC1"
+    )
     return pair.row_errors.errors.estimate(slopes[1], se[1], level)
 
 
@@ -36,8 +39,7 @@ def projection_of(
     if on_overlap:
         control = sample.predictions.chances[:, 0]
         weight = weight * sample.propensity * control / (sample.propensity + control)
-    x = np.column_stack(list(terms.values()))
-    values, se = _regression(x, sample.scores, weight, sample.rows.groups, "jackknife")
+    values, se = _regression(terms, sample.scores, weight, sample.rows.groups, "jackknife")
     return _coefficients(list(terms), values, se, sample, level)
 
 
@@ -48,9 +50,9 @@ def calibration_of(pair: Sample, predicted: Floats, level: float) -> EffectTable
             "uplift is constant or has a mean of 0, so it has no calibration; use ate()"
         )
     treatment, outcome = _partialled_out(pair)
-    x = np.column_stack([treatment * mean, treatment * (predicted - mean)])
-    values, se = _regression(x, outcome, pair.weight, pair.rows.groups, "HC3")
-    table = _coefficients(["mean", "differential"], values, se, pair, level)
+    terms = {"mean": treatment * mean, "differential": treatment * (predicted - mean)}
+    values, se = _regression(terms, outcome, pair.weight, pair.rows.groups, "HC3")
+    table = _coefficients(list(terms), values, se, pair, level)
     tail = table.p_value / 2
     return replace(table, p_value=np.where(table.value > 0, tail, 1 - tail))
 
@@ -72,18 +74,16 @@ def _coefficients(
 
 
 def _regression(
-    x: Floats, y: Floats, weight: Floats, groups: Array | None, sandwich: _Sandwich
+    columns: dict[str, Floats], y: Floats, weight: Floats, groups: Array | None, sandwich: _Sandwich
 ) -> tuple[Floats, Floats]:
     """Returns the coefficients and their standard errors."""
-    scale = np.sqrt(np.square(x).mean(0))
-    x = x / np.where(scale, scale, 1)
-    n_rows, n_columns = x.shape
+    x = np.column_stack(list(columns.values()))
+    weight = weight / weight.mean()
+    # In an orthonormal basis, no column's unit or level costs digits.
+    basis = np.linalg.inv(_triangular_factor(x * np.sqrt(weight)[:, None], list(columns)))
+    x = x @ basis
     weighted = x * weight[:, None]
     gram = weighted.T @ x
-    if n_rows <= n_columns or np.linalg.matrix_rank(gram, hermitian=True) < n_columns:
-        raise ValueError(
-            "the columns are constant, repeat each other or outnumber the rows; leave some out"
-        )
     bread = np.linalg.inv(gram)
     coefficients = bread @ (weighted.T @ y)
     terms = weighted * (y - x @ coefficients)[:, None]
@@ -92,7 +92,25 @@ def _regression(
         changes = terms @ bread / (1 - leverage).clip(1e-12)[:, None]
     else:
         changes = _changes_by_group(x, weight, terms, gram, groups, sandwich)
-    return coefficients / scale, np.sqrt(np.square(changes).sum(0)) / scale
+    return basis @ coefficients, np.linalg.norm(changes @ basis.T, axis=0)
+
+
+def _triangular_factor(x: Floats, names: list[str]) -> Floats:
+    """Returns the R of a QR decomposition. Raises an error that names any collinear columns."""
+    if len(x) <= len(names):
+        raise ValueError(f"the {len(names)} terms outnumber the rows; leave some columns out")
+    factor: Floats = np.linalg.qr(x, mode="r")
+    lengths = np.linalg.norm(factor, axis=0)
+    for place in np.flatnonzero(abs(factor.diagonal()) <= _COLLINEAR * lengths)[:1]:
+        parts = np.linalg.solve(factor[:place, :place], factor[:place, place]) * lengths[:place]
+        others = [names[other] for other in np.flatnonzero(abs(parts) > 1e-5 * lengths[place])]
+        if others in ([], ["(intercept)"]):
+            raise ValueError(f"column {names[place]!r} is constant, or all but; leave it out")
+        raise ValueError(
+            f"column {names[place]!r} is collinear with {listed(others)}, so they repeat each "
+            "other; leave one out"
+        )
+    return factor
 
 
 def _changes_by_group(
@@ -113,7 +131,7 @@ def _changes_by_group(
         factor = len(sums) / (len(sums) - 1) * (n_rows - 1) / (n_rows - n_columns)
         return np.asarray(sums @ np.linalg.inv(gram) * factor**0.5)
     # A pseudo-inverse, since a column may be 0 outside one group.
-    without = np.linalg.pinv(gram - products(weight), hermitian=True)
+    without = np.linalg.pinv(gram - products(weight), 1e-10, hermitian=True)
     if sandwich == "jackknife":
         return np.asarray(np.matvec(without, sums))
     added = np.matvec(products(1.0) @ without, summed(terms * weight[:, None]))
