@@ -175,6 +175,14 @@ def to_numpy(name: str, values: Any) -> Array:
         raise TypeError(f"{name} is not a column ({error}); pass one number per row") from error
 
 
+def column_names(values: Any) -> list[Any]:
+    """Those of a pandas, polars or Arrow table. Anything else has none."""
+    if getattr(values, "ndim", 2) != 2:
+        return []
+    is_arrow = hasattr(values, "column_names")  # whose `columns` are the cells
+    return list(values.column_names if is_arrow else getattr(values, "columns", ()))
+
+
 def _numeric_vector(name: str, values: ArrayLike) -> Array:
     array = to_numpy(name, values)
     if array.ndim == 2 and array.shape[1] == 1:

@@ -76,14 +76,8 @@ def cost_of_each_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> list[Floa
 
     `values` is a number, a number for each arm in a list or a dict by label, or a column for each.
     """
-    if _is_labelled_by(values, arms):
-        values = {label: values[label] for label in arms}
-    if isinstance(values, Mapping):
-        if absent := [label for label in arms if label not in values]:
-            raise ValueError(
-                f"cost has nothing for arm {absent[0]!r}; give every treated arm a cost"
-            )
-        each = [values[label] for label in arms]
+    if (named := named_by_arm("cost", values, arms)) is not None:
+        each = named
     elif values is None or not (given := _inputs.to_numpy("cost", values)).ndim:
         each = [values] * len(arms)
     elif len(arms) == 1 and (len(given) == n_rows or given.shape != (1,)):
@@ -100,12 +94,83 @@ def cost_of_each_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> list[Floa
     return [costs(cost, n_rows) for cost in each]
 
 
-def _is_labelled_by(values: Any, arms: Sequence[Any]) -> bool:
-    """Whether a frame's columns, or a pandas series' index, name the arms in some order."""
-    if set(arms) <= set(getattr(values, "columns", ())):
-        return True
-    is_series = len(arms) > 1 and hasattr(values, "iloc") and values.shape == (len(arms),)
-    return is_series and set(values.index) == set(arms)
+def arm_names(values: Any) -> list[Any]:
+    """A dict's keys, a table's column names or a pandas series' index."""
+    if isinstance(values, Mapping):
+        return list(values)
+    is_series = hasattr(values, "iloc") and values.ndim == 1
+    return list(values.index) if is_series else _inputs.column_names(values)
+
+
+def are_positions(names: Sequence[Any]) -> bool:
+    """Whether these are what pandas or polars calls the columns of a bare matrix."""
+    return all(str(name) in (f"{place}", f"column_{place}") for place, name in enumerate(names))
+
+
+def named_by_arm(name: str, values: Any, arms: Sequence[Any]) -> list[Any] | None:
+    """Each arm's entry in a dict, a table or a series; `None` if those go by position.
+
+    Names that are not the arms' are an error, since their order cannot be known to be right.
+    """
+    is_dict = isinstance(values, Mapping)
+    if len(arms) == 1 and not is_dict and len(_inputs.column_names(values)) < 2:
+        return None
+    names = arm_names(values)
+    if (places := places_of_arms(names, arms)) is not None:
+        return [values[names[place]] for place in places]
+    if not is_dict and are_positions(names):
+        return None
+    given = [_plain(each) for each in names]
+    wanted = [_plain(arm) for arm in arms]
+    faults = []
+    if stray := [each for each in names if _plain(each) not in wanted]:
+        faults.append(f"names {stray[0]!r}, which is no treated arm")
+    elif twice := [each for each in names if given.count(_plain(each)) > 1]:
+        faults.append(f"names arm {twice[0]!r} twice")
+    if absent := [arm for arm in arms if _plain(arm) not in given]:
+        faults.append(f"has nothing for arm {absent[0]!r}")
+    raise ValueError(
+        f"{name} {', and '.join(faults)}; name each of {', '.join(map(repr, arms))} once, or "
+        "pass an array whose columns are in that order"
+    )
+
+
+def places_of_arms(names: Sequence[Any], arms: Sequence[Any]) -> list[int] | None:
+    """Where each arm is among the names, if those name every arm once and nothing else.
+
+    The names may share a prefix and a suffix, as `uplift_gift` and `uplift_call` do.
+    """
+    if len(names) != len(arms):
+        return None
+    for spelt in (repr, str, _plain):
+        texts = [spelt(name) for name in names]
+        labels = [spelt(arm) for arm in arms]
+        affixes = [("", "")]
+        if len(arms) > 1 and spelt is not repr:
+            affixes += [
+                (text[:start], text[start + len(labels[0]) :])
+                for text in texts
+                for start in range(len(text))
+                if text.startswith(labels[0], start)
+            ]
+        for prefix, suffix in affixes:
+            wanted = [prefix + label + suffix for label in labels]
+            if set(wanted) == set(texts) and len(set(texts)) == len(texts):
+                return [texts.index(text) for text in wanted]
+    return None
+
+
+def _plain(label: Any) -> str:
+    """A label whatever its case or padding. 1, 1.0 and True are the same."""
+    text = " ".join(str(label).split()).casefold()
+    return {"true": "1", "false": "0"}.get(text, text.removesuffix(".0"))
+
+
+def by_row(name: str, values: Any) -> dict[str, Any]:
+    """The parts of an option by arm that may have the rows' index, by what errors call them."""
+    if isinstance(values, Mapping):
+        return {f"{name}[{arm!r}]": of_arm for arm, of_arm in values.items()}
+    return {name: values}
 
 
 def flags(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray[np.bool_]:

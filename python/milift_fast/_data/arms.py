@@ -34,11 +34,14 @@ def labelled_rows(
         rows = Rows.of(outcome, treatment, sample_weight, propensity, weight_kind, **options)
         return rows.checked(name)
     baseline = options.pop("baseline", None)
-    beside = {"treatment": treatment, "propensity": propensity, "baseline": baseline}
+    beside = {"treatment": treatment, "baseline": baseline}
+    beside |= _values.by_row("propensity", propensity)
     options["beside"] = options.get("beside", {}) | beside
     _inputs.require_same_index({name: outcome, **options["beside"]})
     arm, arms = _numbered_arms(treatment, control, len(_inputs.column(name, outcome)), arms)
     if len(arms) == 1:
+        if named := _values.named_by_arm("propensity", propensity, arms):
+            (propensity,) = named
         rows = Rows.of(outcome, arm != 0, sample_weight, propensity, weight_kind, **options)
         rows = rows.checked(name)
     else:  # `Rows.of` knows two arms, so the others are put in after its checks
@@ -109,21 +112,17 @@ def by_arm(name: str, values: Any, n_rows: int, n_treated: int) -> Array:
     return _values.finite(name, _inputs.column(name, array.ravel()).reshape(array.shape))
 
 
-def in_arm_order(values: Any, arms: Sequence[Any]) -> Any:
-    """A data frame in arm order, if its columns name the arms, as `gift` or `uplift_gift`.
-
-    Anything else is returned as it is.
-    """
-    names = list(getattr(values, "columns", ()))
-    if not names or len(names) != len(arms):
+def in_arm_order(values: Any, arms: Sequence[Any], name: str = "the table") -> Any:
+    """An array in arm order, of what names the arms. Anything else is returned as it is."""
+    named = _values.named_by_arm(name, values, arms)
+    if named is None:
         return values
-    labels = [str(arm) for arm in arms]
-    prefixes = {"", *(str(name).rpartition(labels[0])[0] for name in names)}
-    for prefix in prefixes:
-        by_label = {name.removeprefix(prefix): name for name in names if isinstance(name, str)}
-        if set(by_label) == set(labels):
-            return values[[by_label[label] for label in labels]]
-    return values
+    _inputs.require_same_index(_values.by_row(name, values))
+    columns = [_inputs.to_numpy(name, each) for each in named]
+    n_rows = max((len(column) for column in columns if column.ndim), default=0)
+    for arm, column in zip(arms, columns, strict=True):
+        _values.require_rows(f"{name}[{arm!r}]", column, n_rows)
+    return np.stack(np.broadcast_arrays(*columns), -1)
 
 
 def per_arm(columns: Array) -> Array:
@@ -143,7 +142,7 @@ def listed(labels: Sequence[Any]) -> str:
 
 def _propensity_by_arm(propensity: Any, n_rows: int, arms: Sequence[Any]) -> Array:
     """A checked matrix of shape (n_rows, treated arms), from such a matrix or from one row."""
-    given = _inputs.to_numpy("propensity", in_arm_order(propensity, arms))
+    given = _inputs.to_numpy("propensity", in_arm_order(propensity, arms, "propensity"))
     if given.shape == (len(arms),):
         given = np.broadcast_to(given, (n_rows, len(arms)))
     matrix = by_arm("propensity", given, n_rows, len(arms))

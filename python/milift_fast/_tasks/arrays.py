@@ -213,7 +213,8 @@ def report(
         weight_kind=weight_kind,
         groups=groups,
         beside=dict(arguments.values())
-        | {"X": X, "value": value, "cost": cost, "baseline": baseline},
+        | {"X": X, "value": value, "baseline": baseline}
+        | _values.by_row("cost", cost),
     ).numbered()
     rows.require_both_arms(2 if rows.n_arms > 2 else 1)
     rows.require_two_groups()
@@ -286,7 +287,8 @@ def _score_fields(
     arrays: _Arrays, rows: Rows, name: str, argument: str, values: Any
 ) -> list[Field]:
     if rows.n_arms > 2:
-        matrix = by_arm(argument, in_arm_order(values, rows.arms), rows.n_rows, rows.n_arms - 1)
+        ordered = in_arm_order(values, rows.arms, argument)
+        matrix = by_arm(argument, ordered, rows.n_rows, rows.n_arms - 1)
         pairs = zip(rows.arms, matrix.T, strict=True)
         return [arrays.field(f"{name}_{label}", column) for label, column in pairs]
     scores = _inputs.score_column(argument, values)

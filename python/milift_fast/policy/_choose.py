@@ -9,21 +9,23 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _inputs, _values
 from .._metrics import Limit, Money, Offers
 from .._results import Floats
-from ._offers import by_row, labels_of, uplift_matrix
+from ._offers import by_row, uplifts_and_arms
 
 
 def choose(
-    effect: ArrayLike,
+    effect: ArrayLike | Mapping[Any, ArrayLike],
     *,
     value: ArrayLike,
-    cost: ArrayLike,
+    cost: ArrayLike | Mapping[Any, ArrayLike],
     budget: float | None = None,
     max_contacts: int | None = None,
-) -> NDArray[np.bool_]:
+    arms: Sequence[Any] | None = None,
+) -> NDArray[Any]:
     """Whom to contact: rows whose `effect * value` exceeds their cost. Ties keep row order.
 
     Args:
-        effect: Each row's predicted uplift.
+        effect: Each row's predicted uplift. With a column for each of several arms, this is
+            `allocate`, whose `cost` and `arms` it takes.
         value: What one unit of the outcome is worth: a number, or one per row. It is the margin
             for a money outcome, and negative for an unwanted outcome such as churn.
         cost: The cost of a contact: a number, or one per row.
@@ -32,20 +34,19 @@ def choose(
         max_contacts: The most rows to take, largest profits first. Not together with `budget`.
 
     Returns:
-        True for each row to contact.
+        True for each row to contact; among several arms, each row's action.
 
     >>> choose([-0.2, 0.1], value=-10, cost=1).tolist()
     [True, False]
     """
-    _inputs.require_same_index({"effect": effect, "value": value, "cost": cost})
-    effects = _values.numbers("effect", effect)
-    limit = Limit.of(budget, max_contacts)
-    offers = Offers.of(effects, Money.of(value, cost, len(effects)))
-    return np.asarray(limit.allocate([offers], len(effects))).view(bool)
+    effects, labels = uplifts_and_arms("effect", effect, arms, cost)
+    _require_aligned("effect", effect, value, cost, len(labels))
+    actions = _actions(effects, labels, value, cost, Limit.of(budget, max_contacts))
+    return actions if len(labels) > 1 else actions.astype(bool)
 
 
 def allocate(
-    uplift: ArrayLike,
+    uplift: ArrayLike | Mapping[Any, ArrayLike],
     *,
     value: ArrayLike,
     cost: ArrayLike | Mapping[Any, ArrayLike],
@@ -56,24 +57,35 @@ def allocate(
     """Each row's most profitable action. With one treated arm, this is `choose`.
 
     Args:
-        uplift: Predicted effects, with a column for each treated arm.
+        uplift: Predicted effects, with a column for each treated arm: a matrix, a table or a dict.
         value: What one unit of the outcome is worth: a number, or one per row.
         cost: A number, one for each treated arm, a dict by arm, or a column for each.
         budget: The most to spend in total. It buys a row's first offer, or its upgrade to a dearer
             one, in order of added return per added cost, and skips what no longer fits.
         max_contacts: The most rows to contact, largest profits first. Not with `budget`.
-        arms: The arms' labels, such as a model's `arms_`, if `cost` names them.
+        arms: The arms' labels, such as a model's `arms_`, in the order in which to number them.
+            By default, the names of the columns of `uplift`.
 
     Returns:
-        For each row, 0 for no contact, or the number of a column of `uplift`, from 1.
+        For each row, 0 for no contact, or the number of an arm, from 1.
 
     >>> allocate([[0.1, 0.3], [0.2, 0.2], [0.0, 0.1]], value=10, cost=[0.5, 2]).tolist()
     [2, 1, 0]
     """
-    _inputs.require_same_index({"uplift": uplift, "value": value} | by_row(cost))
-    effects = uplift_matrix(uplift, arms)
-    limit = Limit.of(budget, max_contacts)
-    money = Money.of(value, cost, len(effects), labels_of(arms, effects, cost))
+    effects, labels = uplifts_and_arms("uplift", uplift, arms, cost)
+    _require_aligned("uplift", uplift, value, cost, len(labels))
+    return _actions(effects, labels, value, cost, Limit.of(budget, max_contacts))
+
+
+def _require_aligned(name: str, uplift: Any, value: Any, cost: Any, n_treated: int) -> None:
+    columns = _values.by_row(name, uplift) | {"value": value} | by_row(cost, n_treated)
+    _inputs.require_same_index(columns)
+
+
+def _actions(
+    effects: Floats, arms: Sequence[Any], value: Any, cost: Any, limit: Limit
+) -> NDArray[np.intp]:
+    money = Money.of(value, cost, len(effects), arms)
     return np.array(limit.allocate([Offers.of(effects, money)], len(effects)), np.intp)
 
 

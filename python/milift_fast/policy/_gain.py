@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
-from .._data import by_arm, group_ids
+from .._data import by_arm, group_ids, in_arm_order, listed
 from .._metrics import GainCurve, Money, Offers, gain_curve_of
-from ._offers import by_row, labels_of, uplift_matrix
+from ._offers import by_row, names_of_columns, uplifts_and_arms
 
 if TYPE_CHECKING:
     from ..effects import Effects
@@ -42,14 +42,19 @@ def gain_curve(
 
     _inputs.require_share("level", level)
     n_points = _inputs.whole_number("n_points", n_points, 2, _MAX_POINTS)
-    columns = {"uplift": uplift, "value": value, "sample_weight": sample_weight, "groups": groups}
-    columns |= by_row(cost)
+    columns = _values.by_row("uplift", uplift) | by_row(cost)
+    columns |= {"value": value, "sample_weight": sample_weight, "groups": groups}
     notes: tuple[str, ...] = ()
     experiment = None
     if isinstance(scores, Effects):
         scores.require_aligned(**columns)
         if sample_weight is not None or groups is not None:
             raise ValueError("scores bring their own weights and groups; give those to mf.effects")
+        if arms is not None and list(arms) != list(scores.arms):
+            raise ValueError(
+                f"arms is {listed(list(arms))}, but scores bring their own, {listed(scores.arms)}; "
+                "leave it out, and name the uplift's columns or put them in that order"
+            )
         experiment = scores.rows
         sample_weight = experiment.weight
         groups = experiment.groups
@@ -57,16 +62,18 @@ def gain_curve(
         notes = scores.notes
         scores = scores.scores
     else:
-        _inputs.require_same_index(columns | {"scores": scores})
-    predicted = uplift_matrix(uplift, arms)
+        _inputs.require_same_index(columns | _values.by_row("scores", scores))
+        if arms is None and not names_of_columns(uplift) and names_of_columns(scores)[1:]:
+            arms = names_of_columns(scores)
+    predicted, arms = uplifts_and_arms("uplift", uplift, arms, cost)
     n_rows, n_treated = predicted.shape
-    arms = labels_of(arms, predicted, cost)
+    matched = by_arm("scores", in_arm_order(scores, arms, "scores"), n_rows, n_treated)
     money = Money.of(value, cost, n_rows, arms)
     if not money.cost.any():
         raise ValueError("cost is 0 in every row, so there is no budget to vary; give each a cost")
     return gain_curve_of(
         Offers.of(predicted, money),
-        scores=by_arm("scores", scores, n_rows, n_treated) * money.value[:, None],
+        scores=matched * money.value[:, None],
         weight=_values.weights(sample_weight, n_rows),
         groups=None if groups is None else group_ids(groups, n_rows),
         arms=arms,
