@@ -1,9 +1,13 @@
+import base64
 import io
+import re
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -50,3 +54,43 @@ import sys, milift_fast.plot
 print({"scipy", "sklearn", "torch", "milift_fast.effects"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", ["uplift_curve", "qini_curve", "uplift_by_quantile"])
+def test_each_arm_is_drawn_against_the_control(name):
+    arm = np.where(TREATMENT == 0, "none", np.resize(["call", "gift", "gift"], len(Y)))
+    uplift = pd.DataFrame({"gift": SCORES, "call": -SCORES})
+    ax = getattr(mf.plot, name)(Y, uplift, arm, control="none", ax=Figure().add_subplot())
+    for number, label in enumerate(["call", "gift"]):
+        rows = np.isin(arm, ["none", label])
+        pair = Y[rows], uplift[label].to_numpy()[rows], TREATMENT[rows]
+        assert ax.get_legend().get_texts()[number].get_text().startswith(label)
+        if name == "uplift_by_quantile":
+            heights = [bar.get_height() for bar in ax.patches[10 * number :][:10]]
+            np.testing.assert_allclose(heights, mf.uplift_by_quantile(*pair).uplift)
+        else:
+            expected = getattr(mf, name)(*pair, n_points=201).value
+            np.testing.assert_allclose(ax.lines[number].get_ydata(), expected)
+
+
+def test_labels_stay_text_under_usetex():
+    odd = "$5_off & 10% $\\bad{\x00\x1b"
+    effects = mf.effects.from_predictions(Y, TREATMENT, np.zeros(len(Y)), np.zeros(len(Y)))
+    labels = pd.Series(np.where(np.median(SCORES) < SCORES, odd, "plain"), name=odd)
+    tree = mf.policy.PolicyTree(depth=1).fit(labels.to_frame(), effects.rewards(cost=0.02))
+    drawings = [
+        lambda ax: mf.plot.uplift_curve(Y, {odd: SCORES}, TREATMENT, ax=ax),
+        lambda ax: mf.plot.segments(effects.by_segment(labels), ax=ax),
+        lambda ax: mf.plot.policy_tree(tree, ax=ax),
+    ]
+    with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "none"}):
+        for draw in drawings:
+            svg = io.BytesIO()
+            draw(Figure().add_subplot()).figure.savefig(svg, format="svg")
+            text = "".join(ElementTree.fromstring(svg.getvalue()).itertext())
+            assert "\\%" not in text
+            assert draw is drawings[2] or "$5_off & 10% $" in text
+        page = mf.report(Y, {odd: SCORES}, TREATMENT, X=labels.to_frame()).to_html()
+    for picture in re.findall(r"svg\+xml;base64,([^\"]+)", page):
+        ElementTree.fromstring(base64.b64decode(picture))
+    assert "\x00" not in page

@@ -24,7 +24,13 @@ if TYPE_CHECKING:
 
 # Small, so that the text can still be read at a phone's width.
 _WIDTH, _HEIGHT = 4.9, 3.5
-_STYLE = {"font.size": 10, "legend.fontsize": 8.5, "svg.fonttype": "none", "svg.hashsalt": "milift"}
+_STYLE = {
+    "font.size": 10,
+    "legend.fontsize": 8.5,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "milift",
+    "text.usetex": False,
+}
 
 
 def uplift_curves(curves: dict[str, Curve]) -> str:

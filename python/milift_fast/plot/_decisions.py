@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from .. import _inputs, _values
@@ -14,7 +13,7 @@ from .._inputs import Array
 from .._results import Floats
 from .._stats import margin, variance
 from ..policy import ProfitCurve
-from ._axes import add_legend, draw_band, labelled_axes, warn_of
+from ._axes import add_legend, draw_band, in_percent, labelled_axes, warn_of
 
 
 def profit_curve(
@@ -46,7 +45,7 @@ def profit_curve(
     ax.axhline(0, color="0.15", linewidth=0.8)
     ax.margins(x=0)
     if by_depth:
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        in_percent(ax.xaxis)
     add_legend(ax, [*entries, (random, "Random targeting")])
     return ax
 
@@ -89,7 +88,7 @@ def reliability(
         entries.append((line, f"{name} ({100 * level:g}% intervals)"))
     diagonal = ax.axline((0, 0), slope=1, linestyle="--", color="0.4")
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        in_percent(axis)
     add_legend(ax, [*entries, (diagonal, "Perfect")])
     return ax
 

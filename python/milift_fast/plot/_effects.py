@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from .. import _inputs
 from .._results import Curve
-from ._axes import add_legend, draw_band, label_rows, labelled_axes, warn_of
+from ._axes import add_legend, draw_band, in_percent, label_rows, labelled_axes, warn_of
 
 # `effects` loads scikit-learn, which the other plots do without.
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def toc(results: Curve | Mapping[str, Curve], *, ax: Axes | None = None) -> Axes
         warn_of(curve.notes)
     random = ax.axhline(0, linestyle="--", color="0.4")
     ax.set_xlim(0, 1)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    in_percent(ax.xaxis)
     add_legend(ax, [*entries, (random, "Random order")])
     return ax
 
@@ -48,8 +47,7 @@ def segments(table: "EffectTable", *, ax: Axes | None = None) -> Axes:
         title, what = table.title, "Coefficient"
     else:
         title, what = f"Effect by {table.title}", "Effect per contact"
-    ax = labelled_axes(ax, "", f"{what} ({100 * table.level:g}% interval)", "")
-    ax.set_title(title, parse_math=False)
+    ax = labelled_axes(ax, title, f"{what} ({100 * table.level:g}% interval)", "")
     places = label_rows(ax, ["(missing)" if label is None else str(label) for label in table.label])
     ax.errorbar(table.value, places, xerr=table.high - table.value, fmt="o", capsize=3)
     warn_of(table.notes)
@@ -68,7 +66,7 @@ def overlap(result: "Overlap", *, ax: Axes | None = None) -> Axes:
     add_legend(ax, [(treated, "Treated"), (control, "Control")])
     ax.set_xlim(0, 1)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        in_percent(axis)
     return ax
 
 

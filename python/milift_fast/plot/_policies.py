@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from ..policy import Condition, GainCurve, PolicyTree
-from ._axes import add_legend, labelled_axes, warn_of
+from ._axes import AS_TEXT, add_legend, drawable, labelled_axes, warn_of
 
 _MOST_DRAWN_ARMS = 6
 
@@ -56,8 +56,8 @@ def policy_tree(tree: PolicyTree, *, ax: Axes | None = None) -> Axes:
     leaf_heights: list[float] = []
 
     def write(x: float, y: float, text: str, **style: Any) -> None:
-        wrapped = textwrap.fill(text, width=66 // (depth + 1), max_lines=3)
-        axes.text(x, y, wrapped, size=11 - depth, parse_math=False, **style)
+        wrapped = textwrap.fill(drawable(text), width=66 // (depth + 1), max_lines=3)
+        axes.text(x, y, wrapped, size=11 - depth, **AS_TEXT, **style)
 
     def draw(node: dict[str, Any], level: int) -> float:
         """Draws a node and all below it, and returns its height."""

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from matplotlib.axes import Axes
 
 from .. import _inputs
-from ._axes import labelled_axes
+from ._axes import add_legend, labelled_axes
 
 
 def history(
@@ -25,5 +25,5 @@ def history(
     else:
         ax.plot(record.step, record.validation_auuc, ".-", label="Validation rows")
     ax.axvline(record.best_step, linestyle="--", color="0.4", label="Weights kept")
-    ax.legend(frameon=False)
+    add_legend(ax, list(zip(*ax.get_legend_handles_labels(), strict=True)))
     return ax
