@@ -3,8 +3,10 @@
 import atexit
 import contextlib
 import gc
+import io
 import os
 import signal
+import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -58,7 +60,24 @@ def _running(ctx: click.Context) -> click.Context:
     return click.Context(main.commands[name], ctx, name)
 
 
+def _refuse_repeats(command: click.Command, ctx: click.Context, args: list[str]) -> None:
+    """Of an option that takes one value, click would keep the last."""
+    lenient = click.Context(command, ctx, command.name, resilient_parsing=True)
+    _, _, given = command.make_parser(lenient).parse_args(list(args))
+    for flag in given:
+        takes_one = isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag)
+        if takes_one and given.count(flag) > 1:
+            raise UsageError(f"{flag.opts[0]} is given twice, and takes one value; keep one")
+
+
 class _Commands(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            ctx.invoked_subcommand = name
+            _refuse_repeats(command, ctx, rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with _stopping_cleanly(), on_the_command_line(_show_note), warnings.catch_warnings():
@@ -76,6 +95,8 @@ class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         # On Windows, click would expand a quoted glob into many arguments.
         options["windows_expand_args"] = False
+        if isinstance(sys.stdout, io.TextIOWrapper):  # whose encoding may lack a label's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         atexit.register(gc.freeze)  # the last collection of the libraries takes half a second
         return super().main(*args, **options)
 
@@ -88,5 +109,6 @@ class _Commands(click.Group):
 def main() -> None:
     """Decide whom a campaign should contact.
 
-    A table is a .csv, .tsv, .csv.gz, .xlsx or .parquet file, a folder of them, or a quoted glob.
+    A table is a .csv, .tsv, .csv.gz, .xlsx, .xls, .ods or .parquet file, a folder of them, or a
+    quoted glob.
     """

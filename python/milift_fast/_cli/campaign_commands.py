@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _READING = "memory_limit", "separator", "decimal", "thousands", "encoding", "sheet", "skip"
 _OF_A_MAILING = "responded", "amount", "response_rate", "weight", "features", "ignore", "keep"
 _LEARNERS = ["network", "s", "t", "x", "r", "dr", "stack"]
+_DIALECTS = ["duckdb", "postgres", "sqlite", "spark", "mysql", "bigquery", "snowflake"]
 _ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite", "ensemble"]
 
 _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to disk.")
@@ -139,6 +140,7 @@ def effect(file: Path, as_json: bool, **flags: Any) -> None:
     "--depth", type=click.IntRange(1, 3), default=2, help="The most questions; 2 by default."
 )
 @click.option("--sql", type=OUTPUT, metavar="FILE", help="Write the rule as a CASE expression.")
+@click.option("--dialect", type=click.Choice(_DIALECTS), help="The engine that will run --sql.")
 @options.accept
 @options.json
 @options.report
@@ -218,13 +220,18 @@ def mail(tables: list[Path], model: Any, save_model: Path | None, **flags: Any) 
       milift mail --model donors.model donors.csv --cost 0.68 --out list.csv
     """
     from .._io import require_no_table, require_safe_outputs
-    from .._tasks import assumed_response_rate, checked_output, decide, fit_mailing
+    from .._models import model_of
+    from .._tasks import checked_output, decide, fit_mailing
 
     learning = _taken(flags, _OF_A_MAILING)
     seed = flags.pop("seed")
     if model and len(tables) == 1:
         if save_model or any(learning.values()):
             raise click.UsageError("--model is fitted already; drop the options for learning")
+        if not (fitted := model_of(model)).is_mailing:
+            raise ValueError(
+                f"{model} is an uplift model ({fitted.name}), and no mailing's; use milift decide"
+            )
     elif model or len(tables) != 2 or not (learning["responded"] and learning["amount"]):
         raise click.UsageError(
             "give TRAIN and FILE with --responded and --amount, or FILE and --model"
@@ -237,8 +244,6 @@ def mail(tables: list[Path], model: Any, save_model: Path | None, **flags: Any) 
         click.echo(told)
         if save_model:
             model.save(save_model)
-    if assumed := assumed_response_rate(model):
-        click.echo(assumed)
     _show(decide(model, tables[-1], **flags))
 
 

@@ -35,6 +35,7 @@ weight = column("--weight", "Sampling weights: one over each row's chance of bei
 
 experiment = _together(
     column("--outcome", "What happened: 0/1, yes/no, or an amount."),
+    click.option("--success", metavar="LABEL", help="Which word of a two-word outcome counts."),
     column("--treatment", "Which arm each row was in."),
     click.option(
         "--treated",
@@ -79,7 +80,9 @@ features = _together(
 limits = _together(
     click.option("--budget", type=click.FloatRange(0), help="The most to spend in total."),
     click.option("--max-contacts", type=click.IntRange(0), help="The most rows to contact."),
-    click.option("--currency", default="", help="A sign or a code to write beside money."),
+    click.option(
+        "--currency", default="", help="A sign or code for money; by default, the model's."
+    ),
 )
 
 
@@ -132,7 +135,12 @@ table_out = _together(
 
 text_format = _together(
     click.option("--separator", help="Between cells, if it is unclear."),
-    click.option("--decimal", type=click.Choice([".", ","]), default=".", help="The decimal mark."),
+    click.option(
+        "--decimal",
+        type=click.Choice([".", ","]),
+        default=".",
+        help="The decimal mark.",
+    ),
     click.option(
         "--thousands",
         type=click.Choice([",", ".", " ", "'"]),

@@ -22,7 +22,7 @@ from .._io import (
     require_table_extension,
 )
 from .._messages import UsageError, option
-from .._models import model_of
+from .._models import Model, model_of
 from .._report import Paragraph, Report, Section
 from .arms import is_labelled, score_columns
 from .design import listed_option
@@ -30,7 +30,7 @@ from .lists import BATCH_SCALE, Forecast, contact_list, require_new, summary_of_
 from .memory import Memory
 from .notes import Notes
 from .prices import Cost, GivenPrices
-from .provenance import Recogniser, note_other_prices, treated_labels
+from .provenance import Recogniser, currency_of, note_other_prices, treated_labels
 from .reading import open_source
 from .repeated import repeated_customers
 from .scoring import Scorer
@@ -62,7 +62,7 @@ def decide(
             model predicts money already, and needs none.
         cost: Of one contact: a number, a column's name, or a dict of those by arm.
         budget: With `max_contacts`, one of two limits on the whole list.
-        currency: A sign or a code to write beside money.
+        currency: A sign or a code to write beside money; by default, that of the model's fit.
         score: The column of any tool's predicted effects, as in `Experiment.evaluate`.
         accept: Kinds of finding, such as `"drift"`, in spite of which to make the list.
         out: Stream the list to this CSV, TSV or Parquet file.
@@ -90,6 +90,7 @@ def decide(
         forecast = _by_model(scorer) if scorer else _by_scores(source, scores, notes)
         if value is None and fitted and fitted.is_mailing:
             value = 1.0
+        currency = currency or currency_of(fitted)
         prices = GivenPrices(value, cost, budget, max_contacts, currency).read(
             source, forecast.arms
         )
@@ -123,6 +124,8 @@ def decide(
         "forecast_profit": float(totals.profit),
     }
     lines = summary_of_list(totals, forecast.arms, currency)
+    if fitted and fitted.is_mailing:
+        lines += _assumed_response_rate(fitted)
     scope = f"Wrote {totals.sizes[1:].sum():,} of {source.n_rows:,} rows to {out_path}, best first."
     return Report(
         title="Contact list",
@@ -180,6 +183,15 @@ def open_customers(
     if unknown := text_options.keys() - set(TextOptions._fields):
         raise TypeError(f"there is no option {unknown.pop()!r}; check its spelling")
     return open_source(data, TextOptions(**text_options).checked(), Memory.of(memory_limit), notes)
+
+
+def _assumed_response_rate(mailing: Model) -> list[str]:
+    """A sentence that states it, if the model recorded it."""
+    from ..cost import assumption
+
+    if (rate := mailing.parameters.get("response_rate_")) is None:
+        return []
+    return [assumption(rate, is_given=mailing.parameters["response_rate"] is not None)]
 
 
 def _by_model(scorer: Scorer) -> Forecast:

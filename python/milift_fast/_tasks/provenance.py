@@ -74,6 +74,7 @@ def provenance_of(
             "labels": training.labels,
             "prices": prices.as_given if prices else None,
             "limit": list(prices.limit) if prices else [None, None],
+            "currency": prices.currency if prices else "",
         },
     }
 
@@ -136,6 +137,12 @@ def treated_labels(model: Model) -> Sequence[Any]:
     """A model of one treated arm calls it 1, but its fit may have known a label."""
     labels = model.labels or (model.provenance or {}).get("judged", {}).get("labels")
     return labels[1:] if labels else model.arms
+
+
+def currency_of(model: Model | None) -> str:
+    """The one that the model's fit was given, if any."""
+    provenance = model.provenance if model else None
+    return str((provenance or {}).get("judged", {}).get("currency", ""))
 
 
 def note_other_prices(
