@@ -36,7 +36,7 @@ def test_points_between_thousands(milift, rows):
     rows["y"] = rows["y"].map("{:,.0f}".format).str.replace(",", ".")
     rows.to_csv("a.csv", index=False, sep="\t", decimal=",", encoding="cp1252")
     rows.to_csv("b.csv", index=False)
-    assert "--thousands ." in milift(EVALUATE.replace("a.csv", "b.csv")).stderr
+    assert "--thousands ." in milift(EVALUATE.replace("a.csv", "b.csv"), fails=True).stderr
     assert (
         json.loads(milift(f"{EVALUATE} --thousands . --encoding cp1252").stdout)["scores"] == clean
     )

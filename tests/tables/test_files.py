@@ -75,9 +75,8 @@ def test_no_flag_is_needed(opened, resave):
 @pytest.mark.parametrize(
     ("text", "encoding", "message", "options"),
     [
-        (CLEAN.replace(",", ";").replace(".", ","), "utf-8", "--decimal ,", {"decimal": ","}),
         (CLEAN, "latin-1", "--encoding", {"encoding": "latin-1"}),
-        (CLEAN, "utf-16", "--encoding", {"encoding": "utf-16"}),
+        (CLEAN, "utf-16-le", "--encoding", {"encoding": "utf-16"}),
         ("a,b,c,d\n" + CLEAN, "utf-8", "--skip", {"skip": 1}),
     ],
 )
@@ -197,5 +196,5 @@ def test_numbers_that_may_mean_something_else(opened):
         100,
         "unknown",
     )
-    with pytest.warns(UserWarning, match="separates thousands"):
+    with pytest.raises(ValueError, match="separate thousands"):
         numbers(opened("a;b\n950;x\n1.200;x\n"), "a")

@@ -36,4 +36,12 @@ from .rows import (
 from .spellings import folded, matched_labels
 from .splits import cross_fitting_folds, equal_count_edges, stratified_folds, stratified_split
 from .table import ALL_ROWS, NO_TREATMENT, Table, table_and_rows
-from .written import MISSING, MOST_CODES, WrittenColumn, WrittenKind, likely_kind, written_values
+from .written import (
+    MISSING,
+    MOST_CODES,
+    WrittenColumn,
+    WrittenKind,
+    likely_kind,
+    shown_decimal_mark,
+    written_values,
+)

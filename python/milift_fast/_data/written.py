@@ -194,6 +194,24 @@ def likely_kind(texts: Sequence[str]) -> WrittenKind | None:
     return None
 
 
+def shown_decimal_mark(texts: Iterable[str]) -> str | None:
+    """Of a column of amounts, if some cell has a mark that cannot separate thousands."""
+    present = {text for text in map(str.strip, texts) if text.lower() not in MISSING}
+    if not any("." in text or "," in text for text in present):
+        return None
+    cells = {text: _amount(text).values for text in present}
+    if sum(values != (None, None) for values in cells.values()) <= len(cells) / 2:
+        return None
+    marks = {
+        mark
+        for text, values in cells.items()
+        for mark, own, other in zip(".,", values, reversed(values), strict=True)
+        if mark in text and own is not None and other is None
+    }
+    is_list = any(re.fullmatch(r"\d+(,\d\d?){2,}", text) for text in present)
+    return marks.pop() if len(marks) == 1 and not is_list else None
+
+
 def read_written(
     name: str, column: Labels, kind: WrittenKind | None = None, known: Notation | None = None
 ) -> Numbers | None:

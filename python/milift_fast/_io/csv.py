@@ -29,7 +29,7 @@ class TextOptions(NamedTuple):
     """How to read a text table or a sheet. Messages advise an option only if `is_settable`."""
 
     separator: str | None = None
-    decimal: str = "."
+    decimal: str | None = None
     thousands: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
@@ -43,11 +43,12 @@ class TextOptions(NamedTuple):
             raise UsageError(
                 f"{option('separator')} is {separator!r}; give one character, or the word tab"
             )
-        require_choice("decimal", self.decimal, (".", ","))
+        if self.decimal is not None:
+            require_choice("decimal", self.decimal, (".", ","))
         if self.thousands is not None:
             require_choice("thousands", self.thousands, (",", ".", " ", "'"))
-        decimal = "," if self.thousands == "." else self.decimal
-        if decimal == self.thousands:
+        decimal = {".": ",", ",": self.decimal or "."}.get(self.thousands or "", self.decimal)
+        if decimal and decimal == self.thousands:
             raise UsageError(
                 f"{option('decimal')} and {option('thousands')} are the same mark; change one"
             )
@@ -112,10 +113,15 @@ class CsvFile:
 
     def _opened(self) -> TextIO:
         if is_workbook(self._path):
-            return sheet_as_text(self._path, self._options.sheet, self._options.decimal)
+            return sheet_as_text(self._path, self._options.sheet, self._options.decimal or ".")
         opener = gzip.open if is_gzip(self._path) else open
         encoding = self._options.encoding
-        if encoding == "utf-16" and not self._start().startswith(codecs.BOM_UTF16_BE):
+        start = self._start()
+        if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+            encoding = "utf-32"
+        elif start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            encoding = "utf-16"
+        elif encoding == "utf-16":
             encoding = "utf-16-le"  # which needs no mark
         return opener(self._path, "rt", encoding=encoding)
 
@@ -167,9 +173,7 @@ class CsvFile:
 
     def _not_text(self) -> ValueError:
         start = self._start()
-        is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
-            b"\n\0" in start and start.count(0) > len(start) / 3
-        )
+        is_wide = b"\n\0" in start and start.count(0) > len(start) / 3
         if 0 in start and not is_wide:
             return self._refusal(
                 "it is a binary file; save it as CSV, or as Parquet named .parquet"

@@ -6,11 +6,11 @@ from typing import Literal
 import duckdb
 
 from .._data import MOST_CODES
-from .._inputs import warn
 from .._messages import option
 from . import cells
 from .csv import TextOptions
 from .table import RawTable
+from .workbook import DURATION
 from .written_cells import written_kind
 
 Kind = Literal["numbers", "dates", "durations", "text"]
@@ -31,6 +31,8 @@ def kind_of_text(table: RawTable, name: str) -> Kind:
         return "text" if has_words else "numbers"
     if n_dates == n_values:
         return "dates"
+    if table.is_sheet and _holds_durations(table, name):
+        return "durations"
     # Stray words among numbers are a fault to report, unless they all look like codes.
     if n_values in (n_numbers, n_formatted) or n_formatted > max(n_values / 2, MOST_CODES):
         return "text" if is_padded else "numbers"
@@ -85,20 +87,20 @@ def _advice(text: str, kind: str, options: TextOptions) -> str:
         return f"correct that cell, or leave it empty{words}"
     remedies = []
     text = text.strip("$€£%() \N{NO-BREAK SPACE}")
-    if re.fullmatch(r"[-+]?[\d .']*,\d+", text) and options.decimal == ".":
+    if re.fullmatch(r"[-+]?[\d .']*,\d+", text) and options.decimal != ",":
         remedies.append(f"{option('decimal', ',')} if its comma is the decimal mark")
     if grouped := re.fullmatch(r"[-+]?\d{1,3}(([,.'\s])\d{2,3})+?((?!\2)[.,]\d*)?", text):
         mark = " " if grouped[2].isspace() else grouped[2]
         if mark != options.thousands:
             remedies.append(f"{option('thousands', mark)} if that groups its digits")
-    advice = f"write numbers as 1234{options.decimal}5, with no units or grouping"
+    advice = f"write numbers as 1234{options.decimal or '.'}5, with no units or grouping"
     return advice + (options.or_pass(", or ".join(remedies)) if remedies else "")
 
 
-def warn_if_grouped_by_points(table: RawTable, name: str, head: list[str]) -> None:
-    """`950` beside `1.200` usually means twelve hundred. `head` holds the first cells present."""
+def refuse_doubtful_points(table: RawTable, name: str, head: list[str]) -> None:
+    """`950` beside `1.200` may mean twelve hundred. `head` holds the first cells present."""
     may_be_grouped = all(re.fullmatch(cells.MAY_GROUP_BY_POINTS, text) for text in head)
-    if table.marks != cells.Marks() or not may_be_grouped:
+    if table.options.decimal or table.marks != cells.Marks() or not may_be_grouped:
         return
     cell = table.cell(name)
     word = cells.text(cell)
@@ -108,9 +110,24 @@ def warn_if_grouped_by_points(table: RawTable, name: str, head: list[str]) -> No
     is_other = f"NOT regexp_full_match({word}, '{cells.MAY_GROUP_BY_POINTS}')"
     if not pointed or table.fetch(f"{present} AND {is_other} LIMIT 1"):
         return
-    if table.fetch(f"{present} AND NOT contains({word}, '.') LIMIT 1"):
-        warn(
-            f"the point in {pointed[0][0]!r}, in column {table.find(name)!r}, is read as a decimal "
-            "mark. If it separates thousands, remove it from such cells"
-            + table.options.or_pass(option("thousands", "."))
+    has_whole = table.fetch(f"{present} AND NOT contains({word}, '.') AND {word} <> '0' LIMIT 1")
+    if table.is_sheet or table.shown_marks == {"."}:
+        # What writes 950 with no decimals would write 1.200 as 1.2.
+        is_doubtful = has_whole and table.fetch(f"{present} AND {word} LIKE '%.%0' LIMIT 1")
+    else:
+        has_zero = table.fetch(f"{present} AND {word} = '0' LIMIT 1")
+        is_doubtful = has_whole or has_zero or table.separator == ";" or "," in table.shown_marks
+    if is_doubtful:
+        raise ValueError(
+            f"column {table.find(name)!r} of {table.title} holds amounts such as "
+            f"{pointed[0][0]!r}, whose point could be decimal or separate thousands; write them "
+            "as 1234.5"
+            + table.options.or_pass(f"{option('thousands', '.')} or {option('decimal', '.')}")
         )
+
+
+def _holds_durations(table: RawTable, name: str) -> bool:
+    cell = table.cell(name)
+    is_duration = f"regexp_full_match({cells.text(cell)}, '{DURATION}')"
+    has_one = table.fetch(f"FROM cells WHERE {is_duration} LIMIT 1")
+    return bool(has_one) and not first_unreadable(table, name, "durations")

@@ -1,5 +1,6 @@
 """Opens Parquet parts as one table, and finds the part that is to blame for a failure."""
 
+import json
 import re
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from . import cells
 from .paths import for_duckdb
 
 _TICKS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+_SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
+_SPARK_DURATIONS = "interval day", "interval hour", "interval minute", "interval second"
 
 
 def one_part(connection: DuckDBPyConnection, path: Path) -> DuckDBPyRelation:
@@ -40,14 +43,19 @@ def _type_of(values: list[str | None]) -> str:
 
 
 def microseconds_per_tick(files: list[Path]) -> dict[int, float]:
-    """By position, of Arrow's durations. DuckDB reads them as bare counts of their unit."""
+    """By position, of Arrow's and Spark's durations, which DuckDB reads as bare counts."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     found = []
     for path in files:
-        kinds = enumerate(pq.read_schema(path).types)
+        schema = pq.read_schema(path)
+        kinds = enumerate(schema.types)
         found.append({at: _TICKS[kind.unit] for at, kind in kinds if pa.types.is_duration(kind)})
+        of_spark = json.loads((schema.metadata or {}).get(_SPARK_SCHEMA, "{}"))
+        for column in of_spark.get("fields", []):
+            if str(column["type"]).startswith(_SPARK_DURATIONS) and column["name"] in schema.names:
+                found[-1][schema.names.index(column["name"])] = _TICKS["us"]
         if found[-1] != found[0]:
             raise ValueError(
                 f"{path} holds durations in other units than {files[0]}; export the parts alike"

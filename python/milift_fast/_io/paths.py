@@ -8,9 +8,6 @@ from urllib.parse import unquote
 
 _EXTENSIONS = (".parquet", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _OTHER_FORMATS = {
-    ".xls": "an old Excel workbook",
-    ".xlsb": "a binary Excel workbook",
-    ".ods": "an OpenDocument spreadsheet",
     ".dta": "a Stata file",
     ".sav": "an SPSS file",
     ".sas7bdat": "a SAS file",
@@ -39,7 +36,7 @@ _TABLE_FORMATS = {
 
 
 def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")
+    return path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def is_parquet(path: Path) -> bool:

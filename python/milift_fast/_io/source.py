@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
@@ -28,6 +28,7 @@ from .csv import TextOptions
 from .kinds import Kind
 from .parsed import ParsedColumn, parse
 from .table import RawTable
+from .typed_labels import Respelling, respelling
 from .workspace import batch_rows
 from .written_cells import WrittenCells, read_written_cells, surveyed
 
@@ -51,6 +52,7 @@ class _Stored(Field):
     reading: Reading
     place: ParsedColumn | str  # or SQL, for cells that need no parsing
     notation: Notation | None = None
+    respelt: Respelling | None = None
 
 
 class Source(RawTable):
@@ -101,13 +103,19 @@ class Source(RawTable):
                     continue
                 converters[name] = cells.CONVERTERS[reading](self.cell(name), self.marks)
             if reading in ("numbers", "flags") and not cells.native_kind(self.type_of(name)):
-                kinds.warn_if_grouped_by_points(self, name, self._head[self.cell(name)])
+                kinds.refuse_doubtful_points(self, name, self._head[self.cell(name)])
         unparsed = [sql for sql in converters.values() if sql not in self._parsed]
         self._parsed.update(zip(unparsed, parse(self, unparsed), strict=True))
         return [
             _Stored(name, reading, places[name] or self._parsed[converters[name]], found.get(name))
             for name, reading in readings.items()
         ]
+
+    def like_categories(self, field: Field, categories: Sequence[str]) -> Field:
+        """A field of text, whose typed cells are spelt as these categories of a model are."""
+        assert isinstance(field, _Stored)
+        tick = self.microseconds_per_tick(field.name)
+        return replace(field, respelt=respelling(categories, self.type_of(field.name), tick))
 
     def field(self, name: str, reading: Reading, among: RowsWith | None = None) -> Field:
         return self.fields({self.find(name): reading}, among)[0]
@@ -353,6 +361,8 @@ def _load(span: range, arrays: Mapping[str, Any], field: Field, selected: Array 
             labels = encoded.dictionary.cast(pa.string()).to_pylist()
             if field.reading == "ids":
                 return group_ids(np.array(labels, object), len(labels))[codes]
+            if field.respelt:
+                return Labels.of_distinct(codes, field.respelt(labels))
             return Labels(codes, labels)
         values = stored.to_numpy(zero_copy_only=False)
         values = values.astype(np.result_type(values, np.float32), copy=False)

@@ -12,16 +12,18 @@ from typing import Any
 
 import duckdb
 
+from .._data import shown_decimal_mark
 from .._inputs import Array, warn
 from .._messages import option
 from . import cells, parquet
 from .csv import CsvFile, TextOptions, require_few_columns
 from .frames import Frame
 from .index import UNNAMED, ranges_in_parquet
-from .paths import files_of, is_parquet, partitions
+from .paths import files_of, is_parquet, is_workbook, partitions
 from .stray_rows import stray_rows
 from .workspace import Workspace, batch_rows
 
+_GLANCED_CELLS = 5_000
 _NAMELESS = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")  # pandas' names for none
 
 
@@ -33,6 +35,7 @@ class RawTable:
         title: What errors call it. Reports use the shorter `name`.
         headings: The header as it was written.
         names: The headings that are not blank, trimmed.
+        shown_marks: The decimal marks that the first rows of a text file prove.
         n_empty_rows: How many rows of bare separators were left out.
         stray_rows: What each other row that was left out holds.
         index_cells: By heading, what SQL calls each level of pandas' index that is no column.
@@ -43,13 +46,15 @@ class RawTable:
         self, data: Any, options: TextOptions | None = None, memory: int | None = None
     ) -> None:
         self.options = options or TextOptions()
-        self.marks = cells.Marks(self.options.decimal, self.options.thousands)
+        self.marks = cells.Marks(self.options.decimal or ".", self.options.thousands)
         self.path = path_of(data)
         self.files = files_of(self.path) if self.path else []
         self.frame = None if self.path else Frame(data)
         self.title = str(self.path or "the data frame")
         self.name = self.path.name if self.path else self.title
         self.is_text = bool(self.files) and not is_parquet(self.files[0])
+        self.is_sheet = any(map(is_workbook, self.files))
+        self.shown_marks: set[str] = set()
         self._stamps = {path.absolute(): _stamp(path) for path in self.files if is_parquet(path)}
         self.workspace = Workspace(memory)
         self.connection = self.workspace.connection
@@ -232,10 +237,21 @@ class RawTable:
                     str(duckdb.ConstantExpression(values[number])) for values in added.values()
                 ]
                 file.copy_into("cells", beside)
+                if not number and not self.is_sheet and not self.options.decimal:
+                    self._find_decimal_mark()
                 if file.has_quotes:
                     self._warn_of_merged_lines(first)
                 first = self._tidy(first, path)
         self.headings = [*self.headings, *added]
+
+    def _find_decimal_mark(self) -> None:
+        """A later cell that does not fit it is an error, so the first rows are enough."""
+        rows = self.fetch(f"FROM cells LIMIT {max(_GLANCED_CELLS // len(self.headings), 20)}")
+        columns = zip(*rows, strict=True)
+        shown = (shown_decimal_mark(filter(None, column)) for column in columns)
+        self.shown_marks = set(filter(None, shown))
+        if self.shown_marks == {","}:
+            self.marks = self.marks._replace(decimal=",")
 
     @property
     def _whole_line(self) -> str:

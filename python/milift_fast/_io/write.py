@@ -186,7 +186,7 @@ class Extended:
 
     def _write_text(self, partial: Path, path: Path) -> None:
         source = self._source
-        mark = source.options.decimal if source.is_text else "."
+        mark = source.marks.decimal if source.is_text else "."
         texts = {cell: _as_text(f"{cell}::VARCHAR") for cell in self._text_cells}
         columns = [
             *(texts.get(cell, f"{cell}::VARCHAR") for cell in self._old_cells),

@@ -57,16 +57,19 @@ def read_written_cells(
         return None
     options = table.options
     remedy = ""
-    in_file: Notation = "decimal comma" if options.decimal == "," else "decimal point"
+    in_file: Notation = "decimal comma" if table.marks.decimal == "," else "decimal point"
     if written.kind == "numbers":
-        if options.decimal == "," or options.thousands == ",":
+        # Semicolons are for locales with a decimal comma, so a point in another column is no proof.
+        shows_point = table.shown_marks == {"."} and table.separator != ";"
+        if table.marks.decimal == "," or options.thousands == "," or shows_point:
             known = in_file
         remedy = options.or_pass(
             f"{option('thousands', ',')} or {option('decimal', ',')} to say which a comma is"
         )
     notation = written.notation(table.find(name), known, remedy)
-    # A file's decimal mark must be given, since its other columns may not show it.
-    if written.kind == "numbers" and notation != in_file and table.is_text:
+    # A sheet's own numbers are in the file's notation, whatever the text beside them shows.
+    is_settled = table.is_sheet or (table.is_text and options.decimal)
+    if written.kind == "numbers" and notation != in_file and is_settled:
         return None
     read = partial(_values, kind=written.kind, notation=notation)
     (values,) = parse(table, [cells.text(table.cell(name))], read)

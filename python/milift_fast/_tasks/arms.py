@@ -87,11 +87,10 @@ def of_each_arm(
     for_all = None
     for text in texts:
         if not is_labelled(text, source):
-            if len(arms) > 1 and for_all not in (None, text):
-                raise ValueError(
-                    f"{option(keyword)} is both {for_all} and {text}; name the arms, as "
-                    f"{option(keyword, {arms[0]: for_all})}"
-                )
+            if for_all not in (None, text):
+                by_arm = f"name the arms, as {option(keyword, {arms[0]: for_all})}"
+                remedy = by_arm if len(arms) > 1 else "keep one"
+                raise ValueError(f"{option(keyword)} is both {for_all} and {text}; {remedy}")
             for_all = text
             continue
         signs = (place for place, letter in enumerate(text) if letter == "=")

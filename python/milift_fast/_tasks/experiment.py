@@ -91,7 +91,7 @@ class Experiment:
         keep: Columns = (),
         memory_limit: str | int = "2GB",
         separator: str | None = None,
-        decimal: str = ".",
+        decimal: str | None = None,
         thousands: str | None = None,
         encoding: str = "utf-8",
         sheet: str | None = None,
