@@ -115,6 +115,8 @@ def with_uplift(
         if name.casefold() in map(str.casefold, frame.columns):
             raise ValueError(f"frame already has a column {name!r}; pass column= with another name")
 
+    _refuse_calendar_intervals(frame)
+
     from pyspark.sql import functions
     from pyspark.sql.types import DoubleType, StructField, StructType, TimestampType
 
@@ -198,6 +200,19 @@ def _require_columns(frame: Any, names: Iterable[str]) -> None:
     for name in names:
         if name not in frame.columns:
             raise ValueError(f"frame has no column {name!r}; it has {frame.columns[:30]}")
+
+
+def _refuse_calendar_intervals(frame: "DataFrame") -> None:
+    """Months have no length in seconds, and Spark would fail on them with a Java trace."""
+    from pyspark.sql.types import DayTimeIntervalType
+
+    for column in frame.schema:
+        is_interval = column.dataType.simpleString().startswith("interval")
+        if is_interval and not isinstance(column.dataType, DayTimeIntervalType):
+            raise TypeError(
+                f"column {column.name!r} is an interval of months, which have no fixed length; "
+                "cast it to a number, or drop it"
+            )
 
 
 def _quoted(name: str) -> str:

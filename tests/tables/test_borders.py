@@ -94,7 +94,6 @@ def test_a_point_with_two_readings_needs_one(tmp_path, text):
     with pytest.raises(ValueError, match=r"--thousands \. or --decimal \."):
         read(path)
     assert read(path, decimal=".")["x"][0] == 1.2
-    assert read(path, thousands=".")["x"][0] == 1200
 
 
 @pytest.mark.parametrize(

@@ -168,10 +168,6 @@ class Source(RawTable):
         with self.reading():
             yield from self.workspace.ranked(batches)
 
-    def has_padded_labels(self, name: str) -> bool:
-        text = f"{self.cell(name)}::VARCHAR"
-        return bool(self.fetch(f"FROM cells WHERE {text} <> trim({text}) LIMIT 1"))
-
     def label_counts(
         self, name: str, most: int, among: RowsWith | None = None
     ) -> dict[str | None, int]:

@@ -341,9 +341,11 @@ class Experiment:
                 depth=depth,
                 accepted=accepted_kinds(accept),
                 holdout=float(holdout),
+                dialect=dialect,
             )
         if sql_path:
-            write_atomically(sql_path, f"{result.tree.to_sql(labels=True)}\n".encode())
+            query = result.tree.to_sql(labels=True, dialect=dialect)
+            write_atomically(sql_path, f"{query}\n".encode())
         if page:
             result.report.save(page)
         job.notes.warn_in_python()
