@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import milift_fast as mf
+from milift_fast._io import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 
@@ -92,3 +93,22 @@ def test_times_are_read_as_the_session_shows_them(frame):
         session.conf.set("spark.sql.session.timeZone", before)
     assert list(scored) == ["at", "uplift"]
     np.testing.assert_allclose(scored["uplift"], model.predict(scored), atol=1e-6)
+
+
+def test_intervals_are_durations_or_are_refused(frame, tmp_path):
+    hours = np.arange(600) % 50
+    waits = pd.DataFrame({"wait": pd.to_timedelta(hours, "h")})
+    model = mf.UpliftEstimator(max_steps=10, random_state=0, progress=False)
+    model.fit(waits, DATA.y[:600], DATA.treatment[:600])
+    rows = frame.sparkSession.range(50, numPartitions=1)
+    timed = rows.selectExpr("make_dt_interval(0, int(id)) AS wait")
+    wanted = model.predict(waits[:50])
+    scored = mf.spark.with_uplift(timed, model).collect()
+    np.testing.assert_allclose([row.uplift for row in scored], wanted, atol=1e-6)
+    timed.write.parquet(str(tmp_path / "parts"))
+    source = Source(tmp_path / "parts")
+    stored = source.read(source.fields(source.kinds(["wait"]))).column("wait")
+    np.testing.assert_array_equal(stored.to_array(), waits["wait"][:50])
+    for months in ("make_ym_interval(0, int(id))", "make_interval(0, int(id))"):
+        with pytest.raises(TypeError, match="'wait' is an interval of months"):
+            mf.spark.with_uplift(rows.selectExpr(f"{months} AS wait"), model)
