@@ -138,8 +138,7 @@ text_format = _together(
     click.option(
         "--decimal",
         type=click.Choice([".", ","]),
-        default=".",
-        help="The decimal mark.",
+        help="The decimal mark, if the file does not show it.",
     ),
     click.option(
         "--thousands",
