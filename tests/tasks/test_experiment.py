@@ -178,8 +178,9 @@ def test_a_learner_with_a_user_s_pipeline():
     contacts = mf.decide(test.fit(learner=learner).model, campaign(300, 1), **MONEY)
     assert set(contacts["tier"]) == {"member"}
     assert not hasattr(learner, "arms_")
-    with pytest.raises(TypeError, match="pickle"):
+    with pytest.warns(mf.DataWarning, match="was not written.*pickle"):
         test.fit(learner=learner, out="m.model")
+    assert not Path("m.model").exists()
 
 
 def test_a_file_is_parsed_once(monkeypatch):

@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import _inputs
-from .._data import stratified_folds
+from .._data import Rows, stratified_folds
 from .._inputs import Array
 from .._results import Floats
 
@@ -18,6 +19,16 @@ def drawn_seed(random_state: Seed) -> int:
     from sklearn.utils import check_random_state
 
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def unit_weights(weight: Floats) -> Floats:
+    """Scaled so that those above 0 average 1, since a model's penalty is set against their sum."""
+    relative = weight / weight.max()  # which makes equal weights exactly 1
+    return np.asarray(relative / relative[relative > 0].mean())
+
+
+def with_unit_weights(rows: Rows) -> Rows:
+    return rows if rows.weight is None else replace(rows, weight=unit_weights(rows.weights()))
 
 
 def fitted(model: Any, x: Array, y: Array, weight: Floats, seed: int) -> Any:

@@ -12,6 +12,7 @@ from .._inputs import Array
 from .._models import Inputs
 from .._results import Floats
 from .encoding import learnt_encoder
+from .models import with_unit_weights
 from .overlap import clipped, require_overlap
 from .role import FittedRole, Role
 
@@ -59,7 +60,7 @@ class Nuisances:
         encoder: Encoder | None = None,
     ) -> None:
         self.inputs = Inputs(table, encoder or learnt_encoder(table, rows), X)
-        self.rows = rows
+        self.rows = with_unit_weights(rows)
         self.seed = seed
         self._n_folds = _inputs.whole_number("n_folds", n_folds, 2)
         rows.require_two_groups()

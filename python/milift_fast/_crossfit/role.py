@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._inputs import Array
-from .._models import Formula, Inputs, UserObject, View, blamed
+from .._models import Formula, Inputs, UserObject, View, blamed, category_columns
 from .._results import Floats
-from .models import fitted, holds_a_pipeline
+from .means import fitted_to_means
 from .trees import BoostedTrees
+from .views import view_for
 
 
 class Role(NamedTuple):
@@ -81,7 +82,9 @@ class Role(NamedTuple):
             copy = DummyClassifier().fit(x, y)
         else:
             with blamed(name, fold):
-                copy = fitted(self.model, x, y, weight[rows], seed)
+                copy = fitted_to_means(
+                    self.model, x, y, weight[rows], seed, is_chance=bool(self.n_classes)
+                )
         part = UserObject(
             inputs.encoder,
             copy,
@@ -89,13 +92,14 @@ class Role(NamedTuple):
             view=view,
             method="predict_proba" if self.n_classes else "predict",
             n_outputs=self.n_classes or 1,
+            category_columns=category_columns(x),
         )
         return FittedRole(part, inputs, fold)
 
     def _view(self, inputs: Inputs) -> View:
         if self.model is None:
             return "encoded"
-        return inputs.frame_view if holds_a_pipeline(self.model) else "numbers"
+        return view_for(self.model, inputs)
 
 
 class FittedRole(NamedTuple):

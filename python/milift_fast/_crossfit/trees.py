@@ -12,6 +12,7 @@ from .._results import Floats
 
 _SETTINGS = {"max_iter": 300, "max_leaf_nodes": 6, "min_samples_leaf": 30, "n_iter_no_change": 8}
 _MIN_ROWS = 40
+_TOLERANCE = 1e-7  # of early stopping; for amounts, as a share of their variance
 
 
 class BoostedTrees:
@@ -38,14 +39,18 @@ class BoostedTrees:
         if len(y) < _MIN_ROWS or not has_every_class:
             return
         weight = weight / weight.mean()
+        spread = 1.0 if n_classes else float(y.std()) or 1.0
         if with_trend:
+            # Standardised, since the cuts on the trend are rounded to a fixed step.
+            target = y if n_classes else (y - self._mean) / spread
             self._trend = LogisticRegression(C=0.1, max_iter=300) if n_classes else Ridge(10.0)
-            self._trend.fit(x[is_fitted_on], y[is_fitted_on], weight[is_fitted_on])
+            self._trend.fit(x[is_fitted_on], target[is_fitted_on], weight[is_fitted_on])
         kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor
         x = self._with_trend(x)
         # Weights of 1 would send the binning down a path that is many times slower.
         is_weighted = not (weight == 1).all()
-        self._trees = kind(early_stopping=True, random_state=0, **_SETTINGS).fit(
+        trees = kind(early_stopping=True, tol=_TOLERANCE * spread**2, random_state=0, **_SETTINGS)
+        self._trees = trees.fit(
             x[is_fitted_on],
             y[is_fitted_on],
             sample_weight=weight[is_fitted_on] if is_weighted else None,

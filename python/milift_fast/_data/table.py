@@ -236,6 +236,8 @@ def _frame(features: Any) -> tuple[Any, bool] | None:
 
 
 def _matrix(features: Any) -> Array:
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(features):
+        features = features.toarray()
     if isinstance(features, np.ma.MaskedArray):
         dtype = float if features.dtype.kind in "biuf" else object
         features = np.ma.filled(features.astype(dtype), np.nan)
@@ -245,7 +247,7 @@ def _matrix(features: Any) -> Array:
     if matrix.ndim != 2:
         found = f"has shape {matrix.shape}" if matrix.ndim else f"is a {type(features).__name__}"
         raise ValueError(
-            f"X {found}; pass a data frame or a dense (rows, features) array. "
-            "Call .collect() on a lazy frame, and .toarray() on a sparse matrix"
+            f"X {found}; pass a data frame or a (rows, features) array. "
+            "Call .collect() on a lazy frame"
         )
     return matrix

@@ -4,7 +4,7 @@ from .ensemble import ensemble_kernel, members_of
 from .envelope import FileFormat
 from .formula import Formula, evaluated
 from .importance import permutation_importance
-from .inputs import Inputs, View
+from .inputs import Inputs, View, category_columns, taken_rows
 from .linear import Linear
 from .model import Mailing, Model, network_model, with_module
 from .networks import Calibration, Scaling

@@ -1,6 +1,7 @@
 """A table in the form that each kind of part reads. Each form is made once, when it is needed."""
 
 import contextlib
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,7 +16,10 @@ from .._inputs import Array
 # "numbers": a float64 matrix of the numbers as they are, and a flag for each common label.
 # "given": the user's own frame or matrix, with the columns that were learnt from.
 # "typed": a pandas frame of the table's typed columns.
-View = Literal["encoded", "numbers", "given", "typed"]
+# "categories": a pandas frame of the numbers as they are, and of labels as numbered categories.
+View = Literal["encoded", "numbers", "given", "typed", "categories"]
+
+_REFUSED_IN_NAMES = re.compile(r'[][{}<":,]')  # by LightGBM or XGBoost
 
 
 @dataclass(eq=False)
@@ -61,9 +65,9 @@ class Inputs:
         elif view in self._views:
             x = self._views[view]
         else:
-            x = self._views[view] = _taken(self._whole(view), self.rows)
+            x = self._views[view] = taken_rows(self._whole(view), self.rows)
         if rows is not None:
-            x = _taken(x, rows)
+            x = taken_rows(x, rows)
         return x if arm_flags is None else _with_flags(x, arm_flags)
 
     @contextlib.contextmanager
@@ -101,12 +105,29 @@ class Inputs:
     def _whole(self, view: View) -> Any:
         if view == "numbers":
             return self.encoder.numbers(self.table)
+        if view == "categories":
+            return self._frame_of_categories()
         if view == "typed":
             return self._typed_frame()
         if self.frame_view == "given":
             return self._given()
         frame = self._typed_frame()
         return frame if self.encoder.has_names else frame.to_numpy()
+
+    def _frame_of_categories(self) -> Any:
+        """Each column has the categories of training, whatever rows or records these are."""
+        import pandas as pd
+
+        columns = {}
+        read = self.encoder.columns(self.table, ALL_ROWS)
+        for place, (coding, column) in enumerate(zip(self.encoder.codings, read, strict=True)):
+            cells: Any = coding.cells(column)
+            if isinstance(coding, LabelCoding):
+                n_categories = len(coding.categories)
+                codes = np.where(cells < n_categories, cells, -1).astype(int)
+                cells = pd.Categorical.from_codes(codes, pd.RangeIndex(max(n_categories, 1)))
+            columns[_REFUSED_IN_NAMES.sub(f"_{place}_", coding.name)] = cells
+        return pd.DataFrame(columns)
 
     def _typed_frame(self) -> Any:
         """Codes that were labels in training are labels here, whatever type they came with."""
@@ -131,9 +152,15 @@ class Inputs:
             given = arrow.table(given)
         frame = nw.from_native(given, pass_through=True)
         if not isinstance(frame, nw.DataFrame):
+            given = given.toarray() if hasattr(given, "toarray") else given
             return np.asarray(given, object if isinstance(given, list) else None)
         places = [self.table.names.index(name) for name in self.encoder.names_in(self.table)]
         return frame[:, places].to_native()
+
+
+def category_columns(x: Any) -> list[int]:
+    """Where a pandas frame has categories."""
+    return [place for place, kind in enumerate(getattr(x, "dtypes", ())) if str(kind) == "category"]
 
 
 def _frame(x: Any) -> Any:
@@ -142,7 +169,7 @@ def _frame(x: Any) -> Any:
     return nw.from_native(x, eager_only=True)
 
 
-def _taken(x: Any, rows: slice | Array) -> Any:
+def taken_rows(x: Any, rows: slice | Array) -> Any:
     if rows is ALL_ROWS:
         return x
     return x[rows] if isinstance(x, np.ndarray) else _frame(x)[rows].to_native()

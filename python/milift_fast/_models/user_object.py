@@ -24,6 +24,7 @@ class UserObject:
         view: The form of the table that it reads.
         arm_flags: The values of the S-learner's last columns.
         columns: The encoded inputs that it reads, as float64. `None` means all, as they are.
+        category_columns: Those that were pandas categories in training, as a dict's cannot be.
     """
 
     encoder: Encoder
@@ -34,6 +35,7 @@ class UserObject:
     n_outputs: int = 1
     arm_flags: Sequence[float] = ()
     columns: Sequence[int] | None = None
+    category_columns: Sequence[int] = ()
 
     kernel = None
 
@@ -50,6 +52,8 @@ class UserObject:
     def predict_rows(self, x: Any, row_numbers: Array, fold: int | None = None) -> Floats:
         """Its outputs for rows in the form that it reads. Errors name the row and the fold."""
         outputs = np.zeros((len(x), self.n_outputs))
+        if self.category_columns and hasattr(x, "iloc"):
+            x = x.astype(dict.fromkeys(x.columns[list(self.category_columns)], "category"))
         with blamed(self.name, fold):
             answer = _inputs.to_numpy("its prediction", getattr(self.fitted, self.method)(x))
             if self.method == "predict_proba":  # it may have seen only some of the classes

@@ -21,7 +21,7 @@ from .._checks import (
     refuse_restated,
     require_accepted,
 )
-from .._crossfit import Seed, drawn_seed, fitted
+from .._crossfit import Seed, drawn_seed, fitted, fitted_to_means, unit_weights
 from .._data import Encoder, Table
 from .._inputs import Array
 from .._results import Floats
@@ -68,6 +68,7 @@ class Decider(BaseEstimator):  # type: ignore[misc]
         table = Table(X)
         responses = Responses.of(X, table.n_rows, responded, amount, sample_weight)
         rows = responses.rows_to_learn_from()
+        responses = responses._replace(weight=unit_weights(responses.weight))
         responses = responses.at_rate(self.response_rate)
         is_heckman = isinstance(self.amount_model, HeckmanRegressor)
         features = self.amount_model.amount_features if is_heckman else None
@@ -126,12 +127,15 @@ class Decider(BaseEstimator):  # type: ignore[misc]
                 random_state=seed, amount_features=training.chosen_inputs
             )
             return model.fit(inputs, responded, amount, weight)
-        if model is None:
-            weight = weight / weight[gave].mean()
-            model = default_amount_model(inputs[gave], amount[gave], weight[gave], training.seed)
-        model = fitted(model, inputs[gave], amount[gave], weight[gave], training.seed)
-        if self.amount_model is None:
-            round_tree_cuts(model)
+        x = inputs[gave]
+        if model is not None:
+            return fitted_to_means(
+                model, x, amount[gave], weight[gave], training.seed, is_chance=False
+            )
+        weight = weight[gave] / weight[gave].mean()
+        model = default_amount_model(x, amount[gave], weight, training.seed)
+        model = fitted(model, x, amount[gave], weight, training.seed)
+        round_tree_cuts(model)
         return model
 
     def _remember(self, training: Training) -> None:

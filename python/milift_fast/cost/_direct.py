@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import Findings
-from .._crossfit import Seed, chances, fitted, out_of_fold_chances, require_probability_model
+from .._crossfit import (
+    Seed,
+    chances,
+    fitted,
+    fitted_to_means,
+    out_of_fold_chances,
+    require_probability_model,
+)
 from .._data import Encoder, Table
 from .._models import (
     Mailing,
@@ -104,9 +111,13 @@ class DirectDecision(Decider):
         if corrected:
             chance = out_of_fold_chances(model, training.x, answers, weight, self.n_folds, seed)
             inputs = np.column_stack([inputs, chance])
-        probability_model = fitted(model, training.x, answers, weight, seed)
         if self.probability_model is None:
+            probability_model = fitted(model, training.x, answers, weight, seed)
             round_tree_cuts(probability_model)
+        else:
+            probability_model = fitted_to_means(
+                model, training.x, answers, weight, seed, is_chance=True
+            )
         self.amount_model_ = self._fitted_amount_model(inputs, training)
         self.probability_model_ = probability_model
         self._remember(training)

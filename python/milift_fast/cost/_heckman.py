@@ -18,8 +18,10 @@ from .._crossfit import (
     chances,
     drawn_seed,
     fitted,
+    fitted_to_means,
     out_of_fold_chances,
     require_probability_model,
+    unit_weights,
 )
 from .._inputs import Array
 from .._results import Floats
@@ -90,6 +92,7 @@ class HeckmanRegressor(BaseEstimator):  # type: ignore[misc]
         rows = responses.rows_to_learn_from()
         x = x[rows]
         answers, amounts, weight = responses.take(rows)
+        weight = unit_weights(weight)
         names = getattr(self, "feature_names_in_", range(x.shape[1]))
         columns = positions("amount_features", self.amount_features, list(map(str, names)))
         probit = probability_model = None
@@ -106,7 +109,9 @@ class HeckmanRegressor(BaseEstimator):  # type: ignore[misc]
         regressor = LinearRegression() if self.regressor is None else self.regressor
         inputs = np.column_stack([x[:, columns], term])
         gave = answers == 1
-        self.regressor_ = fitted(regressor, inputs[gave], amounts[gave], weight[gave], seed)
+        self.regressor_ = fitted_to_means(
+            regressor, inputs[gave], amounts[gave], weight[gave], seed, is_chance=False
+        )
         self.probit_ = probit
         self.probability_model_ = probability_model
         self._columns = columns

@@ -1,6 +1,7 @@
 """The paper's baseline, after Domingos (1999)."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from .. import _inputs
-from .._crossfit import Seed, chances, fitted, require_probability_model
+from .._crossfit import Seed, chances, fitted, fitted_to_means, require_probability_model
 from .._data import Table
 from .._results import Floats
 from ._decider import Decider, Training
@@ -124,14 +125,15 @@ class MetaCost(Decider):
         answers, _, weight = training.responses
         x = training.x
         seed = training.seed
+        fit = fitted if self.probability_model is None else partial(fitted_to_means, is_chance=True)
         if self.source == "calibrated":
-            return chances(fitted(model, x, answers, weight, seed), x)
+            return chances(fit(model, x, answers, weight, seed), x)
         random = np.random.default_rng(seed)
         members = []
         classes = [np.flatnonzero(answers == answer) for answer in (0, 1)]
         for member in range(_inputs.whole_number("n_members", self.n_members)):
             # Drawn within each class, so that no sample lacks responders.
             rows = np.concatenate([random.choice(pool, len(pool)) for pool in classes])
-            chance = chances(fitted(model, x[rows], answers[rows], weight[rows], seed + member), x)
+            chance = chances(fit(model, x[rows], answers[rows], weight[rows], seed + member), x)
             members.append(chance > 0.5 if self.source == "votes" else chance)
         return np.asarray(np.mean(members, axis=0))

@@ -1,6 +1,5 @@
 """Judges a way of fitting on every row of a small experiment."""
 
-import inspect
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -10,12 +9,25 @@ from numpy.typing import ArrayLike
 
 from .. import _inputs
 from .._checks import Names, screened
-from .._crossfit import OutOfFold, drawn_seed
+from .._crossfit import (
+    OutOfFold,
+    drawn_seed,
+    fit_in_its_order,
+    foreign_effects,
+    learnt_encoder,
+    library_of,
+    named_control,
+    require_uplift_model,
+    with_unit_weights,
+)
 from .._data import Rows, cross_fitting_folds, is_estimated, table_and_rows
 from .._inputs import Array
 from .._metrics import evaluation_of, scored_pairs
+from .._models import Inputs, evaluated
 from .._results import Evaluation, Floats
 from ._fit import cross_fitted
+
+_Fit = Callable[[Array], Callable[[Array], Any]]
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -77,7 +89,8 @@ def cross_evaluate(
     Args:
         model: Anything with `fit(X, y, treatment)` and a `predict(X)` that gives uplift. Its `fit`
             also gets `sample_weight`, `propensity` and `groups`, if it has those arguments. Its
-            `control`, if it has one, says how to read the treatment.
+            `control`, if it has one, says how to read the treatment. Or a model of causalml,
+            whose `control_name` does, of EconML or of scikit-uplift.
         propensity: As in `evaluate`, or `"estimate"` if nobody randomised.
         groups: They stay whole in the folds. The other options are those of `evaluate`.
         keep: Columns that are known to be neither leaks, identifiers nor groups.
@@ -86,15 +99,11 @@ def cross_evaluate(
     Returns:
         The figures for a model fitted on all folds but one, with each row's `uplift` and `fold`.
     """
-    from sklearn.base import clone
-    from sklearn.utils import _safe_indexing
-
     _inputs.require_share("level", level)
-    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-        raise TypeError(f"model is {model!r}; pass an object with fit(X, y, treatment) and predict")
+    require_uplift_model("model", model)
     is_observed = is_estimated(propensity)
     seed = drawn_seed(random_state)
-    control = getattr(model, "control", None)
+    control = _control_of(model, treatment)
     known = None if is_observed else propensity
     table, rows = table_and_rows(
         X, y, treatment, sample_weight, known, groups, baseline=baseline, control=control
@@ -110,16 +119,13 @@ def cross_evaluate(
         effects = cross_fitted(X, table, rows, is_observed, findings, n_folds, seed)
         rows = effects.adjusted_rows
         notes = effects.arm(effects.arms[0]).ate().notes
-    labels = rows.arm if control is None else np.asarray(treatment)
-
-    def fit(training: Array) -> Callable[[Array], Any]:
-        copy = clone(model, safe=False)
-        seen = rows.take(training)
-        design = _design_for(copy, seen, keep)
-        copy.fit(_safe_indexing(X, training), seen.outcome, labels[training], **design)
-        return lambda new: copy.predict(_safe_indexing(X, new))
-
-    predicted = OutOfFold.of(fit, fold, f"model {type(model).__name__}", rows.n_arms - 1)
+    who = f"model {type(model).__name__}"
+    if library_of(model):
+        fit = _library_fit(model, Inputs(table, learnt_encoder(table, rows), X), rows, seed)
+    else:
+        labels = rows.arm if control is None else np.asarray(treatment)
+        fit = _plain_fit(model, X, with_unit_weights(rows), labels, keep)
+    predicted = OutOfFold.of(fit, fold, who, rows.n_arms - 1)
     rows = rows.numbered()
     rankings = scored_pairs(predicted.ranks, rows)
     if rows.n_arms > 2:
@@ -143,12 +149,43 @@ def cross_evaluate(
     )
 
 
-def _design_for(model: Any, rows: Rows, keep: Collection[str]) -> dict[str, Any]:
-    given = {
-        "sample_weight": rows.weight,
-        "propensity": rows.propensity,
-        "groups": rows.groups,
-        "keep": keep or None,
-    }
-    taken = inspect.signature(model.fit).parameters
-    return {name: column for name, column in given.items() if column is not None and name in taken}
+def _control_of(model: Any, treatment: ArrayLike) -> Any:
+    """`None` if the treatment is to be read as 0 and 1."""
+    control = named_control(model)
+    if control is None:
+        return getattr(model, "control", None)
+    labels = set(_inputs.to_numpy("treatment", treatment).ravel().tolist())
+    return None if labels <= {0, 1} and control != 1 else control
+
+
+def _library_fit(model: Any, inputs: Inputs, rows: Rows, seed: int) -> _Fit:
+    def fit(training: Array) -> Callable[[Array], Any]:
+        training = training[rows.weights()[training] > 0]
+        seen = replace(inputs, rows=training)
+        effects = foreign_effects("its predict", model, seen, rows.take(training), seed)
+        return lambda new: evaluated(effects, replace(inputs, rows=new))
+
+    return fit
+
+
+def _plain_fit(model: Any, X: Any, rows: Rows, labels: Array, keep: Collection[str]) -> _Fit:
+    """For a model that reads the table and the labels as they were given."""
+    from scipy.sparse import issparse
+    from sklearn.base import clone
+    from sklearn.utils import _safe_indexing
+
+    X = X.tocsr() if issparse(X) else X
+
+    def fit(training: Array) -> Callable[[Array], Any]:
+        copy = clone(model, safe=False)
+        seen = rows.take(training)
+        design = {
+            "sample_weight": seen.weight,
+            "propensity": seen.propensity,
+            "groups": seen.groups,
+            "keep": keep or None,
+        }
+        fit_in_its_order(copy, _safe_indexing(X, training), seen.outcome, labels[training], design)
+        return lambda new: copy.predict(_safe_indexing(X, new))
+
+    return fit

@@ -29,7 +29,7 @@ def _learn(learner: LinearLearner, training: Training) -> Learnt:
     from sklearn.preprocessing import StandardScaler
 
     rows = training.rows
-    scaler = StandardScaler()
+    scaler = StandardScaler().set_output(transform="default")
     x = scaler.fit_transform(training.inputs.encoded(learner.encoder).astype(np.float64))
     outcomes = []
     for arm in range(rows.n_arms):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import Findings
-from .._crossfit import holds_a_pipeline
+from .._crossfit import effects_of_fitted, holds_a_pipeline
 from .._data import Encoder
 from .._models import Formula, Model, Trees, UserObject
 
@@ -93,7 +93,6 @@ def _of_stack(members_by_fold: Any, blends: Any, encoder: Encoder) -> list[Formu
 
 
 def _of_member(name: str, copies: list[Any], encoder: Encoder, n_treated: int) -> list[Formula]:
-    from ._foreign import effects_of_fitted
     from ._linear import LinearLearner
     from ._t_learner import TLearner
 

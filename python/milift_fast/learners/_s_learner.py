@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._crossfit import Seed
+from .._crossfit import Seed, holds_a_pipeline
 from .._models import Inputs, UserObject
 from .._results import Floats
 from ._meta_learner import Learnt, MetaLearner, learn
@@ -46,18 +46,37 @@ def _learn(learner: SLearner, training: Training) -> Learnt:
 
 
 def _require_the_arm(part: UserObject, inputs: Inputs, flags: Floats) -> None:
-    """Refuses a pipeline whose last step sees the same row in every arm."""
-    from sklearn.pipeline import Pipeline
-
-    model = getattr(part.fitted, "best_estimator_", part.fitted)
-    if not isinstance(model, Pipeline) or len(model) < 2:
-        return
+    """Refuses a pipeline, however wrapped, whose last step sees the same row in every arm."""
     first_row_in_each_arm = inputs.view(part.view, np.zeros(len(flags), int), flags)
-    x = model[:-1].transform(first_row_in_each_arm)
-    seen = x.toarray() if hasattr(x, "toarray") else np.asarray(x)
-    if len({repr(row.tolist()) for row in seen}) == 1:
+    if _drops_the_arm(part.fitted, first_row_in_each_arm):
         raise ValueError(
             "model drops the arms' flags, the columns 'arm 0', 'arm 1' and so on, so every "
             "uplift would be 0; give its ColumnTransformer a step ('passthrough', ['arm 0', "
             "'arm 1', ...])"
         )
+
+
+def _drops_the_arm(model: Any, x: Any) -> bool:
+    from sklearn.pipeline import Pipeline
+
+    if not isinstance(model, Pipeline):
+        return any(_drops_the_arm(inner, x) for inner in _fitted_inside(model))
+    if len(model) > 1:
+        x = model[:-1].transform(x)
+    seen = x.toarray() if hasattr(x, "toarray") else np.asarray(x)
+    return len({repr(row.tolist()) for row in seen}) == 1 or _drops_the_arm(model[-1], x)
+
+
+def _fitted_inside(model: Any) -> list[Any]:
+    """The fitted models to which a wrapper passes its rows as they are."""
+    if not holds_a_pipeline(model) or hasattr(model, "estimators_features_"):  # as bagging has
+        return []
+    return [
+        *(
+            getattr(model, name)
+            for name in ("best_estimator_", "regressor_")
+            if hasattr(model, name)
+        ),
+        *(calibrated.estimator for calibrated in getattr(model, "calibrated_classifiers_", ())),
+        *getattr(model, "estimators_", ()),
+    ]

@@ -7,14 +7,20 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _inputs
-from .._crossfit import Predictions, Seed, learnt_encoder
+from .._crossfit import (
+    Predictions,
+    Seed,
+    for_numbered_arms,
+    ignored_design,
+    learnt_encoder,
+    require_uplift_model,
+)
 from .._data import per_arm
 from .._models import Formula, Inputs, blamed, evaluated
 from .._results import Floats
 from ._dr_learner import DRLearner
 from ._estimator import UpliftEstimator
 from ._fitting import fitted_effects
-from ._foreign import ignored_design, require_uplift_model
 from ._linear import LinearLearner
 from ._meta_learner import Learnt, MetaLearner, learn
 from ._r_learner import RLearner
@@ -33,7 +39,8 @@ class Stack(MetaLearner):
 
     Args:
         learners: A list, or a dict by name, of objects with `fit(X, y, treatment)` and `predict`,
-            or of EconML's. By default: the network, a linear T-learner and boosted learners.
+            or of causalml's or EconML's.
+            By default: the network, a linear T-learner and boosted learners.
         control: As in `SLearner`, as is `random_state`.
         loss: `"dr"`, the doubly robust loss, or `"r"`, the R-loss. `"auto"` takes the second if
             propensities are estimated, since extreme ones do it less harm.
@@ -127,7 +134,9 @@ def _checked_learners(learners: Any, training: Training) -> dict[str, Any]:
             _inputs.warn(
                 f"learner {name!r} takes no {ignored}, so it is judged with them but fitted without"
             )
-    return {str(name): learner for name, learner in learners.items()}
+    return {
+        str(name): for_numbered_arms(learner, training.rows) for name, learner in learners.items()
+    }
 
 
 def _cross_fitted(

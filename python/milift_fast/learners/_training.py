@@ -16,7 +16,21 @@ from .._results import Floats
 MIN_ROWS_PER_ARM = 2
 
 _MOST_ROWS_FOR_FIVE_FOLDS = 50_000
-_ONE_SIDED = re.compile("binary|logistic|logloss|entropy|poisson|gamma|tweedie", re.I)
+_ONE_SIDED = re.compile(
+    "binary|logistic|logloss|entropy|poisson|gamma|tweedie|squaredlog|mape|percentage|isotonic",
+    re.I,
+)
+_LOSSES = "objective", "objective_type", "application", "app", "loss", "loss_function", "criterion"
+# Signs and bounds that hold for an outcome, and transforms that only it can bear.
+_CONSTRAINTS = (
+    "monotonic_cst",
+    "monotone_constraints",
+    "monotone_constraint",
+    "mc",
+    "positive",
+    "func",
+    "transformer",
+)
 
 
 class Training(Nuisances):
@@ -91,7 +105,7 @@ def estimates_propensity(learner: Any, propensity: Any) -> bool:
 
 
 def effect_role(learner: Any) -> Role:
-    """A `model` of probabilities or counts cannot learn effects, so the default trees do."""
+    """The default trees learn the effects if `model` has a setting that suits only outcomes."""
     if learner.effect_model is not None:
         return Role.of_effects(learner.effect_model)
     is_usable = learner.model is not None and _predicts_any_amount(learner.model)
@@ -99,11 +113,32 @@ def effect_role(learner: Any) -> Role:
 
 
 def _predicts_any_amount(model: Any) -> bool:
-    parameters = model.get_params() if hasattr(model, "get_params") else {}
-    objectives = [
-        str(value)
-        for name, value in parameters.items()
-        if re.search("(^|__)(objective|loss|loss_function)$", name)
-    ]
-    classes = [type(value).__name__ for value in (model, *parameters.values())]
-    return not is_classifier(model) and not _ONE_SIDED.search(" ".join(objectives + classes))
+    if is_classifier(model) or _ONE_SIDED.search(type(model).__name__):
+        return False
+    settings = model.get_params(deep=False) if hasattr(model, "get_params") else {}
+    if "steps" in settings:  # earlier steps see only the features
+        return _predicts_any_amount(settings["steps"][-1][1])
+    return not any(_suits_only_outcomes(name, value) for name, value in settings.items())
+
+
+def _suits_only_outcomes(name: str, value: Any) -> bool:
+    name = name.rpartition("__")[2]
+    if name in _LOSSES:
+        return callable(value) or bool(_ONE_SIDED.search(str(value)))
+    if name in _CONSTRAINTS:
+        return _is_set(value)
+    if hasattr(value, "fit"):
+        return not _predicts_any_amount(value)
+    if isinstance(value, dict):  # a search's grid
+        return any(_suits_only_outcomes(str(key), item) for key, item in value.items())
+    return isinstance(value, list | tuple) and any(_suits_only_outcomes("", one) for one in value)
+
+
+def _is_set(constraint: Any) -> bool:
+    if isinstance(constraint, str):  # such as "(0,1,0)"
+        return "1" in constraint
+    if isinstance(constraint, dict):
+        return any(constraint.values())
+    if isinstance(constraint, list | tuple | np.ndarray):
+        return any(map(_is_set, constraint))
+    return callable(constraint) or hasattr(constraint, "fit") or bool(constraint)

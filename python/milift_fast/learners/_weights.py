@@ -79,6 +79,9 @@ def _averaged_weights(spreads: Floats, scores: Floats, shares: Floats) -> Floats
     """Non-negative least squares, averaged over the noise of the rows, so that ties are shared."""
     from scipy.optimize import nnls
 
+    unit = scores.std() or 1.0  # the solver's tolerances are absolute
+    spreads = spreads / unit
+    scores = scores / unit
     gram = (spreads.T * shares) @ spreads
     fit = (shares * scores) @ spreads
     root = np.linalg.cholesky(gram + 1e-9 * gram.trace() * np.eye(len(fit)))
