@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import milift_fast as mf
@@ -18,7 +19,7 @@ LABELS = np.where(ARM, "mail", "none")  # the control sorts last
 RIDGE = Ridge()
 LOGISTIC = LogisticRegression()
 NAMED = {"control_name": "none"}
-TREE = NAMED | {"max_depth": 2}
+TREE = NAMED | {"max_depth": 2, "random_state": 0}
 BOTH = {"outcome_learner": LOGISTIC, "effect_learner": RIDGE} | NAMED
 DML = {"model_y": RIDGE, "model_t": LOGISTIC, "discrete_treatment": True}
 MODELS = {
@@ -29,7 +30,7 @@ MODELS = {
         "BaseSClassifier": {"learner": LOGISTIC} | NAMED,
         "BaseXRegressor": {"learner": RIDGE} | NAMED,
         "BaseXClassifier": BOTH,
-        "BaseRRegressor": {"learner": RIDGE, "n_jobs": 1} | NAMED,
+        "BaseRRegressor": {"learner": RIDGE} | NAMED,
         "BaseRClassifier": BOTH,
         "BaseDRRegressor": {"learner": RIDGE} | NAMED,
         "BaseDRClassifier": {"learner": LOGISTIC, "treatment_effect_learner": RIDGE} | NAMED,
@@ -70,9 +71,15 @@ def test_a_library_s_model_finds_the_effect(module, name):
     names_its_control = {"control_name", "categories"} & set(MODELS[module][name])
     treatment = LABELS if names_its_control else ARM
     model = made(module, name)
-    uplift = mf.cross_evaluate(model, X, Y, treatment, n_folds=2, propensity=0.5).uplift
+    with parallel_config(backend="threading"):  # causalml would start processes
+        result = mf.cross_evaluate(model, X, Y, treatment, n_folds=2, propensity=0.5)
+    uplift = result.uplift
     assert uplift.mean() == pytest.approx(0.25, abs=0.06)
-    if not name.startswith(("BaseS", "SLearner", "Solo")):  # which have no interaction
+    if name.startswith("Causal") and module.startswith("causalml"):
+        held_out = result.fold == 0
+        model.fit(X[~held_out], treatment=treatment[~held_out], y=Y[~held_out])
+        np.testing.assert_allclose(uplift[held_out], model.predict(X[held_out]).ravel())
+    elif not name.startswith(("BaseS", "SLearner", "Solo")):  # which have no interaction
         assert lift(uplift) == pytest.approx(0.5, abs=0.13)
 
 

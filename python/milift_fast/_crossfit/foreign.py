@@ -108,8 +108,12 @@ def for_numbered_arms(model: Any, rows: Rows) -> Any:
             f"{type(model).__name__}'s {setting} makes {control!r} the control, but here that is "
             "a treated arm; give both the same control"
         )
-    numbered = copy.copy(model)
-    setattr(numbered, setting, "auto" if setting == "categories" else 0)
+    numbered = copy.deepcopy(model)
+    if setting == "categories":
+        numbered.categories = "auto"
+    for holder in (numbered, *vars(numbered).values()):  # a forest keeps a tree to copy
+        if hasattr(holder, "control_name"):
+            holder.control_name = 0
     return numbered
 
 
@@ -127,12 +131,12 @@ def fit_in_its_order(model: Any, x: Any, y: Any, treatment: Any, design: dict[st
     name = next((name for name in _TREATMENT_NAMES if name in taken), None)
     if library_of(model) == "econml":
         model.fit(y, treatment, X=x, **design)
-    elif name is None:
-        model.fit(x, y, treatment, **design)
-    elif taken.index(name) == 1:  # as in causalml
+    elif name and "y" in taken:  # by name, since causalml takes the treatment first
+        model.fit(x, y=y, **{name: treatment}, **design)
+    elif name and taken.index(name) == 1:
         model.fit(x, treatment, y, **design)
     else:
-        model.fit(x, y, **{name: treatment}, **design)
+        model.fit(x, y, treatment, **design)
 
 
 def _takes_a_treatment(model: Any) -> bool:

@@ -20,16 +20,16 @@ def model_in_state(name: str, state: dict[str, Any]) -> Model:
     encoder = state.pop("_encoder")
     n_arms = len(state["arms_"]) + 1
     if name == "Stack":
-        effects = _of_stack(*parts, encoder)
+        effects = _of_stack(parts, encoder)
     elif name == "XLearner":
-        effects = [_of_x_learner(*of_arm, encoder) for of_arm in parts]
+        effects = [_of_x_learner(of_arm, encoder) for of_arm in parts]
     elif name in ("RLearner", "DRLearner"):
         effects = [_formula(role, encoder) for role in parts]
     else:
         if name == "SLearner":
             outcomes = [_formula(parts, encoder, flags) for flags in np.eye(n_arms).tolist()]
         elif name == "LinearLearner":
-            outcomes = _of_linear_learner(*parts, encoder)
+            outcomes = _of_linear_learner(parts, encoder)
         else:
             outcomes = [_formula(role, encoder) for role in parts]
         effects = [outcome - outcomes[0] for outcome in outcomes[1:]]
@@ -62,16 +62,18 @@ def _formula(fitted_role: Any, encoder: Encoder, arm_flags: Sequence[float] = ()
     return Formula.of(part, part.n_outputs - 1)
 
 
-def _of_x_learner(of_control: Any, of_treated: Any, chance: Any, encoder: Encoder) -> Formula:
+def _of_x_learner(parts: Any, encoder: Encoder) -> Formula:
+    of_control, of_treated, chance = parts
     propensity = Formula(chance) if isinstance(chance, float) else _formula(chance, encoder)
     from_control = propensity * _formula(of_control, encoder)
     return from_control + (Formula(1.0) - propensity) * _formula(of_treated, encoder)
 
 
-def _of_linear_learner(standardised: Any, roles: Any, encoder: Encoder) -> list[Formula]:
+def _of_linear_learner(parts: Any, encoder: Encoder) -> list[Formula]:
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import FunctionTransformer
 
+    standardised, roles = parts
     as_missing = dict.fromkeys(("nan", "posinf", "neginf"), np.nan)
     finite = FunctionTransformer(np.nan_to_num, kw_args=as_missing)
     return [
@@ -80,9 +82,10 @@ def _of_linear_learner(standardised: Any, roles: Any, encoder: Encoder) -> list[
     ]
 
 
-def _of_stack(members_by_fold: Any, blends: Any, encoder: Encoder) -> list[Formula]:
+def _of_stack(parts: Any, encoder: Encoder) -> list[Formula]:
+    members_by_fold, blends = parts
     by_fold = [
-        [_of_member(*member, encoder, len(blends)) for member in members]
+        [_of_member(name, copies, encoder, len(blends)) for name, copies in members]
         for members in members_by_fold
     ]
     effects = []
