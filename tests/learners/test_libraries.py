@@ -77,7 +77,8 @@ def test_a_library_s_model_finds_the_effect(module, name):
     assert uplift.mean() == pytest.approx(0.25, abs=0.06)
     if name.startswith("Causal") and module.startswith("causalml"):
         held_out = result.fold == 0
-        model.fit(X[~held_out], treatment=treatment[~held_out], y=Y[~held_out])
+        model = made(module, name, control_name=0)  # its honest split follows the labels
+        model.fit(X[~held_out], treatment=ARM[~held_out], y=Y[~held_out])
         np.testing.assert_allclose(uplift[held_out], model.predict(X[held_out]).ravel())
     elif not name.startswith(("BaseS", "SLearner", "Solo")):  # which have no interaction
         assert lift(uplift) == pytest.approx(0.5, abs=0.13)
