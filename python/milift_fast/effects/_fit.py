@@ -163,7 +163,9 @@ def from_predictions(
     )
     rows.require_both_arms(_MIN_ROWS_PER_ARM)
     rows.require_two_groups()
-    treated = by_arm("p_treated", in_arm_order(p_treated, rows.arms), rows.n_rows, rows.n_arms - 1)
+    treated = by_arm(
+        "p_treated", in_arm_order(p_treated, rows.arms, "p_treated"), rows.n_rows, rows.n_arms - 1
+    )
     outcomes = np.column_stack([_values.numbers("p_control", p_control, rows.n_rows), treated])
     require_random_arms("the mean prediction", outcomes.mean(1), rows)
     predictions = Predictions(known_chances(rows), outcomes)
