@@ -108,7 +108,7 @@ def test_one_treated_arm_may_be_picked(folder, milift):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (f"fit {TEST} --control nobody --out n", "--control is 'nobody', but column"),
+        (f"fit {TEST.replace('none', 'nobody')} --out n", "--control is 'nobody', but column"),
         (
             f"fit {TEST} --value 1 --cost =big=1 --out n",
             "--cost is missing for arm \"Women's offer",

@@ -99,7 +99,7 @@ def _triangular_factor(x: Floats, names: list[str]) -> Floats:
     """Returns the R of a QR decomposition. Raises an error that names any collinear columns."""
     if len(x) <= len(names):
         raise ValueError(f"the {len(names)} terms outnumber the rows; leave some columns out")
-    factor: Floats = np.linalg.qr(x, mode="r")
+    factor = np.asarray(np.linalg.qr(x, mode="r"))
     lengths = np.linalg.norm(factor, axis=0)
     for place in np.flatnonzero(abs(factor.diagonal()) <= _COLLINEAR * lengths)[:1]:
         parts = np.linalg.solve(factor[:place, :place], factor[:place, place]) * lengths[:place]
