@@ -113,10 +113,12 @@ def refuse_doubtful_points(table: RawTable, name: str, head: list[str]) -> None:
     has_whole = table.fetch(f"{present} AND NOT contains({word}, '.') AND {word} <> '0' LIMIT 1")
     if table.is_sheet or table.shown_marks == {"."}:
         # What writes 950 with no decimals would write 1.200 as 1.2.
-        is_doubtful = has_whole and table.fetch(f"{present} AND {word} LIKE '%.%0' LIMIT 1")
+        is_padded = table.fetch(f"{present} AND {word} LIKE '%.%0' LIMIT 1")
+        is_doubtful = bool(has_whole and is_padded)
     else:
         has_zero = table.fetch(f"{present} AND {word} = '0' LIMIT 1")
-        is_doubtful = has_whole or has_zero or table.separator == ";" or "," in table.shown_marks
+        suits_commas = table.separator == ";" or "," in table.shown_marks
+        is_doubtful = bool(has_whole or has_zero or suits_commas)
     if is_doubtful:
         raise ValueError(
             f"column {table.find(name)!r} of {table.title} holds amounts such as "
