@@ -110,7 +110,7 @@ def started(name):
         with contextlib.closing(sqlite3.connect(":memory:")) as database:
             yield _in_process(lambda sql: database.execute(sql).fetchall(), sqlite3.Error)
     elif not folder:
-        pytest.skip(f"{name} is not running; `make test-sql` starts it")
+        pytest.skip(f"{name} is slow to start; `make test-sql` runs it")
     elif name == "postgres":
         command = ["psql", "-XqAt", "-F\t", "-vON_ERROR_STOP=1", f"-h{folder}", "-Utest"]
         opening = f"SET client_encoding = 'UTF8'; SET TIME ZONE '{ZONE}'"

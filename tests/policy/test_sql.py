@@ -1,12 +1,14 @@
 """A rule's SQL gives every row the action of `predict`, or the engine rejects it."""
 
 import datetime
+import json
 
 import numpy as np
 import pandas as pd
 import pytest
 import sqlglot
 
+import milift_fast as mf
 from milift_fast.policy import DIALECTS, PolicyTree
 from tests.policy.engines import TYPES, Engine, Rejected, started
 
@@ -126,6 +128,23 @@ def test_a_column_that_the_table_lacks_stops_the_query(engine):
     sql = next(trees_for(["a"], ["b"])).to_sql(dialect=engine.name)
     with pytest.raises(Rejected):
         engine.answers([sql], "other", "text", ["a"])
+
+
+def test_a_report_has_its_sql_in_the_dialect(tmp_path):
+    random = np.random.default_rng(0)
+    tier, arm = random.choice(["", "gold", "tin"], 600), random.integers(2, size=600)
+    y = random.random(600) < 0.2 + 0.6 * arm * (tier == "")
+    test = mf.Experiment(
+        pd.DataFrame({"tier": tier, "arm": arm, "y": y}), outcome="y", treatment="arm"
+    )
+    files = {"sql": tmp_path / "rule.sql", "report": tmp_path / "rule.html"}
+    rule = test.rule(value=10, cost=2, depth=1, dialect="spark", **files)
+    assert rule.tree.predict([{"tier": tier} for tier in (None, "", "gold")]).tolist() == [1, 1, 0]
+    for text in (
+        *(path.read_text("utf-8") for path in files.values()),
+        json.dumps(rule.report.to_dict()),
+    ):
+        assert "CAST(`tier` AS STRING)" in text
 
 
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])

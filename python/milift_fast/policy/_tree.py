@@ -116,8 +116,11 @@ class PolicyTree(Result):
         if action_names is None:
             action_names = getattr(rewards, "columns", None)
         names = _action_names(action_names, earned)
+        is_named = names != _action_names(None, earned)
         weight = _values.weights(sample_weight, table.n_rows)
-        costs = _values.costs_by_arm(cost, table.n_rows, range(1, len(names)))
+        costs = _values.costs_by_arm(
+            cost, table.n_rows, names[1:] if is_named else range(1, len(names))
+        )
         if sample_weight is not None:
             counted = np.flatnonzero(weight)
             table = table.take(counted)
