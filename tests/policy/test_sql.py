@@ -133,7 +133,7 @@ def test_a_column_that_the_table_lacks_stops_the_query(engine):
 def test_a_report_has_its_sql_in_the_dialect(tmp_path):
     random = np.random.default_rng(0)
     tier, arm = random.choice(["", "gold", "tin"], 600), random.integers(2, size=600)
-    y = random.random(600) < 0.2 + 0.6 * arm * (tier == "")
+    y = random.random(600) < 0.4 + 0.5 * arm * (tier == "")
     test = mf.Experiment(
         pd.DataFrame({"tier": tier, "arm": arm, "y": y}), outcome="y", treatment="arm"
     )

@@ -174,3 +174,11 @@ def test_ctrl_c_stops_a_search():
     with pytest.raises(KeyboardInterrupt):
         mf._core.best_tree(bins, rewards, 3, 3, 1)
     assert time.monotonic() - started < 10
+
+
+@pytest.mark.parametrize("cost", [{"call": 9, "gift": 1}, {2: 9, 1: 1}, [1, 9]])
+def test_rewards_and_costs_are_matched_to_the_actions_by_name(cost):
+    rewards = pd.DataFrame({"call": [5.0], "none": [0.0], "gift": [2.0]})
+    names = ["none", "gift", "call"]
+    tree = PolicyTree(0).fit([[1]], rewards, action_names=names, budget=1, cost=cost)
+    assert (tree.predict([[1]]).tolist(), tree.total_reward_) == ([1], 2)

@@ -113,14 +113,14 @@ class PolicyTree(Result):
         depth = _inputs.whole_number("depth", self.depth, 0, 3)
         min_leaf = min(_inputs.whole_number("min_leaf", self.min_leaf), table.n_rows + 1)
         earned = _checked_rewards(rewards, table.n_rows)
+        columns = _inputs.column_names(rewards)
         if action_names is None:
-            action_names = getattr(rewards, "columns", None)
+            action_names = columns or None
+        elif places := _values.places_of_arms(columns, list(action_names)):
+            earned = earned[:, places]
         names = _action_names(action_names, earned)
-        is_named = names != _action_names(None, earned)
         weight = _values.weights(sample_weight, table.n_rows)
-        costs = _values.costs_by_arm(
-            cost, table.n_rows, names[1:] if is_named else range(1, len(names))
-        )
+        costs = _values.costs_by_arm(cost, table.n_rows, _priced_arms(cost, names))
         if sample_weight is not None:
             counted = np.flatnonzero(weight)
             table = table.take(counted)
@@ -333,6 +333,15 @@ def _action_names(names: Any, rewards: Floats) -> list[str]:
             "first, and then each treated arm"
         )
     return list(map(str, names))
+
+
+def _priced_arms(cost: Any, names: list[str]) -> Sequence[Any]:
+    """What `cost` calls the treated actions: their names, or their numbers."""
+    numbers = range(1, len(names))
+    given = _values.arm_names(cost)
+    is_numbered = _values.places_of_arms(given, numbers) is not None
+    is_named = _values.places_of_arms(given, names[1:]) is not None
+    return numbers if is_numbered and not is_named else names[1:]
 
 
 def _grown(
