@@ -119,6 +119,7 @@ def test_no_sentence_contradicts_its_interval(seed):
         lead=earnings.over_everyone,
         terms=Terms(value=1, costs=[0.01]),
         lower_is_better=False,
+        dialect=None,
         observed=None,
     ).to_text()
     said = sign_said(text, "earns? more", "earns? less", "can't tell")
