@@ -4,6 +4,7 @@
 //! number of threads.
 
 pub mod bags;
+pub mod boost;
 mod census;
 mod column;
 mod cpu;

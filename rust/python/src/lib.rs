@@ -1,5 +1,6 @@
 //! The Python binding: it converts arrays, releases the GIL and maps errors.
 
+mod boost;
 mod convert;
 mod ensemble;
 mod metrics;
@@ -12,6 +13,8 @@ mod stream;
 
 #[pyo3::pymodule]
 mod _core {
+    #[pymodule_export]
+    use super::boost::Binned;
     #[pymodule_export]
     use super::ensemble::{Ensemble, Members, Ramps, adam_step};
     #[pymodule_export]
