@@ -136,8 +136,17 @@ class Trees:
 
 @final
 class Linear:
-    def __new__(cls, coefficients: _Array, intercept: float, is_logistic: bool) -> Linear: ...
+    def __new__(
+        cls, coefficients: _Array, intercept: float, is_logistic: bool, log_link_cap: float | None
+    ) -> Linear: ...
     def predict(self, x: _Array) -> _Floats: ...
+
+@final
+class Binned:
+    def __new__(cls, x: _Array, edges: list[list[float]]) -> Binned: ...
+    def boost(
+        self, target: _Array, weight: _Array, fold: _Array, settings: Any
+    ) -> tuple[list[list[tuple[int, float, int, int]]], _Floats]: ...
 
 @final
 class RecordScorer:

@@ -83,6 +83,20 @@ class Formula:
         terms = tuple(Term(float(factor * term.weight), term.factors) for term in self.terms)
         return Formula(float(factor * self.constant), terms)
 
+    def merged(self) -> "Formula":
+        """The same, with one term for each product of outputs."""
+        weights: dict[tuple[Output, ...], float] = {}
+        for weight, factors in self.terms:
+            weights[factors] = weights.get(factors, 0.0) + weight
+        return Formula(self.constant, tuple(Term(total, key) for key, total in weights.items()))
+
+    def with_part(self, old: Part, new: Part) -> "Formula":
+        def output(factor: Output) -> Output:
+            return Output(new, factor.column) if factor.part is old else factor
+
+        terms = (Term(weight, tuple(map(output, factors))) for weight, factors in self.terms)
+        return Formula(self.constant, tuple(terms))
+
 
 def parts_of(formulas: Iterable[Formula]) -> list[Part]:
     """Each part once, in the order of its first use."""

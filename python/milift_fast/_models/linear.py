@@ -12,24 +12,32 @@ from .inputs import Inputs
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    """Gives `intercept + x @ coefficients`, or with `is_logistic` its sigmoid."""
+    """Gives `intercept + x @ coefficients`, or with `is_logistic` its sigmoid.
+
+    With a `log_link_cap` it gives the exponential, up to that cap.
+    """
 
     encoder: Encoder
     coefficients: Floats
     intercept: float
     is_logistic: bool
+    log_link_cap: float | None = None
 
     n_outputs = 1
 
     @cached_property
     def kernel(self) -> _core.Linear:
-        return _core.Linear(self.coefficients, self.intercept, self.is_logistic)
+        return _core.Linear(self.coefficients, self.intercept, self.is_logistic, self.log_link_cap)
 
     def predict(self, inputs: Inputs) -> Floats:
         return self.kernel.predict(inputs.encoded(self.encoder))[:, None]
 
     def stored(self) -> Stored:
-        description = {"intercept": self.intercept, "is_logistic": self.is_logistic}
+        description = {
+            "intercept": self.intercept,
+            "is_logistic": self.is_logistic,
+            "log_link_cap": self.log_link_cap,
+        }
         return Stored("linear", description, {"coefficients": self.coefficients})
 
     @classmethod

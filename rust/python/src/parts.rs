@@ -86,9 +86,11 @@ impl Linear {
         coefficients: PyReadonlyArray1<f64>,
         intercept: f64,
         is_logistic: bool,
+        log_link_cap: Option<f64>,
     ) -> PyResult<Self> {
+        let link = log_link_cap.map_or(link(is_logistic), Link::Log);
         let coefficients = coefficients.as_slice()?.to_vec();
-        let linear = parts::Linear::new(coefficients, intercept, link(is_logistic));
+        let linear = parts::Linear::new(coefficients, intercept, link);
         linear.map(Self).map_err(raise)
     }
 

@@ -30,6 +30,7 @@ enum CodingArgument {
         folded_categories: Vec<String>,
         flags_missing: bool,
         width: usize,
+        scores: Vec<f64>,
     },
 }
 
@@ -114,6 +115,7 @@ impl Encoder {
                 folded_categories,
                 flags_missing,
                 width,
+                scores,
             } => {
                 let missing_flag = if flags_missing {
                     categories.len() as f64
@@ -125,7 +127,16 @@ impl Encoder {
                     missing_flag,
                     folded: folded_categories.into_iter().collect(),
                 };
-                (Coding::Label { width }, (name, Expected::Text(known)))
+                let coding = match scores.len() {
+                    0 => Coding::Label { width },
+                    // A label's number is then a knot, and one that has none is missing.
+                    n_labels => Coding::Number {
+                        knots: (0..).map(f64::from).take(n_labels).collect(),
+                        scores,
+                        flags_missing: false,
+                    },
+                };
+                (coding, (name, Expected::Text(known)))
             }
         };
         let (codings, fields) = codings.into_iter().map(split).unzip();

@@ -19,6 +19,18 @@ const TASK_ROWS: usize = 512;
 pub enum Link {
     Identity,
     Logistic,
+    /// With the highest prediction, since inputs that were never high together can be so later.
+    Log(f64),
+}
+
+impl Link {
+    fn inverse(self, score: f64) -> f64 {
+        match self {
+            Self::Identity => score,
+            Self::Logistic => 1.0 / (1.0 + (-score).exp()),
+            Self::Log(highest) => score.exp().min(highest),
+        }
+    }
 }
 
 /// A part that gives one number for each encoded row.
@@ -41,10 +53,8 @@ pub trait Scorer: Sync {
             predictions.chunks_mut(TASK_ROWS).zip(blocks),
             |(scores, block)| {
                 self.score(block, width, scores);
-                if let Link::Logistic = self.link() {
-                    for score in scores {
-                        *score = 1.0 / (1.0 + (-*score).exp());
-                    }
+                for score in scores {
+                    *score = self.link().inverse(*score);
                 }
             },
         );
