@@ -13,6 +13,7 @@ from .arms import (
 )
 from .balance import require_random_arms, warn_unless_random_arms
 from .batch import Batch, Field
+from .categories import common_labels
 from .column import MIN_ROWS_TO_SHOW, Column, Labels, Notation, Numbers, joined_column
 from .encoder import MAX_CATEGORIES, Encoder, LabelCoding, NumberCoding
 from .groups import MOST_GROUPS, GroupDraws, group_ids, n_buckets, numbered, require_two_groups
@@ -33,7 +34,7 @@ from .rows import (
     scored_rows,
     warn_if_swapped,
 )
-from .spellings import folded, matched_labels
+from .spellings import folded, matched_labels, tidied
 from .splits import cross_fitting_folds, equal_count_edges, stratified_folds, stratified_split
 from .table import ALL_ROWS, NO_TREATMENT, Table, table_and_rows
 from .written import (

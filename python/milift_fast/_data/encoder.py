@@ -4,21 +4,43 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .._inputs import Array, warn
+from .categories import common_labels
 from .column import MIN_ROWS_TO_SHOW, Column, Labels, Notation, NumberKind, Numbers
 from .cut_points import rounded_cut_points
-from .people import holds_contact_details, is_contact_detail, quoted_label
-from .spellings import folded, lower_case_spellings, matched_labels
+from .feature_names import names_in
+from .people import holds_contact_details, quoted_label
+from .spellings import lower_case_spellings, matched_labels
 from .table import ALL_ROWS, Table
 
 _N_QUANTILES = 64
 MAX_CATEGORIES = 64
 _MIN_ROWS_TO_WARN = 50
+
+
+class Style(NamedTuple):
+    """How an encoder is learnt.
+
+    Attributes:
+        linear: Standardise numbers within the range seen, for outcomes that scale with them.
+        has_lookups: Whether the model reads the labels past `most_labels` in another way.
+        is_rounded: `False`, with 5 for `fewest_rows`, encodes rows as an older checkpoint had them.
+    """
+
+    linear: bool = False
+    most_labels: int = MAX_CATEGORIES
+    has_lookups: bool = False
+    fewest_rows: int = MIN_ROWS_TO_SHOW
+    is_rounded: bool = True
+
+
+PLAIN = Style()
 
 
 @dataclass(frozen=True)
@@ -35,23 +57,19 @@ class NumberCoding:
     notation: Notation | None = None  # which settles what a lone 03/04/2024 or 1,150 means
 
     @classmethod
-    def learn(cls, name: str, column: Numbers, linear: bool = False) -> "NumberCoding":
-        """The coding of a training column.
-
-        `linear` standardises instead, within the range seen, for outcomes that scale with it.
-        """
+    def learn(cls, name: str, column: Numbers, style: Style = PLAIN) -> "NumberCoding":
         ordered = np.sort(column.values)  # with NaN last
         start = ordered.searchsorted(ordered.dtype.type(-np.inf), "right")
         stop = ordered.searchsorted(ordered.dtype.type(np.inf))
         values = ordered[start:stop]
-        if linear:
+        if style.linear:
             values = values.astype(np.float64)
         if not len(values):
             knots = scores = np.zeros(1)
-        elif linear and values[0] < values[-1]:
+        elif style.linear and values[0] < values[-1]:
             knots, scores = _standard_scores(values, column.kind)
         else:
-            knots, scores = _normal_scores(values, column.kind)
+            knots, scores = _normal_scores(values, column.kind, style.is_rounded)
         return cls(
             name=name,
             kind=column.kind,
@@ -100,19 +118,21 @@ class LabelCoding:
     n_rows: int = 0  # as in `NumberCoding`
     blank: float = 0.0
     shares: Sequence[float] = ()  # of each category
+    scores: Sequence[float] = ()  # if given, the one input is the category's score, or else 0
 
     @classmethod
-    def learn(cls, name: str, column: Labels) -> "LabelCoding":
+    def learn(cls, name: str, column: Labels, style: Style) -> "LabelCoding":
         """The coding of a training column. It warns if most labels are too rare to use."""
         column = column.without_blanks()
         sizes = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)
         n_missing, counts = sizes[0], sizes[1:]
-        categories = [] if holds_contact_details(column) else _categories(column.labels, counts)
+        categories = common_labels(column, style.most_labels, style.fewest_rows)
         places = np.array(matched_labels(column.labels, categories), np.intp)
         covered = np.bincount(places + 1, counts, len(categories) + 1)[1:]
         n_covered = covered.sum()
         n_present = counts.sum()
-        if n_covered < n_present / 2 and n_present >= _MIN_ROWS_TO_WARN:
+        n_used = counts[counts >= MIN_ROWS_TO_SHOW].sum() if style.has_lookups and categories else 0
+        if max(n_covered, n_used) < n_present / 2 and n_present >= _MIN_ROWS_TO_WARN:
             _warn_of_unused_labels(name, column)
         return cls(
             name=name,
@@ -126,7 +146,7 @@ class LabelCoding:
 
     @property
     def width(self) -> int:
-        return max(len(self.categories) + self.flags_missing, 1)
+        return 1 if self.scores else max(len(self.categories) + self.flags_missing, 1)
 
     @property
     def folded_categories(self) -> list[str]:
@@ -145,7 +165,7 @@ class LabelCoding:
         return quoted_label(self.categories[place], n_rows)
 
     def cells(self, column: Column) -> Array:
-        """The number of each row's flag, or -1 if it has none, for the core to encode."""
+        """The number of each row's flag, or NaN if it has none, for the core to encode."""
         labels = self.labels_in(column)
         places = matched_labels(labels.labels, self.categories)
         all_text = self.categories and not any(map(_is_number, self.categories))
@@ -154,7 +174,8 @@ class LabelCoding:
         if column.n_rows >= _MIN_ROWS_TO_WARN:
             self._warn_of_unseen(labels, places)
         missing_place = len(self.categories) if self.flags_missing else -1
-        return np.array([*places, missing_place], np.float32)[labels.codes]
+        numbers = np.array([*places, missing_place], np.float32)
+        return np.where(numbers < 0, np.nan, numbers)[labels.codes]
 
     def _warn_of_unseen(self, column: Labels, places: list[int]) -> None:
         """`places` has each label's number among the categories, or -1."""
@@ -170,20 +191,25 @@ class LabelCoding:
 
 @dataclass(frozen=True)
 class Encoder:
-    """A coding for each feature. `has_names` says whether the training table named them."""
+    """A coding for each feature. `has_names` says whether the training table named them.
+
+    One that reads only some of a model's features has the names of them all in `among`.
+    """
 
     codings: list[NumberCoding | LabelCoding]
     has_names: bool
+    among: list[str] | None = None
 
     @classmethod
-    def learn(
-        cls, table: Table, rows: slice | Array = ALL_ROWS, *, linear: bool = False
-    ) -> "Encoder":
+    def learn(cls, table: Table, rows: slice | Array = ALL_ROWS, **style: Any) -> "Encoder":
+        """The keywords are the fields of `Style`."""
+        chosen = Style(**style)
+
         def coding(name: str) -> NumberCoding | LabelCoding:
             column = table.column(name, rows)
             if isinstance(column, Labels):
-                return LabelCoding.learn(name, column)
-            return NumberCoding.learn(name, column, linear)
+                return LabelCoding.learn(name, column, chosen)
+            return NumberCoding.learn(name, column, chosen)
 
         return cls([coding(name) for name in table.names], table.has_names)
 
@@ -211,7 +237,10 @@ class Encoder:
         return sum(coding.width for coding in self.codings)
 
     def inputs_of(self, columns: list[int]) -> list[int]:
-        """Where these columns are in an encoded row."""
+        """Where these of the model's columns are in an encoded row."""
+        if self.among:
+            wanted = {self.among[column] for column in columns}
+            columns = [place for place, name in enumerate(self.names) if name in wanted]
         starts = np.cumsum([0, *(coding.width for coding in self.codings)]).tolist()
         return [place for column in columns for place in range(starts[column], starts[column + 1])]
 
@@ -242,7 +271,7 @@ class Encoder:
         return [coding.cells(column) for coding, column in pairs]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Encoder, (self.codings, self.has_names)  # without the core's copy
+        return Encoder, (self.codings, self.has_names, self.among)  # without the core's copy
 
     def to_data(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -253,32 +282,14 @@ class Encoder:
             LabelCoding(**coding) if "categories" in coding else NumberCoding(**coding)
             for coding in data["codings"]
         ]
-        return cls(codings, data["has_names"])
+        return cls(codings, data["has_names"], data.get("among"))
 
     def names_in(self, table: Table) -> list[str]:
         """What the table calls each feature: matched by name if both have names, or by place."""
-        has_names = table.is_records or (self.has_names and table.has_names)
-        if has_names or set(self.names) == set(table.names):
-            if (taken := set(self.names)) <= set(table.names):
-                return self.names
-            places = matched_labels(self.names, table.names)
-            # One column cannot stand for two whose names differ only in their case.
-            places = [
-                place if place < 0 or table.names[place] not in taken - {name} else -1
-                for name, place in zip(self.names, places, strict=True)
-            ]
-            if absent := [name for name, at in zip(self.names, places, strict=True) if at < 0]:
-                raise ValueError(
-                    f"X lacks {', '.join(map(repr, absent))}, which the model was fitted on; "
-                    "add or rename the column"
-                )
-            return [table.names[place] for place in places]
-        if len(table.names) != len(self.codings):
-            raise ValueError(
-                f"X has {len(table.names)} features, but the model was fitted on "
-                f"{len(self.codings)}; pass the same columns in the same order"
-            )
-        return table.names
+        if not self.among:
+            return names_in(table, self.names, self.has_names)
+        found = dict(zip(self.among, names_in(table, self.among, self.has_names), strict=True))
+        return [found[name] for name in self.names]
 
 
 def _column_for(
@@ -299,24 +310,6 @@ def _blank_share(column: Column) -> float:
     return 1 - np.count_nonzero(column.is_filled()) / max(column.n_rows, 1)
 
 
-def _categories(labels: list[str], counts: Array) -> list[str]:
-    """The commonest labels. Spellings of one stay apart if each has enough rows of its own."""
-    spellings: dict[str, dict[str, int]] = {}
-    for label, count in zip(labels, counts.tolist(), strict=True):
-        spellings.setdefault(folded(label), {})[label] = count
-    common = [
-        counted for counted in spellings.values() if sum(counted.values()) >= MIN_ROWS_TO_SHOW
-    ]
-    categories: list[str] = []
-    for counted in sorted(common, key=lambda counted: (-sum(counted.values()), min(counted))):
-        if len(categories) >= MAX_CATEGORIES:
-            break
-        apart = [label for label, count in counted.items() if count >= MIN_ROWS_TO_SHOW]
-        kept = apart or [max(sorted(counted), key=counted.__getitem__)]
-        categories += [label for label in kept if not is_contact_detail(label)]
-    return sorted(categories)
-
-
 def _standard_scores(ordered: Array, kind: NumberKind) -> tuple[Array, Array]:
     """Round values about the lowest and the highest, and their z-scores."""
     knots = rounded_cut_points(ordered, _distinct(ordered), ordered[[0, -1]], kind)
@@ -325,18 +318,17 @@ def _standard_scores(ordered: Array, kind: NumberKind) -> tuple[Array, Array]:
     return knots, (knots / scale - scaled.mean()) / scaled.std()
 
 
-def _normal_scores(ordered: Array, kind: NumberKind) -> tuple[Array, Array]:
+def _normal_scores(ordered: Array, kind: NumberKind, is_rounded: bool) -> tuple[Array, Array]:
     """Rounded quantiles of the values, and the normal scores of their mid-ranks."""
-    from scipy.special import ndtri  # which serving does without
-
     # Quantiles of the distinct values resolve rare amounts among many zeros.
     distinct = _distinct(ordered)
     quantiles = np.union1d(_quantiles(ordered), _quantiles(distinct))
-    knots = rounded_cut_points(ordered, distinct, quantiles, kind)
+    knots = rounded_cut_points(ordered, distinct, quantiles, kind) if is_rounded else quantiles
     if len(distinct) == 1:
         return knots, np.zeros(1)
     mid_ranks = (ordered.searchsorted(knots) + ordered.searchsorted(knots, "right")) / 2
-    return knots, ndtri(np.clip(mid_ranks / len(ordered), 0.002, 0.998))
+    shares = np.clip(mid_ranks / len(ordered), 0.002, 0.998)
+    return knots, np.array(list(map(NormalDist().inv_cdf, shares.tolist())))
 
 
 def _distinct(ordered: Array) -> Array:

@@ -10,7 +10,7 @@ _WHOLE = re.compile(r"-?\d+\.0")
 
 def folded(label: str) -> str:
     """What all spellings of a label have in common. Libraries write 1 as `1.0` or `true` too."""
-    key = _tidied(_tidied(label).casefold())
+    key = tidied(tidied(label).casefold())
     return key[:-2] if _WHOLE.fullmatch(key) else _FLAGS.get(key, key)
 
 
@@ -28,7 +28,7 @@ def matched_labels(labels: Sequence[str], known: Sequence[str]) -> list[int]:
     """
     exact = {label: place for place, label in enumerate(known)}
     places = [exact.get(label, -1) for label in labels]
-    for simplified in (_tidied, folded):
+    for simplified in (tidied, folded):
         if not known or -1 not in places:
             break
         place_of: dict[str, int] = {}
@@ -41,5 +41,5 @@ def matched_labels(labels: Sequence[str], known: Sequence[str]) -> list[int]:
     return places
 
 
-def _tidied(label: str) -> str:
+def tidied(label: str) -> str:
     return " ".join(unicodedata.normalize("NFC", label).split())
