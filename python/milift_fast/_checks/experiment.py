@@ -130,7 +130,8 @@ def _leak(
             if target.is_arm:
                 remedy = (
                     "If it is the column that was randomised, make it the treatment; if it was "
-                    "recorded later, leave it out"
+                    "recorded later, leave it out; and if nobody randomised, say so with "
+                    "--observational or propensity='estimate'"
                 )
             message = (
                 f"{name!r} looks as if it was recorded after the campaign: {evidence}. {remedy}"

@@ -69,7 +69,10 @@ def has_extreme_chances(rows: Rows) -> bool:
 
 
 def arm_target(rows: Rows) -> Target:
-    return Target(rows.arm != 0, "are in the control arm", "are treated", is_arm=True)
+    """Rows that nobody treats show who was eligible. What came later shows in treated rows."""
+    return Target(
+        rows.arm != 0, "are in the control arm", "are treated", is_arm=True, only_true=True
+    )
 
 
 def leak_evidence(column: Column, target: Target) -> str | None:

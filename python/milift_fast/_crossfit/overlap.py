@@ -24,8 +24,10 @@ def share_without_overlap(rows: Rows, chances: Floats) -> float:
     return float(np.average((chances <= 2 * _floors(rows)).any(1), weights=rows.weights()))
 
 
-def require_overlap(table: Table, rows: Rows, chances: Floats) -> None:
-    if (share := share_without_overlap(rows, chances)) > _MOST_WITHOUT_OVERLAP:
+def require_overlap(
+    table: Table, rows: Rows, chances: Floats, most_share: float = _MOST_WITHOUT_OVERLAP
+) -> None:
+    if (share := share_without_overlap(rows, chances)) > most_share:
         raise ValueError(f"the arms do not overlap: {_described(table, rows, share)}")
 
 
