@@ -27,6 +27,7 @@ from .screening import (
     as_adjusted,
     as_group,
     is_confounded,
+    left_out,
     most_repeated,
     people_in,
     require_columns,

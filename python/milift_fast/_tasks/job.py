@@ -49,7 +49,9 @@ class Job:
             return self
         self.notes.found([as_group(name)])
         trial = replace(trial, groups=read_groups(source, name, trial), roles=trial.roles | {name})
-        return replace(self, trial=trial, design=replace(self.design, group=name))
+        others = [feature for feature in self.design.features if feature != name]
+        design = replace(self.design, group=name, features=others or self.design.features)
+        return replace(self, trial=trial, design=design)
 
     def prices(self, given: GivenPrices) -> Prices | None:
         prices = given.read(self.source, self.trial.arms, self.trial.among)

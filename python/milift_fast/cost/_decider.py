@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from .. import _inputs, _values
 from .._checks import (
     Context,
-    Finding,
     Findings,
     Names,
     accepted_kinds,
+    left_out,
     people_in,
     refuse_leaks,
     refuse_restated,
@@ -109,7 +109,7 @@ class Decider(BaseEstimator):  # type: ignore[misc]
             refuse_restated(table.only(others), targets)
         context = Context(Names(), keep=kept, n_rows=table.n_rows, quick=True)
         refuse_leaks(column_findings(table, responses, context))
-        findings = Findings([*map(_left_out, people), *dominant_gift_findings(responses)])
+        findings = Findings([*map(left_out, people), *dominant_gift_findings(responses)])
         for finding in findings:
             _inputs.warn(finding.message)
         return table, findings
@@ -190,7 +190,3 @@ class Decider(BaseEstimator):  # type: ignore[misc]
 
 def _named(name: str, features: Sequence[str | int] | None, table: Table) -> list[str]:
     return [table.names[place] for place in positions(name, features, table.names)]
-
-
-def _left_out(name: str) -> Finding:
-    return Finding("identifier", name, f"{name!r} identifies people, so it is no feature")
