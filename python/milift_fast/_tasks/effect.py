@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from .._data import Labels, tidied
 from .._inputs import located
 from .._messages import option
 from .._report import Observed, Report, effect_report
@@ -62,6 +63,8 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
             notes.warn(note)
     tables: dict[Any, dict[str, Any]] = {arm: {} for arm in effects}
     for field, column in columns.items():
+        if isinstance(column, Labels):  # spellings that look the same are one segment
+            column = Labels.of_distinct(column.codes, list(map(tidied, column.labels)))
         with located(f"for {option('by', field.name)}"):
             codes, labels = segments_of(column.to_array(), rows.n_rows, rows=rows)
             within = modelled or from_means(rows, codes)
