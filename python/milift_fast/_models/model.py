@@ -45,6 +45,8 @@ class Model:
         findings: Of the training rows.
         provenance: What `milift fit` knows of the training file.
         parameters: Of the estimator that fitted it, as JSON can hold them.
+        judged: The fit without the held-out rows, if this one was fitted on those too.
+        shares_of_parts: Of a blend: each kind of part's share of the effects' spread.
     """
 
     name: str
@@ -57,6 +59,15 @@ class Model:
     findings: Findings = field(default_factory=Findings)
     provenance: dict[str, Any] | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
+    shares_of_parts: dict[str, float] = field(default_factory=dict)
+    judged: "Model | None" = None
+
+    @property
+    def as_judged(self) -> "Model":
+        """The model that may be scored on its experiment's held-out rows."""
+        if not self.judged:
+            return self
+        return replace(self.judged, provenance=self.provenance, findings=self.findings)
 
     @property
     def is_binary(self) -> bool:
@@ -93,7 +104,8 @@ class Model:
     @property
     def user_objects(self) -> list[Any]:
         """The fitted objects of other libraries in it, which no file can hold."""
-        return [part.fitted for part in self.parts if isinstance(part, UserObject)]
+        own = [part.fitted for part in self.parts if isinstance(part, UserObject)]
+        return own + (self.judged.user_objects if self.judged else [])
 
     @property
     def reads_given_frames(self) -> bool:
@@ -102,12 +114,12 @@ class Model:
 
     @property
     def recipe(self) -> Recipe:
-        """Of a model that is one network."""
+        """Of the network that it is built on."""
         return _network_of(self).recipe
 
     @property
     def history(self) -> History:
-        """Of a model that is one network."""
+        """Of the network that it is built on."""
         return _network_of(self).history
 
     def uplift(self, table: Table, X: Any = None) -> Floats:
@@ -138,6 +150,8 @@ class Model:
                 "SLearner or a TLearner"
             )
         outcomes = self._values(self.outcomes, table, X)
+        if self.is_binary and self.shares_of_parts:
+            outcomes = _as_probabilities(outcomes)
         outcomes = higher_is_better(outcomes, self.lower_is_better, self.is_binary)
         return per_arm(outcomes[:, :-1]).copy(), outcomes[:, -1].copy()
 
@@ -218,29 +232,37 @@ def network_model(
         labels=labels,
         findings=findings or Findings(),
     )
-    return _with_network(model, network.with_weights(tensors, device))
-
-
-def with_module(model: Model, device: Any = None) -> tuple[Model, Any]:
-    """The same network, run by a torch module, and that module. By default it keeps its device."""
-    network = _network_of(model)
-    if device is not None or not isinstance(network, TorchNetwork):
-        network = network.in_torch(device or "cpu")
-    return _with_network(model, network), network.module
-
-
-def is_one_network(model: Model) -> bool:
-    return bool(model.outcomes) and len(model.parts) == 1 and isinstance(model.parts[0], Network)
-
-
-def _network_of(model: Model) -> Network:
-    network = model.parts[0] if is_one_network(model) else None
-    if not isinstance(network, Network):
-        raise TypeError(f"this model is a {model.name}, and not one network")
-    return network
-
-
-def _with_network(model: Model, network: Network) -> Model:
+    network = network.with_weights(tensors, device)
     *treated, control = (Formula.of(network, arm) for arm in range(network.n_outputs))
     effects = tuple(outcome - control for outcome in treated)
     return replace(model, effects=effects, outcomes=(*treated, control))
+
+
+def with_module(model: Model, device: Any = None) -> tuple[Model, Any]:
+    """The same model with a torch module for its network, and that module.
+
+    By default the network keeps its device.
+    """
+    old = new = _network_of(model)
+    if device is not None or not isinstance(new, TorchNetwork):
+        new = old.in_torch(device or "cpu")
+    effects = tuple(formula.with_part(old, new) for formula in model.effects)
+    outcomes = tuple(formula.with_part(old, new) for formula in model.outcomes)
+    return replace(model, effects=effects, outcomes=outcomes), new.module
+
+
+def has_one_network(model: Model) -> bool:
+    """Whether `UpliftEstimator` made it: it is a network, or a blend that is built on one."""
+    return bool(model.outcomes) and sum(isinstance(part, Network) for part in model.parts) == 1
+
+
+def _network_of(model: Model) -> Network:
+    if not has_one_network(model):
+        raise TypeError(f"this model is a {model.name}, and is not built on one network")
+    return next(part for part in model.parts if isinstance(part, Network))
+
+
+def _as_probabilities(outcomes: Floats) -> Floats:
+    """Moves each row's outcomes together into 0 to 1, so that their differences stay."""
+    excess = (outcomes.max(1) - 1).clip(0) + outcomes.min(1).clip(max=0)
+    return np.asarray((outcomes - excess[:, None]).clip(0, 1))

@@ -10,7 +10,7 @@ import numpy as np
 from .._checks import Findings
 from .._data import Table
 from .._results import Floats
-from .model import Model, is_one_network
+from .model import Model, has_one_network
 from .storage import model_from_bytes, model_to_bytes, save_model
 
 
@@ -88,7 +88,7 @@ def load(path: str | PathLike[str]) -> Predictor:
 def load_network(path: str | PathLike[str]) -> Model:
     """The model in this file, which must be one network."""
     model = model_of(path)
-    if not is_one_network(model):
+    if not has_one_network(model):
         raise ValueError(f"{path} holds a {model.name}, and not a network; open it with mf.load")
     return model
 

@@ -43,8 +43,12 @@ def save_model(model: Model, path: str | PathLike[str], content: bytes | None = 
     write_atomically(Path(path).expanduser(), content or model_to_bytes(model))
 
 
-def model_to_bytes(model: Model, parameters: dict[str, Any] | None = None) -> bytes:
+def model_to_bytes(model: Model) -> bytes:
     """The file of all but the model's `user_objects`, which travel beside it in a pickle."""
+    return _FORMAT.to_bytes(*_described(model))
+
+
+def _described(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
     parts = []
     tensors: dict[str, Array] = {}
     for number, part in enumerate(model.parts):
@@ -59,7 +63,7 @@ def model_to_bytes(model: Model, parameters: dict[str, Any] | None = None) -> by
     }
     description = {
         "name": model.name,
-        "parameters": parameters or model.parameters,
+        "parameters": model.parameters,
         "outcome": model.outcome,
         "labels": model.labels,
         "encoders": [encoder.to_data() for encoder in model.encoders.values()],
@@ -67,10 +71,14 @@ def model_to_bytes(model: Model, parameters: dict[str, Any] | None = None) -> by
         "effects": [_formula_data(formula, model.parts) for formula in model.effects],
         "outcomes": [_formula_data(formula, model.parts) for formula in model.outcomes],
         "mailing": mailing,
+        "shares_of_parts": model.shares_of_parts,
         "provenance": model.provenance,
         "findings": [finding.to_dict() for finding in model.findings],
     }
-    return _FORMAT.to_bytes(description, tensors)
+    if model.judged:
+        description["judged"], of_judged = _described(model.judged)
+        tensors |= {f"judged/{name}": tensor for name, tensor in of_judged.items()}
+    return description, tensors
 
 
 def model_from_bytes(content: bytes, source: str, user_objects: Sequence[Any] = ()) -> Model:
@@ -106,12 +114,15 @@ def _opened(
 ) -> Model:
     stored, tensors = upgraded_model(stored, tensors, version)
     encoders = [Encoder.from_data(data) for data in stored["encoders"]]
-    if any(encoder.names != encoders[0].names for encoder in encoders):
+    if any((encoder.among or encoder.names) != encoders[0].names for encoder in encoders):
         raise ValueError("its encoders read different columns")
     parts = [
         _part(data, encoders, _within(tensors, f"{number}/"), user_objects)
         for number, data in enumerate(stored["parts"])
     ]
+    judged = None
+    if "judged" in stored:
+        judged = _opened(user_objects, stored["judged"], _within(tensors, "judged/"), version)
     mailing = None
     if stored["mailing"] is not None:
         mailing = Mailing(
@@ -130,6 +141,8 @@ def _opened(
         findings=Findings(Finding(**finding) for finding in stored["findings"]),
         provenance=stored["provenance"],
         parameters=dict(stored["parameters"]),
+        judged=judged,
+        shares_of_parts=stored.get("shares_of_parts", {}),
     )
     if not model.user_objects:
         _try_out(model)
