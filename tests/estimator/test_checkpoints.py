@@ -173,7 +173,7 @@ def test_the_default_resumes_from_each_format(monkeypatch, path, version):
     taken = interrupt(monkeypatch, 1_000)
     model = fit_of_the_fixture(path, "auto", "auto")
     assert model.history_.step[:3] == [20, 40, 50]
-    assert len(taken) == 30 + 2 * 5
+    assert len(taken) == 30
     prefix = "run1/stepper" if version == 1 else "run0/stepper"
     for group in ("weights", "averaged"):
         for name, tensor in begun_from[0][group].items():
@@ -199,3 +199,13 @@ def test_a_subclass_with_a_required_argument_fits():
             super().__init__("tm", 0, max_steps=max_steps)
 
     assert Quick(2).fit(*COLUMNS).history_.step == [2]
+
+
+def test_a_released_checkpoint_of_unrounded_amounts_and_rare_labels_resumes(monkeypatch, path):
+    shutil.copy(FIXTURES / "continuous_v2.checkpoint", path)
+    number = np.arange(200)
+    X = [{"spent": (n * 37 % 199) ** 1.5 / 7, "tier": f"t{min(n % 25, 3)}"} for n in range(200)]
+    taken = interrupt(monkeypatch, 1_000)
+    model = mf.UpliftEstimator(d_hidden=(2, 2), max_steps=40, random_state=0)
+    model.fit(X, number % 3 == 0, number % 2, checkpoint=path)
+    assert (len(taken), model.history_.step) == (20, [20, 40])

@@ -94,10 +94,10 @@ def test_the_automatic_weight_is_what_it_says(monkeypatch, lead):
     monkeypatch.setattr(choices, "advantage", lambda *_: lead)
     data = mf.datasets.simulate_campaign(2_000)
     rows = data.X, data.y, data.treatment
-    model = quick().fit(*rows)
+    model = quick(architecture="ensemble").fit(*rows)
     noise = 1024 * data.y.var() / data.treatment.var()
     assert model.mil_weight_ == pytest.approx(0.05 / noise if lead == 2 else 0, rel=0.01)
-    plain = quick(mil_weight=0).fit(*rows)
+    plain = quick(architecture="ensemble", mil_weight=0).fit(*rows)
     assert np.array_equal(model.predict(data.X), plain.predict(data.X)) == (lead == 1)
     n_more_steps = model.history_.step[-1] - plain.history_.step[-1]
     assert n_more_steps == (lead == 2) * math.ceil(plain.history_.best_step / 10)
@@ -107,7 +107,8 @@ def test_the_bag_loss_gets_no_credit_for_the_steps_of_its_trial(monkeypatch):
     monkeypatch.setattr(choices, "paper_weight", lambda *_, **__: 1e-15)
     flag, treatment = np.random.default_rng(0).integers(2, size=(2, 4_000))
     y = flag * treatment + np.random.default_rng(1).normal(0, 0.3, 4_000)
-    assert quick(max_steps=20).fit(flag[:, None], y, treatment).mil_weight_ == 0
+    network = quick(architecture="ensemble", max_steps=20)
+    assert network.fit(flag[:, None], y, treatment).mil_weight_ == 0
 
 
 def test_held_out_rows_favour_the_true_effects(new):

@@ -23,7 +23,7 @@ def fitted(data, rows=slice(None), **fit_options):
 def test_fitted_attributes_and_predictions():
     model = quick(architecture="tarnet", mil_weight=1e-3, bag_size=16).fit(X, Y, TREATMENT)
     assert (model.architecture_, model.mil_weight_, model.bag_size_) == ("tarnet", 1e-3, 16)
-    assert quick().fit(X, Y, TREATMENT).architecture_ == "ensemble"
+    assert quick().fit(X, Y, TREATMENT).architecture_ == "blend"
     assert (list(model.feature_names_in_), model.n_features_in_) == (list(X), 11)
     treated, control = model.predict_outcomes(X)
     np.testing.assert_array_equal(model.predict(X), treated - control)

@@ -259,7 +259,7 @@ def test_mistakes_name_the_remedy():
         fit_model(XLearner(), experiment, distributed=True)
     with pytest.raises(TypeError, match="Wrap a regressor"):
         fit_model(Ridge(), experiment)
-    with pytest.raises(ValueError, match="learner is 'forest'; use one of 'network'"):
+    with pytest.raises(ValueError, match="learner is 'forest'; use one of 'auto'"):
         named_learner("forest", seed=0)
     with pytest.raises(TypeError, match=r"model is a Ridge; pass what mf\.load returns"):
         model_of(Ridge())

@@ -7,14 +7,18 @@ from typing import Any
 from .._checks import Finding
 from .._data import Rows, Table, is_estimated, per_arm, table_and_rows
 from .nuisances import Nuisances
-from .overlap import overlap_findings
+from .overlap import overlap_findings, require_overlap
+
+# A model can learn from the rows that do overlap, and its finding stops a list.
+_MOST_WITHOUT_OVERLAP = 0.75
 
 
 def with_estimated_propensity(
     X: Any, table: Table, rows: Rows, seed: int
 ) -> tuple[Rows, list[Finding]]:
     """The rows with their cross-fitted propensities, and any finding of poor overlap."""
-    chances = Nuisances(X, table, rows, seed=seed).chances()
+    chances = Nuisances(X, table, rows, seed=seed).chances(must_overlap=False)
+    require_overlap(table, rows, chances, _MOST_WITHOUT_OVERLAP)
     rows = replace(rows, propensity=per_arm(chances[:, 1:]).copy())
     return rows, list(overlap_findings(table, rows, chances))
 

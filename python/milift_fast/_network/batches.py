@@ -5,7 +5,7 @@ encodes the other rows, and deals them into shards on disk along with the sample
 """
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
@@ -116,7 +116,12 @@ class Source:
     """
 
     def __init__(
-        self, batches: Batches, seed: int, ranks: Ranks, labels: Sequence[Any] | None
+        self,
+        batches: Batches,
+        seed: int,
+        ranks: Ranks,
+        labels: Sequence[Any] | None,
+        style: Mapping[str, Any],
     ) -> None:
         self._batches = batches
         self._seed = seed
@@ -137,7 +142,7 @@ class Source:
         shared = ranks.gather([piece.under(self._cut) for piece in kept])
         sample = self._trimmed([piece for pieces in shared for piece in pieces], n_columns)
         with silenced():  # the real encoder gives the same ones
-            width = Encoder.learn(sample.table, slice(_MIN_SAMPLE_ROWS)).width
+            width = Encoder.learn(sample.table, slice(_MIN_SAMPLE_ROWS), **style).width
         self.table, self.rows, _ = self._trimmed([sample], width)
         with _inputs.located(f"among {self.rows.n_rows:,} rows drawn from the batches"):
             self.rows.require_both_arms(MIN_ROWS_PER_ARM)

@@ -39,6 +39,11 @@ class Checkpoint:
         """That of the interrupted fit, if there was one."""
         return int(self._description["recipe"]["seed"]) if self._description else None
 
+    @property
+    def encoding(self) -> dict[str, Any]:
+        """The keywords of `Encoder.learn` that a fit of an earlier release began with."""
+        return dict(self._description.get("encoding", {}))
+
     def claim(self, options: dict[str, str], data: Prepared, recipe: Recipe) -> Recipe:
         """The recipe that the fit began with. The file of any other fit is refused.
 

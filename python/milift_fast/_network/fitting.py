@@ -11,13 +11,18 @@ from typing import Any
 import numpy as np
 
 from .. import _inputs
+from .._blend import HeldOut, blended
 from .._checks import Finding, Findings, Names, screened
-from .._data import Encoder, Rows, Table
-from .._models import Model, Recipe
+from .._data import ALL_ROWS, Rows, Table
+from .._inputs import Array
+from .._models import Model, Recipe, members_of, model_of, predictor_of, with_module
 from . import choices
 from .batches import MIN_ROWS_PER_ARM, Batches, Source, joined, labels_in, read_batch
 from .checkpoint import Checkpoint
+from .core_stepper import held_out_of
+from .losses import as_expected
 from .parameters import (
+    BLENDS,
     changed_options,
     checked_device,
     held_out_rows,
@@ -25,12 +30,13 @@ from .parameters import (
     outcome_kind,
     recipe_of,
     seed_of,
+    stored_parameters,
 )
 from .preparation import Prepared, prepare
 from .ramps import ramp_knots
 from .ranks import ALONE, Ranks
 from .trainer import Run
-from .training import Trained, trained
+from .training import Trained, calibrated, uncalibrated
 
 
 def fitted_model(
@@ -43,7 +49,6 @@ def fitted_model(
     findings: Sequence[Finding] | None = None,
     keep: Collection[str] = (),
     labels: tuple[Any, ...] | None = None,
-    encoder: Encoder | None = None,
 ) -> Model:
     """The model of a network fitted on rows in memory, or on batches by way of shards on disk.
 
@@ -51,13 +56,14 @@ def fitted_model(
         parameters: The estimator, of which only the constructor's arguments are read.
         findings: The caller's, if it has run the checks already. Otherwise they spare `keep`.
         labels: Those of the arms, for batches that are read already, as `(Table, Rows)`.
-        encoder: In place of one learnt from the training rows.
     """
     run = _run_of(parameters, checkpoint_path, ranks)
     interrupted_seed = run.checkpoint.seed if run.checkpoint else None
     seed = ranks.first(lambda: seed_of(parameters.random_state, interrupted_seed))
     # This checks the parameters before any long pass over the rows.
     held_out = held_out_rows(parameters, recipe_of(parameters, seed, n_rows=1, n_columns=1))
+    is_blend = parameters.architecture in BLENDS and validation is None
+    style = {"has_lookups": is_blend} | (run.checkpoint.encoding if run.checkpoint else {})
 
     if isinstance(experiment, tuple):
         source = None
@@ -69,7 +75,7 @@ def fitted_model(
     else:
         labels = labels or labels_in(experiment, parameters.control, ranks)
         given = _validation_rows(validation, labels, ranks)
-        source = Source(experiment, seed, ranks, labels)
+        source = Source(experiment, seed, ranks, labels, style)
         table, rows = source.table, source.rows
         n_rows = source.n_rows
         is_binary = source.is_binary
@@ -89,14 +95,71 @@ def fitted_model(
         n_treated=rows.n_arms - 1,
     )
     outcome = outcome_kind(parameters.outcome, is_binary and (not given or given[1].is_binary))
-    data = prepare(table, rows, given or held_out, seed, outcome=outcome, encoder=encoder)
+    data = prepare(table, rows, given or held_out, seed, outcome=outcome, style=style)
     with contextlib.ExitStack() as stack:
         if source is not None:
             # A file with no name leaves nothing behind, even after kill -9.
             file = stack.enter_context(tempfile.TemporaryFile())
             data = source.sharded(data, file)
         network = _trained_with_choices(parameters, data, recipe, run)
+        is_sample = n_rows > data.training.n_rows
+        if not network.calibration and (is_sample or not is_blend):
+            network = calibrated(network, data, run)
+    if is_blend:
+        model = _blend(network, data, table, rows, run)
+        return dataclasses.replace(model, findings=Findings(findings))
     return network.to_model(data, run.device, Findings(findings))
+
+
+def model_for_task(
+    parameters: Any,
+    experiment: tuple[Table, Rows] | Batches,
+    *,
+    labels: tuple[Any, ...] | None = None,
+    checkpoint: Path | None = None,
+    distributed: bool = False,
+) -> Model:
+    """`fitted_model` of rows that are checked already, with the parameters for its file."""
+    with Ranks.joined(distributed) as ranks:
+        model = fitted_model(
+            parameters, experiment, None, checkpoint, ranks, findings=(), labels=labels
+        )
+    stored = stored_parameters(parameters, model) | {"progress": None}
+    if model.labels and len(model.arms) > 1:
+        stored["control"] = model.labels[0]
+    return dataclasses.replace(model, parameters=stored)
+
+
+def _blend(network: Trained, data: Prepared, table: Table, rows: Rows, run: Run) -> Model:
+    """Its other parts learn from the rows in memory. A calibration holds what all rows showed."""
+    members = members_of(network.tensors, network.recipe.network_options["effect_scale"])
+    centre, spread = data.scaling
+
+    def outcomes(raw: Array) -> Array:
+        expected = as_expected(raw.reshape(data.training.n_rows, -1), data.is_binary)
+        return np.roll(centre + spread * expected, 1, axis=1)
+
+    def fitted() -> Model:
+        numbers = ALL_ROWS if rows.weight is None else rows.counted()
+        assert data.training.fold is not None
+        held_out = HeldOut(
+            table=table,
+            numbers=numbers,
+            rows=rows.take(numbers),
+            x=data.training.x,
+            fold=data.training.fold,
+            outcomes=outcomes(held_out_of(members, data.training)),
+            final=outcomes(members.mean(data.training.x)),
+            averages=[spread * of_arm.average for of_arm in network.calibration] or None,
+        )
+        plain = network._replace(calibration=()).to_model(data, "cpu")
+        return blended(plain, held_out, network.recipe.seed)
+
+    if run.ranks.size > 1:
+        model = model_of(run.ranks.first(lambda: predictor_of(fitted())))
+    else:
+        model = fitted()
+    return model if run.device == "cpu" else with_module(model, run.device)[0]
 
 
 def _run_of(parameters: Any, checkpoint_path: str | PathLike[str] | None, ranks: Ranks) -> Run:
@@ -121,9 +184,11 @@ def _trained_with_choices(parameters: Any, data: Prepared, recipe: Recipe, run: 
         recipe = dataclasses.replace(recipe, knots=knots)
     if run.checkpoint:
         recipe = run.checkpoint.claim(changed_options(parameters), data, recipe)
-    if is_auto(parameters.mil_weight):
+    if is_auto(parameters.mil_weight) and parameters.architecture in BLENDS:
+        recipe = recipe.with_settings(mil_weight=0.0)
+    elif is_auto(parameters.mil_weight):
         return choices.trained_with_best_weight(data, recipe, run)
-    return trained(data, recipe, run)
+    return uncalibrated(data, recipe, run)
 
 
 def _validation_rows(

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from .. import _inputs
-from .._models import NETWORKS, Recipe, complete_options
+from .._models import NETWORKS, Model, Recipe, complete_options, plain_parameters
 from . import choices
 from .preparation import Folds
+
+BLENDS = "auto", "blend"  # the names of the ensemble with other parts
 
 _CHECKS_OF_SETTINGS: dict[str, Callable[[str, Any], float]] = {
     "max_steps": _inputs.whole_number,
@@ -21,6 +23,38 @@ _CHECKS_OF_SETTINGS: dict[str, Callable[[str, Any], float]] = {
     "learning_rate": _inputs.non_negative,
     "mil_weight": _inputs.non_negative,
 }
+
+
+@dataclasses.dataclass
+class Parameters:
+    """`UpliftEstimator`'s, for a task that need not wait for scikit-learn to load."""
+
+    architecture: str = "auto"
+    mil_weight: float | str = "auto"
+    bag_size: int | str = "auto"
+    random_state: int | None = None
+    control: Any = None
+    outcome: str = "auto"
+    d_hidden: Sequence[int] | None = None
+    network_options: dict[str, Any] | None = None
+    bagging: str = "sorted"
+    batch_size: int = 1024
+    learning_rate: float | None = None
+    max_steps: int | None = None
+    patience: int | None = None
+    validation_fraction: float = 0.15
+    device: Any = "cpu"
+    progress: bool | None = None
+
+
+def stored_parameters(parameters: Any, model: Model) -> dict[str, Any]:
+    """The parameters that a network's file keeps, with which any machine fits it again."""
+    names = (field.name for field in dataclasses.fields(Parameters))
+    given = {name: getattr(parameters, name) for name in names} | {"device": "cpu"}
+    if isinstance(parameters.random_state, np.random.RandomState):
+        given["random_state"] = model.recipe.seed
+    stored: dict[str, Any] = plain_parameters(given)
+    return stored
 
 
 def is_auto(value: object) -> bool:
@@ -94,10 +128,10 @@ def outcome_kind(asked: str, is_binary: bool) -> str:
 
 
 def _architecture(parameters: Any) -> str:
-    _inputs.require_choice("architecture", parameters.architecture, ("auto", *NETWORKS))
-    if parameters.architecture != "auto":
+    _inputs.require_choice("architecture", parameters.architecture, (*BLENDS, *NETWORKS))
+    if parameters.architecture not in BLENDS:
         return str(parameters.architecture)
-    if parameters.network_options:
+    if parameters.architecture == "auto" and parameters.network_options:
         raise ValueError(
             "network_options is given, but what 'auto' stands for may change; name the "
             "architecture too, such as 'ensemble'"

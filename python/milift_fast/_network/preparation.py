@@ -1,5 +1,6 @@
 """Splits and encodes an experiment for the trainer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -46,13 +47,13 @@ def prepare(
     *,
     numbers: Array | None = None,
     outcome: str = "binary",
-    encoder: Encoder | None = None,
+    style: Mapping[str, Any] | None = None,
 ) -> Prepared:
     """The rows with these `numbers`, or all that count, ready to train on.
 
     Args:
         validation: Other rows, or the folds or the share of these to validate on.
-        encoder: In place of one learnt from the training rows.
+        style: The keywords of `Encoder.learn`.
     """
     if numbers is None:
         numbers = rows.counted()
@@ -78,8 +79,7 @@ def prepare(
         amounts = rows.outcome[numbers].astype(np.float64)
         scaling = Scaling(float(amounts.mean()), float(amounts.std()) or 1.0)
     chosen = ALL_ROWS if len(numbers) == rows.n_rows else numbers  # a slice copies nothing
-    if encoder is None:
-        encoder = Encoder.learn(table, chosen)
+    encoder = Encoder.learn(table, chosen, **(style or {}))
     training = validated = encoded(table, rows, chosen, encoder, scaling)._replace(fold=fold)
     if fold is None:
         with _inputs.located("in validation"):

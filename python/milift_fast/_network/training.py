@@ -53,13 +53,17 @@ def trained_model(data: Prepared, recipe: Recipe) -> Model:
 
 def trained(data: Prepared, recipe: Recipe, run: Run = PLAIN_RUN) -> Trained:
     """A new network, trained and calibrated."""
+    return calibrated(uncalibrated(data, recipe, run), data, run)
+
+
+def uncalibrated(data: Prepared, recipe: Recipe, run: Run) -> Trained:
     start = None
     if recipe.architecture == "ensemble":
         start = run.ranks.first(lambda: initial_tensors(data.training, recipe, data.is_binary))
     with _stepper(start, data, recipe, run) as stepper:
         tensors, history = train(stepper, data, recipe, run)
     _warn_if_diverged(data, recipe, min(history.validation_loss))
-    return calibrated(Trained(recipe, tensors, history), data, run)
+    return Trained(recipe, tensors, history)
 
 
 def continued(network: Trained, data: Prepared, run: Run, n_steps: int, **changes: Any) -> Trained:

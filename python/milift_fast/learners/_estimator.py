@@ -15,8 +15,8 @@ from .. import _inputs
 from .._checks import OBSERVED, Names, screened
 from .._crossfit import with_estimated_propensity
 from .._data import Table, is_estimated, table_and_rows
-from .._models import Model, load_network, plain_parameters, with_module
-from .._network import Batches, Ranks, checked_device, fitted_model
+from .._models import Model, load_network, with_module
+from .._network import Batches, Ranks, checked_device, fitted_model, stored_parameters
 from .._results import Floats
 from ._base import Estimator
 from ._training import MIN_ROWS_PER_ARM
@@ -26,17 +26,19 @@ if TYPE_CHECKING:
 
 
 class UpliftEstimator(Estimator):
-    """Learns each customer's treatment effect from an A/B test, with a network and the bag loss.
+    """Learns each customer's treatment effect (CATE) from an A/B test.
 
     `X` is a pandas, polars or Arrow table or a NumPy matrix, as it comes: numbers, text,
     categories, booleans, dates and missing values. `"auto"` and `None` stand for the best current
     choice, which may improve between releases; the fitted attributes say what was used.
 
     Args:
-        architecture: `"ensemble"`, which is today's `"auto"`, or one of the paper's networks:
-            `"tm"`, `"ddr"`, `"sdr"`, `"tarnet"`, `"cfr"` or `"ganite"`.
-        mil_weight: The paper's alpha, which is 1e-3 for batches of 1,024. 0 turns the bag loss off.
-            `"auto"` fits without it, goes on briefly with it, and keeps the better model.
+        architecture: `"blend"`, which is today's `"auto"`: a network with linear models, boosted
+            trees and lookups of categories, weighed on held-out rows. `"ensemble"` is that network
+            alone. The paper's are `"tm"`, `"ddr"`, `"sdr"`, `"tarnet"`, `"cfr"` and `"ganite"`.
+        mil_weight: The paper's alpha, which is 1e-3 for batches of 1,024. 0 turns the bag loss off,
+            as `"auto"` does in the blend. For a network alone, `"auto"` fits without it, goes on
+            briefly with it, and keeps the better model.
         bag_size: Rows per bag.
         random_state: Seeds the validation split, the first weights and the batches.
         control: The label of the arm that was left alone. The treatment may then hold any labels,
@@ -59,6 +61,7 @@ class UpliftEstimator(Estimator):
 
     Attributes:
         architecture_: What the fit used, as are `mil_weight_`, `bag_size_` and `outcome_`.
+        shares_of_parts_: Of a blend: each kind of part's share of the spread of its effects.
         arms_: The labels of the treated arms, sorted. The first is arm 1, and the control arm 0.
         lower_is_better_: Whether it came from `milift fit --lower-is-better`.
         findings_: What the checks noticed in the training rows. It is saved with the model.
@@ -142,7 +145,8 @@ class UpliftEstimator(Estimator):
             keep: Columns that are known to be neither leaks, identifiers nor groups.
             validation: `(X, y, treatment)`, optionally followed by `sample_weight`, `propensity`
                 and `groups`: rows for early stopping and for judging the effects' spread, in
-                place of `validation_fraction` or the ensemble's folds.
+                place of `validation_fraction` or the ensemble's folds. With no folds, the blend is
+                its network alone.
             checkpoint: A file that is written every 30 seconds, and from which the same call
                 resumes. Delete it once the model is saved.
             distributed: Train with every rank of `torch.distributed`. Each passes its own rows
@@ -270,14 +274,15 @@ class UpliftEstimator(Estimator):
     def _adopt(self, model: Model) -> Self:
         super()._adopt(model)
         self.history_ = model.history
-        self.architecture_ = model.recipe.architecture
+        self.architecture_ = model.name
+        self.shares_of_parts_ = dict(model.shares_of_parts)
         self.outcome_ = model.outcome
         self.mil_weight_ = model.recipe.settings.mil_weight
         self.bag_size_ = model.recipe.settings.bag_size
         return self
 
     def _stored_parameters(self) -> dict[str, Any]:
-        return network_parameters(self, self._model)
+        return stored_parameters(self, self._model)
 
     def _fit(
         self,
@@ -291,11 +296,3 @@ class UpliftEstimator(Estimator):
             experiment = ranks.each(lambda: rows(ranks))
             model = fitted_model(self, experiment, validation, checkpoint, ranks, keep=keep)
         return self._adopt(model)
-
-
-def network_parameters(estimator: UpliftEstimator, model: Model) -> dict[str, Any]:
-    """The parameters that a network's file keeps, with which any machine fits it again."""
-    parameters: dict[str, Any] = plain_parameters(estimator.get_params() | {"device": "cpu"})
-    if isinstance(estimator.random_state, np.random.RandomState):
-        parameters["random_state"] = model.recipe.seed
-    return parameters

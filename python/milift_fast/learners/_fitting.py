@@ -8,13 +8,12 @@ from typing import Any
 from sklearn.base import clone
 
 from .. import _inputs
-from .._crossfit import learnt_encoder
+from .._crossfit import foreign_effects, ignored_design, learnt_encoder, require_uplift_model
 from .._data import Rows, Table
 from .._models import Formula, Inputs, Model, blamed, plain_parameters
-from .._network import Batches, Ranks, fitted_model
+from .._network import Batches, fitted_model, model_for_task
 from ._base import Estimator
-from ._estimator import UpliftEstimator, network_parameters
-from ._foreign import foreign_effects, ignored_design, require_uplift_model
+from ._estimator import UpliftEstimator
 from ._meta_learner import learn
 from ._training import MIN_ROWS_PER_ARM, Training, estimates_propensity
 
@@ -34,14 +33,13 @@ def fit_model(
     ranks.
     """
     if isinstance(learner, UpliftEstimator):
-        with Ranks.joined(distributed) as ranks:
-            model = fitted_model(
-                clone(learner), experiment, None, checkpoint, ranks, findings=(), labels=labels
-            )
-        parameters = network_parameters(learner, model) | {"progress": None}
-        if model.labels and len(model.arms) > 1:
-            parameters["control"] = model.labels[0]
-        return replace(model, parameters=parameters)
+        return model_for_task(
+            clone(learner),
+            experiment,
+            labels=labels,
+            checkpoint=checkpoint,
+            distributed=distributed,
+        )
 
     require_uplift_model("learner", learner)
     name = type(learner).__name__
@@ -75,7 +73,7 @@ def fitted_effects(
         learner.random_state = seed
     if is_network:
         experiment = inputs.table, rows
-        return fitted_model(learner, experiment, findings=(), encoder=inputs.encoder).effects
+        return fitted_model(learner, experiment, findings=()).effects
     return _meta_model(learner, inputs, rows).effects
 
 

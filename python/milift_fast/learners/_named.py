@@ -1,5 +1,7 @@
 """The learners that the commands know by name."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .. import _inputs
@@ -11,8 +13,9 @@ from ._stack import Stack
 from ._t_learner import TLearner
 from ._x_learner import XLearner
 
-_NAMED = {
-    "network": UpliftEstimator,
+_NAMED: dict[str, Callable[..., Any]] = {
+    "auto": UpliftEstimator,
+    "network": partial(UpliftEstimator, "ensemble"),
     "s": SLearner,
     "t": TLearner,
     "x": XLearner,

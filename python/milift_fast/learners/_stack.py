@@ -106,7 +106,7 @@ def _learn(stack: Stack, training: Training) -> Learnt:
 def _default_learners(training: Training) -> dict[str, Any]:
     linear_encoder = learnt_encoder(training.inputs.table, training.rows, linear=True)
     return {
-        "network": UpliftEstimator(progress=False),
+        "network": UpliftEstimator("ensemble", progress=False),
         "linear T": LinearLearner(linear_encoder),
         "boosted S": SLearner(),
         "boosted X": XLearner(),
