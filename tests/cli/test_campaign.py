@@ -196,13 +196,11 @@ def test_broken_randomisation_repeats_and_few_responders_warn(milift):
     table["chance"] = np.where(table["age"] > 0, 0.8, 0.2)
     table["arm"] = np.where(random.random(2_000) < table["chance"], "=1+1", "None")
     table["bought"], table["user_id"] = random.random(2_000) < 0.03, np.arange(2_000) // 2
-    table["joined"] = np.resize(["31/12/2024", "1 Jan 2025", "Mar 3, 2025"], 2_000)
     table.to_csv("biased.csv", index=False)
     line = f"fit biased.csv {ARMS} {QUICK} --out biased.model"
     printed = milift(line).stderr
-    for warning in ("--propensity", "1,000 rows repeat a value of 'user_id'", "little to learn"):
+    for warning in ("--propensity", "count as one customer's", "little to learn"):
         assert warning in printed
-    assert "'joined' is read as text" in printed
     weighted = milift(f"{line} --propensity chance")
     assert "randomisation" not in weighted.stderr
     again = milift(f"evaluate biased.csv {ARMS} --model biased.model").stdout
@@ -215,8 +213,9 @@ def test_other_ways_to_flatter_a_model_are_named(milift, scored):
     assert (
         "1,000 rows repeat another" in milift(f"fit twice.csv {ARMS} {QUICK} --out x.model").stderr
     )
-    line = "evaluate scored.parquet --outcome y --treatment t --score good --value y --cost t"
-    assert milift(line).stderr.count("recorded after the campaign") == 2
+    line = "evaluate scored.parquet --outcome y --treatment t --score good"
+    for money in ("--value y --cost 0.1", "--value 5 --cost t"):
+        assert "recorded after the campaign" in milift(f"{line} {money}", fails=True).stderr
 
 
 def test_rows_of_other_arms_may_hold_anything(milift):

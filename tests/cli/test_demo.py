@@ -39,7 +39,7 @@ def test_hillstrom_over_ten_splits(data_file):
     ("old", "new", "message"),
     [
         ("segment,visit", "arm,visit", "no column 'segment'"),
-        ("142.44", "$142", r"column 'history' .* holds '\$142'"),
+        ("142.44", "14x2", r"column 'history' .* holds '14x2'"),
         ("No E-Mail", "Letter", "'Letter' in data row 2"),
         ("142.44", "142,44,1", "line 2 has more cells"),
     ],

@@ -23,8 +23,8 @@ def in_a_new_folder(monkeypatch, tmp_path):
 def test_hillstrom_s_held_out_rows(milift, data_file):
     file = data_file("hillstrom.csv.gz")
     arms = "--outcome visit --treatment segment --treated 'Womens E-Mail' --control 'No E-Mail'"
-    money = "--value 5 --cost 0.2"
-    printed = milift(f"fit '{file}' {arms} --ignore conversion,spend {money} --out m.model").stdout
+    options = "--ignore conversion,spend --value 5 --cost 0.2 --no-refit"
+    printed = milift(f"fit '{file}' {arms} {options} --out m.model").stdout
     table, model = pd.read_csv(file), mf.UpliftEstimator.load("m.model")
     rows = table[(row_draws(table.index.to_numpy(), 0) < 0.3) & (table["segment"] != "Mens E-Mail")]
     X, treated = rows[model.feature_names_in_], rows["segment"] == "Womens E-Mail"
@@ -65,11 +65,12 @@ def test_the_same_json_and_the_same_page(milift, flags, options):
 
 def test_a_serious_finding_withholds_the_verdict_everywhere(milift):
     table = pd.DataFrame(DATA.X).add_prefix("x").assign(y=DATA.y, t=DATA.treatment)
-    table = table.assign(customer_id=np.argsort(np.argsort(DATA.treatment)) // 2)
+    stores = np.random.default_rng(0).permutation(400)
+    table = table.assign(store=stores[np.argsort(np.argsort(DATA.treatment)) // 20])
     table.to_parquet("t.parquet")
     X = table.drop(columns=["y", "t"])
     (finding,) = (own for own in mf.check(X, table["y"], table["t"]) if own.is_serious)
-    sentence = "No verdict on the model until you run it again with 'customer_id' as the group."
+    sentence = "No verdict on the model until you run it again with 'store' as the group."
     fitted = milift("fit t.parquet --outcome y --treatment t --max-steps 50 --out m.model")
     for result in (fitted, milift("evaluate t.parquet --model m.model")):
         assert finding.message in result.stderr

@@ -72,7 +72,7 @@ def test_decide_gives_the_command_that_judges_its_list(folder, milift):
     note = milift(f"decide m customers.csv {MONEY} --budget 300 --out list.csv").stderr
     command = note.splitlines()[-1].strip()
     assert shlex.split(command)[-2:] == ["--budget", "600"]
-    assert "The budget for these rows is 1" in milift(command.removeprefix("milift ")).stdout
+    assert "The budget for these rows is $1" in milift(command.removeprefix("milift ")).stdout
 
 
 def test_scores_and_effects_by_arm(folder, milift):

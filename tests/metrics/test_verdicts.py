@@ -176,7 +176,7 @@ def test_a_fit_quotes_the_average_effect_of_all_rows(stores, design):
         assert figures(report) == pytest.approx(wanted)
         assert f"interval {1000 * wanted[0]:.0f} to {1000 * wanted[1]:.0f})" in report.to_text()
     if "group" in design:
-        assert re.findall(r"rows \((\d+) groups\)", fitted.report.to_text()) == ["42", "18"]
+        assert re.findall(r"rows \((\d+) groups\)", fitted.report.to_text()) == ["60", "18"]
         assert "groups like these" in fitted.report.to_text()
         for again in (copy.deepcopy(fitted), pickle.loads(pickle.dumps(fitted))):
             assert again.held_out.equals(fitted.held_out)

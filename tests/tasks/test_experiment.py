@@ -70,7 +70,7 @@ def test_hillstrom_gives_one_answer_from_frames_a_path_and_the_command_line(mili
 def test_held_out_rows_are_those_of_the_report(fitted):
     rows = fitted.held_out
     pd.testing.assert_frame_equal(rows.drop(columns="uplift"), campaign().loc[rows.index])
-    np.testing.assert_array_equal(rows["uplift"], fitted.model.predict(rows))
+    assert not np.array_equal(rows["uplift"], fitted.model.predict(rows))  # which has seen them
     again = mf.evaluate(rows["bought"], rows["uplift"], rows["arm"] == "mail")
     assert again == fitted.report.evaluations["model"]
     assert fitted.report.verdict == "better"

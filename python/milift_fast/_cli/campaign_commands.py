@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 _READING = "memory_limit", "separator", "decimal", "thousands", "encoding", "sheet", "skip"
 _OF_A_MAILING = "responded", "amount", "response_rate", "weight", "features", "ignore", "keep"
-_LEARNERS = ["network", "s", "t", "x", "r", "dr", "stack"]
+_LEARNERS = ["auto", "network", "s", "t", "x", "r", "dr", "stack"]
 _DIALECTS = ["duckdb", "postgres", "sqlite", "spark", "mysql", "bigquery", "snowflake"]
-_ARCHITECTURES = ["auto", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite", "ensemble"]
+_ARCHITECTURES = ["auto", "blend", "tm", "ddr", "sdr", "tarnet", "cfr", "ganite", "ensemble"]
 
 _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to disk.")
 
@@ -38,8 +38,9 @@ _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to
     help="Judge on every row, by N fits; then fit on all.",
 )
 @click.option(
-    "--learner", type=click.Choice(_LEARNERS), help="What to fit; by default, the network."
+    "--refit/--no-refit", default=True, help="Once it is judged, fit the model again on every row."
 )
+@click.option("--learner", type=click.Choice(_LEARNERS), help="What to fit; by default, a blend.")
 @click.option("--architecture", type=click.Choice(_ARCHITECTURES), help="The network's.")
 @click.option("--mil-weight", type=click.FloatRange(0), help="The bag loss's; 0 turns it off.")
 @click.option("--bag-size", type=click.IntRange(1), help="Rows per bag.")

@@ -5,5 +5,5 @@ from .deciding import checked_output, decide, predict
 from .demonstration import demo
 from .experiment import Experiment
 from .fit import Fitted
-from .mail import assumed_response_rate, fit_mailing
+from .mail import fit_mailing
 from .rule import Rule

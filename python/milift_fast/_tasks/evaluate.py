@@ -14,7 +14,7 @@ from .job import Job
 from .judging import Judging, in_groups
 from .nuisances import adjusted_for_confounding
 from .prices import GivenPrices
-from .provenance import Recogniser
+from .provenance import Recogniser, currency_of
 from .scoring import Scorer
 from .split import Split
 
@@ -35,7 +35,7 @@ def evaluate(
     in_detail: bool,
 ) -> Report:
     source, design, trial, notes = job.source, job.design, job.trial, job.notes
-    prices = job.prices(given)
+    prices = job.prices(given._replace(currency=given.currency or currency_of(model)))
     scores = {
         name: [source.field(column, "numbers", trial.among) for column in columns]
         for name, columns in score_columns(source, score_names, trial.arms).items()
@@ -43,6 +43,8 @@ def evaluate(
     score_fields = [field for of_arms in scores.values() for field in of_arms]
     scorer = Scorer(model, source) if model else None
     split = _held_out_rows(job, scorer, are_unseen) if scorer else None
+    if model and split:
+        scorer = Scorer(model.as_judged, source)
     if model and split and OBSERVED in model.findings and not design.propensity:
         design = replace(design, observational=True)
     features = scorer.fields if scorer else []
@@ -61,9 +63,10 @@ def evaluate(
     whole = trial
     if split:
         _, trial = trial.sides(split)
+        is_refitted = model and model.judged
         scope = (
             f"The model was fitted on {source.name}, so only its {trial.n_rows:,} held-out rows"
-            f"{in_groups(trial)} are scored."
+            f"{in_groups(trial)} are scored{', by a fit on the others' if is_refitted else ''}."
         )
     judging = Judging(
         trial=trial,

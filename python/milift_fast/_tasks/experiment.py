@@ -170,6 +170,7 @@ class Experiment:
         learner: Any = None,
         holdout: float = _HOLDOUT,
         folds: int | None = None,
+        refit: bool = True,
         seed: int = 0,
         architecture: str | None = None,
         mil_weight: float | None = None,
@@ -190,10 +191,11 @@ class Experiment:
             cost: Of one contact: a number, a column's name, or a dict of those by arm.
             budget: With `max_contacts`, one of two limits on the list, for the whole experiment.
             currency: A sign or a code to write beside money.
-            learner: `"network"` (the default), `"s"`, `"t"`, `"x"`, `"r"`, `"dr"` or `"stack"`;
-                or an unfitted `UpliftEstimator` or object of `mf.learners`, which is copied.
+            learner: `"auto"` (the default), `"network"`, `"s"`, `"t"`, `"x"`, `"r"`, `"dr"` or
+                `"stack"`; or an unfitted `UpliftEstimator` or any library's learner. It is copied.
             holdout: The share of the rows that is kept for judging.
             folds: Judge on every row instead, by this many fits; then fit on all rows.
+            refit: Return a second fit, on every row. It keeps the judged one, for `evaluate`.
             seed: Seeds the split and the training. A learner object that has a seed keeps it.
             architecture: With `mil_weight`, `bag_size`, `max_steps` and `device`: the network's,
                 as in `UpliftEstimator`.
@@ -239,6 +241,7 @@ class Experiment:
                 training,
                 holdout=float(holdout),
                 folds=folds,
+                refit=refit,
                 out=model_path,
                 in_detail=detail,
             )

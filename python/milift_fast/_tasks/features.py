@@ -71,4 +71,10 @@ def features_of_model(encoder: Encoder, source: Source) -> list[Field]:
         for coding in encoder.codings
     }
     numbers = [coding for coding in encoder.codings if isinstance(coding, NumberCoding)]
-    return source.fields(kinds, notations={coding.name: coding.notation for coding in numbers})
+    fields = source.fields(kinds, notations={coding.name: coding.notation for coding in numbers})
+    return [
+        field
+        if isinstance(coding, NumberCoding)
+        else source.like_categories(field, coding.categories)
+        for field, coding in zip(fields, encoder.codings, strict=True)
+    ]

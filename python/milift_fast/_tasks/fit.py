@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._checks import OBSERVED, Findings
+from .._files import through_links
 from .._models import Predictor, predictor_of
 from .._report import Report
 from .checking import CHECKED
@@ -38,6 +39,7 @@ class Fitted:
         """The rows that the report judged, with `uplift`, or `uplift_LABEL` for several arms.
 
         It is a frame of the experiment's own kind; for a file, pandas', indexed by row number.
+        The scores are by a fit that never saw these rows, and so are not quite `model`'s.
         With `folds` it has every row, scored by the model that did not see its fold.
         """
         return self._scored_rows()
@@ -60,6 +62,7 @@ def fit(
     *,
     holdout: float,
     folds: int | None,
+    refit: bool,
     out: Path | None,
     in_detail: bool,
 ) -> Fitted:
@@ -75,17 +78,28 @@ def fit(
             out_of_fold = training.out_of_fold(job.trial, features, job.memory, folds)
         else:
             trained_on, judged_on = job.sides(training.seed, holdout)
-        model = training.model(trained_on, features, job.memory)
+        trials = [trained_on, job.trial] if refit and not folds else [trained_on]
+        models = training.models(trials, features, job.memory)
     provenance = provenance_of(
-        source, trained_on, features.fields, design=job.design, prices=prices, seed=training.seed
+        source,
+        trained_on,
+        features.fields,
+        seen=trials[-1],
+        design=job.design,
+        prices=prices,
+        seed=training.seed,
     )
-    findings = Findings([*job.notes.findings, *([OBSERVED] if job.observed else [])])
-    model = replace(model, provenance=provenance, findings=findings)
+    model = replace(
+        models[-1],
+        provenance=provenance,
+        findings=Findings([*job.notes.findings, *([OBSERVED] if job.observed else [])]),
+        judged=models[0] if models[1:] else None,
+    )
     predictor = predictor_of(model)
-    scorer = Scorer(model, source)
+    scorer = Scorer(model.as_judged, source)
     held_out = partial(scored_rows, source, judged_on, scorer, out_of_fold)
     scope = (
-        f"Fitted on {trained_on.n_rows:,} rows{in_groups(trained_on)} and "
+        f"Fitted on {trials[-1].n_rows:,} rows{in_groups(trials[-1])} and "
         f"{len(features.fields)} feature{'s' if features.fields[1:] else ''}"
     )
     if rank_and_size()[0]:
@@ -99,8 +113,8 @@ def fit(
     elif out:
         predictor.save(out)
         scope += f"; saved as {out}"
-        if training.checkpoint:
-            training.checkpoint.unlink()
+        for checkpoint in filter(None, training.checkpoints[: len(trials)]):
+            through_links(checkpoint).unlink()
     if folds:
         scope += (
             f". Scored on all {judged_on.n_rows:,} rows{in_groups(judged_on)} of {source.name}, "
@@ -109,7 +123,7 @@ def fit(
     else:
         scope += (
             f". Scored on the {judged_on.n_rows:,} held-out rows{in_groups(judged_on)} of "
-            f"{source.name}."
+            f"{source.name}{', by a fit on the others' if model.judged else ''}."
         )
     judging = Judging(
         trial=judged_on,

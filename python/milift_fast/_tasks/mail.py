@@ -7,7 +7,7 @@ import numpy as np
 
 from .._inputs import Array
 from .._io import checked_numbers
-from .._models import Predictor, model_of
+from .._models import Predictor
 from .checking import context_of
 from .deciding import open_customers
 from .design import Design
@@ -66,16 +66,3 @@ def fit_mailing(
         decider.fit(table.only(usable), flags, amounts, sample_weight)
     told = f"Fitted on {table.n_rows:,} rows and {len(usable)} features of {source.name}."
     return decider.to_predictor(), told
-
-
-def assumed_response_rate(model: Any) -> str | None:
-    """A sentence that states it, if the model recorded it. Raises if it is no mailing's."""
-    from ..cost import assumption
-
-    fitted = model_of(model)
-    if not fitted.is_mailing:
-        raise ValueError(f"{model} is an uplift model, and no mailing's; use milift decide")
-    parameters = fitted.parameters
-    if (rate := parameters.get("response_rate_")) is None:
-        return None
-    return assumption(rate, is_given=parameters["response_rate"] is not None)

@@ -54,17 +54,21 @@ def provenance_of(
     training: Trial,
     features: Sequence[Field],
     *,
+    seen: Trial,
     design: Design,
     prices: Prices | None,
     seed: int,
 ) -> dict[str, Any]:
-    """The record that a model's file keeps, as `docs/formats.md` describes it."""
+    """The record that a model's file keeps, as `docs/formats.md` describes it.
+
+    `training` is the rows of the fit that was judged, and `seen` those of the one that is saved.
+    """
     path = source.path
     exempt = {
         "ignore": sorted(named_columns(source, design.ignore)),
         "keep": sorted(named_columns(source, design.keep)),
     }
-    return _record_of_rows(training, features) | {
+    return _record_of_rows(seen, features) | {
         "held_out": [seed, training.split.share if training.split else 0],
         "n_trained": training.n_rows,
         "options": dataclasses.asdict(design) | exempt,

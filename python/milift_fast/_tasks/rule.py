@@ -63,7 +63,7 @@ def rule(
     terms = terms_of(held_out, prices, notes)
     assert terms.limit
     tree = _best_tree(trained_on, features, prices, depth=depth, seed=training.seed)
-    model = training.model(trained_on, features, job.memory)
+    (model,) = training.models([trained_on], features, job.memory)
 
     part, table = _in_memory(held_out.with_baseline(), features, prices)
     part.scores["model"] = model.uplift(table)

@@ -1,8 +1,9 @@
 """Fits a learner on a trial's rows: in memory, from disk, or under torchrun."""
 
+import contextlib
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from .._data import Rows, Table, cross_fitting_folds
 from .._inputs import Array
 from .._messages import UsageError, option
 from .._models import Model
+from .._network import Batches, Parameters, checked_device, launched_group, model_for_task
 from .checking import Features
 from .memory import Memory
 from .trial import Trial
@@ -34,14 +36,59 @@ class Training:
     checkpoint: Path | None = None
     progress: bool | None = None
 
-    def estimator(self) -> Any:
-        """A new, unfitted one."""
+    @property
+    def checkpoints(self) -> list[Path | None]:
+        """Of the first fit, and of the one on every row."""
+        path = self.checkpoint
+        return [path, path and path.with_name(f"{path.name}.refit")]
+
+    def models(self, trials: Sequence[Trial], features: Features, memory: Memory) -> list[Model]:
+        """A model for each of one or two trials."""
+        estimator = self._estimator()
+        is_shared = rank_and_size()[1] > 1
+        with contextlib.ExitStack() as stack:
+            if is_shared:
+                device = checked_device(getattr(estimator, "device", "cpu"))
+                estimator.device = stack.enter_context(launched_group(device))
+            return [
+                _fitted(
+                    estimator,
+                    _rows_for(estimator, trial, features, memory),
+                    labels=trial.labels if trial.arms[1:] else None,
+                    checkpoint=checkpoint,
+                    distributed=is_shared,
+                )
+                for trial, checkpoint in zip(trials, self.checkpoints, strict=False)
+            ]
+
+    def out_of_fold(
+        self, trial: Trial, features: Features, memory: Memory, n_folds: int
+    ) -> "OutOfFold":
+        """Each row's uplift, from a model that was fitted on the other folds."""
+        from .._crossfit import OutOfFold
+
+        estimator = self._estimator()
+        n_bytes = trial.n_rows * features.bytes_per_row
+        memory.require(n_bytes, option("folds"), with_torch=_needs_torch(estimator))
+        table, rows = _in_memory(trial, features)
+
+        def fit(training: Array) -> Callable[[Array], Array]:
+            model = _fitted(estimator, (table.take(training), rows.take(training)))
+            return lambda held_out: model.uplift(table.take(held_out))
+
+        folds = cross_fitting_folds(rows, n_folds, self.seed)
+        return OutOfFold.of(fit, folds, "the model", rows.n_arms - 1)
+
+    def _estimator(self) -> Any:
+        """A new, unfitted one; or for the default, only its parameters."""
+        if self.learner is None:
+            return Parameters(**self.network, random_state=self.seed, progress=self.progress)
         from sklearn.base import clone
 
         from ..learners import UpliftEstimator, named_learner, require_uplift_model
 
-        if isinstance(self.learner, str | None):
-            estimator = named_learner(self.learner or "network", seed=self.seed)
+        if isinstance(self.learner, str):
+            estimator = named_learner(self.learner, seed=self.seed)
         else:
             require_uplift_model("learner", self.learner)
             estimator = clone(self.learner, safe=False)
@@ -58,51 +105,31 @@ class Training:
             )
         return estimator
 
-    def model(self, trial: Trial, features: Features, memory: Memory) -> Model:
-        from .._network import checked_device, launched_group
-        from ..learners import UpliftEstimator, fit_model
 
-        estimator = self.estimator()
-        rank, n_ranks = rank_and_size()
-        n_bytes = trial.n_rows * features.bytes_per_row
-        if not isinstance(estimator, UpliftEstimator):
-            memory.require(n_bytes, "a learner other than the network")
-        if n_ranks == 1 and memory.holds(n_bytes, with_torch=_needs_torch(estimator)):
-            return fit_model(estimator, _in_memory(trial, features), checkpoint=self.checkpoint)
+def _fitted(estimator: Any, rows: tuple[Table, Rows] | Batches, **options: Any) -> Model:
+    if isinstance(estimator, Parameters):
+        return model_for_task(estimator, rows, **options)
+    from ..learners import fit_model
 
-        def batches() -> Iterator[tuple[Table, Rows]]:
-            for rows, batch in itertools.islice(
-                trial.batches(features.fields), rank, None, n_ranks
-            ):
-                yield batch.table(features.fields), _oriented(rows, trial)
+    return fit_model(estimator, rows, **options)
 
-        labels = trial.labels if trial.arms[1:] else None
-        if n_ranks == 1:
-            return fit_model(estimator, batches, labels=labels, checkpoint=self.checkpoint)
-        with launched_group(checked_device(getattr(estimator, "device", "cpu"))) as device:
-            estimator.device = device
-            return fit_model(
-                estimator, batches, labels=labels, checkpoint=self.checkpoint, distributed=True
-            )
 
-    def out_of_fold(
-        self, trial: Trial, features: Features, memory: Memory, n_folds: int
-    ) -> "OutOfFold":
-        """Each row's uplift, from a model that was fitted on the other folds."""
-        from .._crossfit import OutOfFold
-        from ..learners import fit_model
+def _rows_for(
+    estimator: Any, trial: Trial, features: Features, memory: Memory
+) -> tuple[Table, Rows] | Batches:
+    """In memory if they fit there; or else this rank's batches."""
+    rank, n_ranks = rank_and_size()
+    n_bytes = trial.n_rows * features.bytes_per_row
+    if not hasattr(estimator, "architecture"):
+        memory.require(n_bytes, "a learner other than the default")
+    if n_ranks == 1 and memory.holds(n_bytes, with_torch=_needs_torch(estimator)):
+        return _in_memory(trial, features)
 
-        estimator = self.estimator()
-        n_bytes = trial.n_rows * features.bytes_per_row
-        memory.require(n_bytes, option("folds"), with_torch=_needs_torch(estimator))
-        table, rows = _in_memory(trial, features)
+    def batches() -> Iterator[tuple[Table, Rows]]:
+        for rows, batch in itertools.islice(trial.batches(features.fields), rank, None, n_ranks):
+            yield batch.table(features.fields), _oriented(rows, trial)
 
-        def fit(training: Array) -> Callable[[Array], Array]:
-            model = fit_model(estimator, (table.take(training), rows.take(training)))
-            return lambda held_out: model.uplift(table.take(held_out))
-
-        folds = cross_fitting_folds(rows, n_folds, self.seed)
-        return OutOfFold.of(fit, folds, "the model", rows.n_arms - 1)
+    return batches
 
 
 def _in_memory(trial: Trial, features: Features) -> tuple[Table, Rows]:
@@ -115,5 +142,5 @@ def _oriented(rows: Rows, trial: Trial) -> Rows:
 
 
 def _needs_torch(estimator: Any) -> bool:
-    is_in_core = getattr(estimator, "architecture", "auto") in ("auto", "ensemble")
+    is_in_core = getattr(estimator, "architecture", "auto") in ("auto", "blend", "ensemble")
     return not is_in_core or str(getattr(estimator, "device", "cpu")) != "cpu"
