@@ -40,6 +40,13 @@ impl Matrix {
         bytemuck::cast_slice_mut(self.row_mut(row))
     }
 
+    #[inline(always)]
+    pub fn add(&mut self, simd: impl Simd, other: &Self) {
+        for (sum, &term) in self.vectors.iter_mut().zip(&other.vectors) {
+            *sum = simd.add(*sum, term);
+        }
+    }
+
     /// Writes `left[..rows, ..depth] @ right[..depth]`, with `rows` rounded up to a tile.
     #[inline(always)]
     pub fn set_product(

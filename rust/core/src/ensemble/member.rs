@@ -133,6 +133,21 @@ impl Member {
         member
     }
 
+    /// Adds gradients in this layout.
+    #[inline(always)]
+    pub fn add(&mut self, simd: impl Simd, other: &Self) {
+        self.table.add(simd, &other.table);
+        self.start.add(simd, &other.start);
+        for (tower, other) in self.towers.iter_mut().zip(&other.towers) {
+            tower.head.add(simd, &other.head);
+            (tower.levels.iter_mut().zip(&other.levels)).for_each(|(sum, term)| *sum += term);
+            for (layer, other) in tower.layers.iter_mut().zip(&other.layers) {
+                layer.weights.add(simd, &other.weights);
+                layer.bias.add(simd, &other.bias);
+            }
+        }
+    }
+
     /// Turns gradients in this layout into those of the member's parameters.
     #[inline(always)]
     pub fn write_gradients(

@@ -1,4 +1,7 @@
-//! A batch's gradients. Each member is one task, so no sum depends on the number of threads.
+//! A batch's gradients. A task is one member on a fixed chunk of the rows, and chunks are added in
+//! order, so no sum depends on the number of threads.
+
+use std::sync::OnceLock;
 
 use super::forward::Activations;
 use super::member::Member;
@@ -6,6 +9,9 @@ use super::ramps::{BLOCK, Places};
 use super::{Ensemble, Inputs, require};
 use crate::lanes::with_simd;
 use crate::{Result, parallel};
+
+/// Fewer rows would not pay for a table of gradients of their own.
+const CHUNK_ROWS: usize = 1024;
 
 /// Training rows. Member `k` leaves out those of fold `k`.
 #[derive(Clone, Copy)]
@@ -139,37 +145,71 @@ impl Ensemble {
             (by_member.iter_mut().zip(gradient.chunks_mut(size)))
                 .for_each(|(ours, part)| ours.push(part));
         }
-        let losses = parallel::shared(by_member.into_iter().enumerate(), |(number, mut out)| {
-            let member = with_simd!(|simd| Member::new(simd, self, parameters, number, true));
-            let (mut block, mut slopes) =
-                (Activations::new(self, BLOCK), Activations::new(self, BLOCK));
-            let (mut places, mut total, mut loss) = (
-                Places::new(&self.ramps, BLOCK, self.width),
-                Member::zeros(self),
-                0.0,
-            );
-            let counted: Vec<_> = (0..rows.len()).filter(|&at| counts(number, at)).collect();
-            let numbers: Vec<_> = counted.iter().map(|&at| rows[at]).collect();
-            for (counted, numbers) in counted.chunks(BLOCK).zip(numbers.chunks(BLOCK)) {
-                self.ramps.locate(x, numbers, &mut places);
-                member.forward(self, &places, &mut block);
-                let outputs = block.outputs.chunks_exact(self.n_arms());
-                let of_outputs = slopes.outputs.chunks_exact_mut(self.n_arms());
-                for ((&at, outputs), slopes) in counted.iter().zip(outputs).zip(of_outputs) {
-                    loss += f64::from(judge(number, at, outputs, slopes));
-                }
-                with_simd!(|simd| member.backward(
-                    simd,
-                    self,
-                    &places,
-                    &block,
-                    &mut slopes,
-                    &mut total
-                ));
-            }
-            with_simd!(|simd| total.write_gradients(simd, self, number, &mut out));
-            loss
+        let members: Vec<_> = (0..self.n_members).map(|_| OnceLock::new()).collect();
+        let chunks: Vec<_> = parallel::pieces(0..rows.len().max(1), CHUNK_ROWS).collect();
+        // Chunk by chunk, so that threads begin on different members.
+        let tasks =
+            (chunks.iter()).flat_map(|chunk| (0..self.n_members).map(move |at| (at, chunk)));
+        let sums = parallel::shared(tasks, |(number, chunk)| {
+            let member = members[number].get_or_init(|| {
+                with_simd!(|simd| Member::new(simd, self, parameters, number, true))
+            });
+            let is_counted = |&at: &usize| at < rows.len() && counts(number, at);
+            let counted: Vec<_> = chunk.clone().filter(is_counted).collect();
+            self.chunk_gradients(member, x, rows, &counted, |at, outputs, slopes| {
+                judge(number, at, outputs, slopes)
+            })
         });
-        Ok((losses.iter().sum(), gradients))
+        let loss = sums.iter().map(|(loss, _)| loss).sum();
+        let mut totals: Vec<Vec<Member>> = (0..self.n_members).map(|_| Vec::new()).collect();
+        for (task, (_, total)) in sums.into_iter().enumerate() {
+            totals[task % self.n_members].push(total);
+        }
+        let tasks = by_member.into_iter().zip(totals).enumerate();
+        parallel::shared(tasks, |(number, (mut out, mut totals))| {
+            let mut total = totals.remove(0);
+            with_simd!(|simd| {
+                for later in &totals {
+                    total.add(simd, later);
+                }
+                total.write_gradients(simd, self, number, &mut out)
+            });
+        });
+        Ok((loss, gradients))
+    }
+
+    /// One member's loss and gradients on the `counted` places of `rows`.
+    fn chunk_gradients(
+        &self,
+        member: &Member,
+        x: Inputs,
+        rows: &[usize],
+        counted: &[usize],
+        judge: impl Fn(usize, &[f32], &mut [f32]) -> f32,
+    ) -> (f64, Member) {
+        let mut block = Activations::new(self, BLOCK);
+        let mut slopes = Activations::new(self, BLOCK);
+        let mut places = Places::new(&self.ramps, BLOCK, self.width);
+        let mut total = Member::zeros(self);
+        let mut loss = 0.0;
+        let numbers: Vec<_> = counted.iter().map(|&at| rows[at]).collect();
+        for (counted, numbers) in counted.chunks(BLOCK).zip(numbers.chunks(BLOCK)) {
+            self.ramps.locate(x, numbers, &mut places);
+            member.forward(self, &places, &mut block);
+            let outputs = block.outputs.chunks_exact(self.n_arms());
+            let of_outputs = slopes.outputs.chunks_exact_mut(self.n_arms());
+            for ((&at, outputs), slopes) in counted.iter().zip(outputs).zip(of_outputs) {
+                loss += f64::from(judge(at, outputs, slopes));
+            }
+            with_simd!(|simd| member.backward(
+                simd,
+                self,
+                &places,
+                &block,
+                &mut slopes,
+                &mut total
+            ));
+        }
+        (loss, total)
     }
 }
