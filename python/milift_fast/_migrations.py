@@ -115,6 +115,7 @@ def upgraded_checkpoint(description: Json, arrays: Json, version: int) -> tuple[
     upgraded = {"fingerprint": description["fingerprint"], "recipe": dict(description["recipe"])}
     # The fingerprint and the weights are of rows that were encoded so.
     upgraded["encoding"] = {"fewest_rows": 5, "is_rounded": False}
+    upgraded["defaults"] = {"batch_size": "1024"}  # which the fingerprint then left out
     for old_run, run in runs.items():
         upgraded[run] = description[old_run] | {"steps": int(arrays[f"{old_run}/stepper/steps"])}
 

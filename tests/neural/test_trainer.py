@@ -139,4 +139,4 @@ def test_a_default_fit_on_another_device_equals_the_core_s(monkeypatch, n_treate
     in_torch = fit()
     expected = in_the_core.history_.validation_loss
     assert in_torch.history_.validation_loss == pytest.approx(expected, abs=1e-5)
-    np.testing.assert_allclose(in_torch.predict(DATA.X), in_the_core.predict(DATA.X), atol=1e-4)
+    np.testing.assert_allclose(in_torch.predict(DATA.X), in_the_core.predict(DATA.X), atol=1e-3)

@@ -35,9 +35,9 @@ class Checkpoint:
         self._run = -1
 
     @property
-    def seed(self) -> int | None:
+    def recipe(self) -> Recipe | None:
         """That of the interrupted fit, if there was one."""
-        return int(self._description["recipe"]["seed"]) if self._description else None
+        return Recipe.from_data(self._description["recipe"]) if self._description else None
 
     @property
     def encoding(self) -> dict[str, Any]:
@@ -49,6 +49,8 @@ class Checkpoint:
 
         What `"auto"` stands for may have changed, if the package was upgraded in between.
         """
+        unstated = self._description.get("defaults", {}).items()
+        options = {name: text for name, text in options.items() if (name, text) not in unstated}
         facts = options, recipe.seed, self._ranks.gather(_digest_of_rows(data))
         fingerprint = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
         if not self._description:

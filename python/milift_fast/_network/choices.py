@@ -17,6 +17,8 @@ SCALED_WEIGHT = 0.05
 
 _MIN_RAMPS, _MAX_RAMPS = 8, 48
 _RAMP_BUDGET = 600  # for all columns together, since a step's time follows their number
+_SMALL_ROWS = 30_000
+_MOST_GROWTH = 33
 _SMALLER_ARM_PER_BAG = 32
 _TRIAL_SHARE, _MAX_TRIAL_STEPS = 0.1, 100
 _STANDARD_ERRORS_TO_WIN = 1.645
@@ -27,33 +29,42 @@ def recipe(
 ) -> Recipe:
     """The default sizes and schedule of a network, for rows of this shape."""
     epoch = math.ceil(n_rows / batch_size)
-    max_steps = max(20 * epoch, 2_000)
     if architecture != "ensemble":
         settings = Settings(
-            max_steps=max_steps,
+            max_steps=max(20 * epoch, 2_000),
             steps_per_check=max(epoch // 4, 25),
             patience=10,
             batch_size=batch_size,
         )
         return Recipe(architecture, (64, 32, 16), {}, settings, seed)
     steps_per_check = max(epoch // 2, 20)
+    # Many rows bear a faster pace, and tell the inputs that matter from the rest more surely.
+    growth = min(max(n_rows / _SMALL_ROWS, 1), _MOST_GROWTH)
     settings = Settings(
-        max_steps=min(max_steps, max(6 * epoch, 5_000)),
+        max_steps=max(math.ceil(2.5 * epoch), 1_200),
         steps_per_check=steps_per_check,
         patience=4,
         batch_size=batch_size,
-        learning_rate=0.004,
+        learning_rate=0.008 * growth**0.15,
         averaged_steps=max(steps_per_check, 30),
         # Under Adam, this holds a weight at 0 until all rows' gradient passes its standard error.
-        sparsity=min(epoch**-0.5, 0.25),
+        sparsity=min(epoch**-0.5, 0.25) * growth**0.1,
     )
     n_ramps = max(min(math.isqrt(n_rows) // 16, _MAX_RAMPS, _RAMP_BUDGET // n_columns), _MIN_RAMPS)
-    options: dict[str, float] = {"n_ramps": n_ramps}
+    n_ramps = max(min(n_ramps, 2 * _RAMP_BUDGET // n_columns), 2)
+    options = {"n_ramps": n_ramps, "n_members": 4, "effect_scale": 0.3 * growth ** (1 / 3)}
     if n_treated > 1:
         # The arms share the effect's tower, and a slow one stops before it has learnt them all.
         options["effect_scale"] = 1.0
     # With the unit that skips, first layers of 30 and 15 fill three vectors of the core.
     return Recipe(architecture, (30, 32), options, settings, seed)
+
+
+def batch_size(architecture: str, n_rows: int) -> int:
+    """1,024 rows, or for the ensemble twice that from 500,000 rows and for each eightfold more."""
+    if architecture != "ensemble":
+        return 1024
+    return 1024 << sum(n_rows >= least for least in (500_000, 4_000_000, 32_000_000))
 
 
 def bag_size(rows: EncodedRows, batch_size: int, n_treated: int = 1) -> int:

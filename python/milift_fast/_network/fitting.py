@@ -58,10 +58,12 @@ def fitted_model(
         labels: Those of the arms, for batches that are read already, as `(Table, Rows)`.
     """
     run = _run_of(parameters, checkpoint_path, ranks)
-    interrupted_seed = run.checkpoint.seed if run.checkpoint else None
-    seed = ranks.first(lambda: seed_of(parameters.random_state, interrupted_seed))
+    begun = run.checkpoint.recipe if run.checkpoint else None
+    seed = ranks.first(lambda: seed_of(parameters.random_state, begun.seed if begun else None))
     # This checks the parameters before any long pass over the rows.
-    held_out = held_out_rows(parameters, recipe_of(parameters, seed, n_rows=1, n_columns=1))
+    held_out = held_out_rows(
+        parameters, begun or recipe_of(parameters, seed, n_rows=1, n_columns=1)
+    )
     is_blend = parameters.architecture in BLENDS and validation is None
     style = {"has_lookups": is_blend} | (run.checkpoint.encoding if run.checkpoint else {})
 

@@ -15,7 +15,7 @@ from .ramps import Ramps
 from .randomness import Use, generator
 
 # An input's evidence is its mean squared z-score, less the 1 that noise gives.
-_FULL_EVIDENCE = 30.0
+_FULL_EVIDENCE = 30.0, 1_000.0  # the least and the most; in between, 1 for each 1,000 rows
 _EVIDENCE_GRANTED = 2.0
 _SCREENING_POWER = 0.4
 
@@ -37,7 +37,8 @@ def initial_tensors(rows: EncodedRows, recipe: Recipe, is_binary: bool) -> dict[
     # Without this, an input with many ramps would be learnt faster than a flag.
     gate = np.tile(2 / np.sqrt(ramps.siblings()), (n_members, 1))
     if recipe.network_options["screening"]:
-        gate *= _screened([_evidence(ramps, ramp_means, of_pair) for of_pair in moments])
+        evidence = [_evidence(ramps, ramp_means, of_pair) for of_pair in moments]
+        gate *= _screened(evidence, full=float(np.clip(rows.n_rows / 1_000, *_FULL_EVIDENCE)))
 
     shares = np.array([rows.mean(pair.treatment) for pair in pairs])
     levels = as_raw(means, is_binary)
@@ -107,10 +108,10 @@ def _evidence(ramps: Ramps, ramp_means: Array, moments: Array) -> Array:  # (2, 
     return ramps.per_input_mean(sums**2 / (variances.clip(0) + 1e-9)) - 1
 
 
-def _screened(evidence_by_arm: list[Array]) -> Array:  # (members, ramps)
+def _screened(evidence_by_arm: list[Array], full: float) -> Array:  # (members, ramps)
     """A factor of at most 1 for each ramp, which turns down inputs with little evidence."""
     of_outcome = evidence_by_arm[0][0]
     of_effects = sum(of_arm[1] for of_arm in evidence_by_arm) / len(evidence_by_arm) ** 0.5
     # What moves the outcome often moves the effect, so either kind of evidence opens both.
-    evidence = np.stack([of_outcome, of_effects]).clip(0, _FULL_EVIDENCE) + _EVIDENCE_GRANTED
+    evidence = np.stack([of_outcome, of_effects]).clip(0, full) + _EVIDENCE_GRANTED
     return np.asarray((evidence / evidence.max(-1, keepdims=True)).max(0) ** _SCREENING_POWER)

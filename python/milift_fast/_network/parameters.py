@@ -17,6 +17,7 @@ from .preparation import Folds
 BLENDS = "auto", "blend"  # the names of the ensemble with other parts
 
 _CHECKS_OF_SETTINGS: dict[str, Callable[[str, Any], float]] = {
+    "batch_size": _inputs.whole_number,
     "max_steps": _inputs.whole_number,
     "patience": _inputs.whole_number,
     "bag_size": _inputs.whole_number,
@@ -38,7 +39,7 @@ class Parameters:
     d_hidden: Sequence[int] | None = None
     network_options: dict[str, Any] | None = None
     bagging: str = "sorted"
-    batch_size: int = 1024
+    batch_size: int | None = None
     learning_rate: float | None = None
     max_steps: int | None = None
     patience: int | None = None
@@ -97,7 +98,8 @@ def recipe_of(
 ) -> Recipe:
     """The recipe, but for the knots and an automatic bag size and weight, which need the rows."""
     architecture = _architecture(parameters)
-    settings = _given_settings(parameters)
+    settings: dict[str, Any] = {"batch_size": choices.batch_size(architecture, n_rows // n_ranks)}
+    settings |= _given_settings(parameters)
     recipe = choices.recipe(
         architecture, n_rows, n_columns, settings["batch_size"] * n_ranks, seed, n_treated
     )
@@ -143,10 +145,7 @@ def _given_settings(parameters: Any) -> dict[str, Any]:
     _inputs.require_choice("bagging", parameters.bagging, ("sorted", "random"))
     if parameters.mil_weight is None:
         raise TypeError("mil_weight is None; pass 0 for no bag loss, a weight, or 'auto'")
-    settings = {
-        "bagging": parameters.bagging,
-        "batch_size": _inputs.whole_number("batch_size", parameters.batch_size),
-    }
+    settings = {"bagging": parameters.bagging}
     for name, check in _CHECKS_OF_SETTINGS.items():
         if not is_auto(value := getattr(parameters, name)):
             settings[name] = check(name, value)

@@ -4,11 +4,14 @@ import dataclasses
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 from tqdm.auto import tqdm
 
+from .._data import row_draws
 from .._inputs import Array
 from .._models import History, Recipe
 from .checkpoint import Checkpoint
+from .encoded_rows import EncodedRows
 from .feed import Feed
 from .preparation import Prepared
 from .ranks import ALONE, Ranks
@@ -16,6 +19,7 @@ from .stepper import Stepper
 from .validation import validate
 
 _STRIDE = 100  # the most steps between two chances to save
+_MOST_VALIDATION_ROWS = 250_000
 
 
 class Run(NamedTuple):
@@ -58,6 +62,14 @@ def _progress_bar(run: Run, n_steps: int, steps_done: int) -> Any:
     return tqdm(total=n_steps, initial=steps_done, unit="step", disable=is_hidden, leave=False)
 
 
+def _thinned(rows: EncodedRows, seed: int) -> EncodedRows:
+    """Enough rows to tell two checks apart, which scoring more would only slow."""
+    if rows.n_rows <= _MOST_VALIDATION_ROWS:
+        return rows
+    draws = row_draws(np.arange(rows.n_rows), seed)
+    return rows.take(np.flatnonzero(draws < _MOST_VALIDATION_ROWS / rows.n_rows))
+
+
 class _Loop:
     """Where one training run stands. Every rank holds the same history, and so stops together."""
 
@@ -66,6 +78,7 @@ class _Loop:
     ) -> None:
         self._stepper = stepper
         self._data = data
+        self._validation = _thinned(data.validation, recipe.seed)
         self._settings = settings = recipe.settings
         self._ranks = ranks
         # A bag's square counts a weight twice, which skews predictions if weights follow outcomes.
@@ -98,7 +111,7 @@ class _Loop:
         """Scores the validation rows, and keeps the tensors if they are the best so far."""
         if not self._n_losses:
             return
-        rows = self._data.validation
+        rows = self._validation
         loss, auuc = self._ranks.first(
             lambda: validate(self._stepper.held_out(rows), rows, self._data.is_binary)
         )

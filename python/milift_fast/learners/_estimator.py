@@ -48,7 +48,7 @@ class UpliftEstimator(Estimator):
         network_options: More arguments of the network, such as `{"distance": "wasserstein"}`.
             It needs a named `architecture`.
         bagging: `"sorted"` by predicted uplift, or `"random"`.
-        batch_size: Rows per step.
+        batch_size: Rows per step: 1,024, and for the default more from 500,000 rows.
         learning_rate: Adam's.
         max_steps: The most steps to take, to which the trial of `mil_weight="auto"` adds up to a
             tenth. GANITE spends the first half on its generator.
@@ -87,7 +87,7 @@ class UpliftEstimator(Estimator):
         d_hidden: Sequence[int] | None = None,
         network_options: dict[str, Any] | None = None,
         bagging: Literal["sorted", "random"] = "sorted",
-        batch_size: int = 1024,
+        batch_size: int | None = None,
         learning_rate: float | None = None,
         max_steps: int | None = None,
         patience: int | None = None,
