@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -15,11 +15,13 @@ from .categories import common_labels
 from .column import MIN_ROWS_TO_SHOW, Column, Labels, Notation, NumberKind, Numbers
 from .cut_points import rounded_cut_points
 from .feature_names import names_in
+from .hashes import row_draws
 from .people import holds_contact_details, quoted_label
 from .spellings import lower_case_spellings, matched_labels
 from .table import ALL_ROWS, Table
 
 _N_QUANTILES = 64
+_QUANTILE_ROWS = 100_000
 MAX_CATEGORIES = 64
 _MIN_ROWS_TO_WARN = 50
 
@@ -58,7 +60,7 @@ class NumberCoding:
 
     @classmethod
     def learn(cls, name: str, column: Numbers, style: Style = PLAIN) -> "NumberCoding":
-        ordered = np.sort(column.values)  # with NaN last
+        ordered = _ordered(column.values, style)
         start = ordered.searchsorted(ordered.dtype.type(-np.inf), "right")
         stop = ordered.searchsorted(ordered.dtype.type(np.inf))
         values = ordered[start:stop]
@@ -70,14 +72,15 @@ class NumberCoding:
             knots, scores = _standard_scores(values, column.kind)
         else:
             knots, scores = _normal_scores(values, column.kind, style.is_rounded)
+        blank = _blank_share(column)
         return cls(
             name=name,
             kind=column.kind,
             knots=knots.tolist(),
             scores=scores.tolist(),
-            flags_missing=bool(len(values) and np.isnan(ordered[-1])),
+            flags_missing=bool(len(values) and blank),
             n_rows=column.n_rows,
-            blank=_blank_share(column),
+            blank=blank,
             notation=column.notation,
         )
 
@@ -274,7 +277,7 @@ class Encoder:
         return Encoder, (self.codings, self.has_names, self.among)  # without the core's copy
 
     def to_data(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return {**_fields_of(self), "codings": list(map(_fields_of, self.codings))}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Encoder":
@@ -292,6 +295,11 @@ class Encoder:
         return [found[name] for name in self.names]
 
 
+def _fields_of(record: Any) -> dict[str, Any]:
+    """`dataclasses.asdict` would copy every knot."""
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
 def _column_for(
     coding: NumberCoding | LabelCoding, table: Table, name: str, rows: slice | Array
 ) -> Column:
@@ -304,6 +312,22 @@ def _column_for(
         is_known = max(matched_labels(labels.labels, coding.categories), default=-1) >= 0
         return labels if is_known else column
     return column
+
+
+def _ordered(values: Array, style: Style) -> Array:
+    """With NaN last. A sample gives the quantiles of many, unless one value or none fills it."""
+    if len(values) > 2 * _QUANTILE_ROWS and style.is_rounded and not style.linear:
+        sample = np.sort(values[_spread_rows(len(values))])
+        if sample[_QUANTILE_ROWS // 4] < sample[-_QUANTILE_ROWS // 4]:
+            return sample
+    return np.sort(values)
+
+
+@lru_cache(1)
+def _spread_rows(n_rows: int) -> Array:
+    """One row at random from each of many equal stretches."""
+    stretches = np.arange(_QUANTILE_ROWS)
+    return ((stretches + row_draws(stretches)) / _QUANTILE_ROWS * n_rows).astype(np.intp)
 
 
 def _blank_share(column: Column) -> float:
