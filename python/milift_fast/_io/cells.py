@@ -55,15 +55,11 @@ def number(cell: str, marks: Marks) -> str:
 
 
 def plain_number(cell: str, marks: Marks) -> str:
-    """A number that can mean nothing else, NaN if the cell is missing, and otherwise null.
-
-    Nearly every cell of a file is such a one, so this avoids regular expressions where it can.
-    """
+    """A number that can mean nothing else, NaN if the cell is missing, and otherwise null."""
     is_padded = f"{cell} < '!' OR {cell} BETWEEN '00' AND '0:' OR contains({cell}, '_')"
-    value = f"try_cast({cell} AS DOUBLE)" if marks == Marks() else number(cell, marks)
     is_missing = f"lower({cell}) IN ('{_LISTED_MISSING}') IS NOT FALSE"
     return (
-        f"coalesce(CASE WHEN NOT ({is_padded}) THEN {value} END, "
+        f"coalesce(CASE WHEN NOT ({is_padded}) THEN {number(cell, marks)} END, "
         f"CASE WHEN {is_missing} THEN 'NaN'::DOUBLE END)"
     )
 

@@ -5,18 +5,18 @@ import gzip
 import itertools
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 import duckdb
-from duckdb import DuckDBPyConnection
 
 from .._inputs import require_choice, whole_number
 from .._messages import UsageError, option
 from .layout import layout_of
 from .paths import for_duckdb, is_gzip, is_workbook
 from .workbook import sheet_as_text
+from .workspace import Workspace
 
 MAX_COLUMNS = 2_000
 _MAX_LINE_BYTES = 2_000_000
@@ -69,13 +69,11 @@ class TextOptions(NamedTuple):
 class CsvFile:
     """Its cells are the text columns c0, c1 and so on, whose headings are `names`."""
 
-    def __init__(
-        self, connection: DuckDBPyConnection, path: Path, options: TextOptions, copy: Path
-    ) -> None:
-        self._connection = connection
+    def __init__(self, workspace: Workspace, path: Path, options: TextOptions) -> None:
+        self._workspace = workspace
         self._path = path
         self._options = options
-        self._copy = copy
+        self._copy = copy = workspace.folder / "plain.csv"
         self.has_quotes = False
         try:
             with self._opened() as text, copy.open("w", encoding="utf-8", newline="") as plain:
@@ -86,27 +84,37 @@ class CsvFile:
             raise self._not_text() from error
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise self._refusal(f"{error}; export it again") from error
-        self.names = [name or "" for name in self._read("FROM {} LIMIT 1", header=False)[0]]
+        self.names = [name or "" for name in self._read(self._header, header=False)]
 
-    def copy_into(self, table: str, beside: list[str]) -> None:
-        """`beside` is SQL for more columns."""
-        added = ", ".join(["*", *beside]).replace("{", "{{").replace("}", "}}")
-        self._read(f"INSERT INTO {table} SELECT {added} FROM {{}}", header=True)
+    def store(self, view: str, beside: list[str]) -> None:
+        """Makes a view of the rows. `beside` is SQL for more columns."""
+        added = (f"{sql}::VARCHAR AS c{place}" for place, sql in enumerate(beside, self._width))
+        selected = ", ".join(["*", *added])
+
+        def stored(rows: str) -> None:
+            query = f"SELECT {selected} FROM {rows}"
+            self._workspace.store_rows(view, query, self._width + len(beside))
+
+        self._read(stored, header=True)
         self._copy.unlink()
 
-    def _read(self, query: str, *, header: bool) -> list[Any]:
-        """Runs the query with this file in place of its braces."""
-        call = (
-            "read_csv(?, sep = ?, columns = ?, header = ?, escape = ?, quote = '\"', comment = '', "
-            "strict_mode = true, auto_detect = false, hive_partitioning = false, "
-            f"max_line_size = {_MAX_LINE_BYTES})"
-        )
+    def _header(self, rows: str) -> Any:
+        return self._workspace.connection.execute(f"FROM {rows} LIMIT 1").fetchall()[0]
+
+    def _read(self, reader: Callable[[str], Any], *, header: bool) -> Any:
+        """Gives the reader SQL for this file's rows."""
         columns = {f"c{position}": "VARCHAR" for position in range(self._width)}
-        values = [for_duckdb(self._copy), self.separator, columns, header]
+        path, separator = map(duckdb.ConstantExpression, (for_duckdb(self._copy), self.separator))
         faults = []
         for escape in '"\\':  # Spark writes a quote inside a cell as \"
+            rows = (
+                f"read_csv({path}, sep = {separator}, columns = {columns}, header = {header}, "
+                f"escape = '{escape}', quote = '\"', comment = '', strict_mode = true, "
+                "auto_detect = false, hive_partitioning = false, "
+                f"max_line_size = {_MAX_LINE_BYTES}, buffer_size = {2 * _MAX_LINE_BYTES})"
+            )
             try:
-                return self._connection.execute(query.format(call), [*values, escape]).fetchall()
+                return reader(rows)
             except duckdb.InvalidInputException as error:
                 faults.append(self._fault(str(error)))
         raise self._refusal(max(faults, key=lambda fault: fault[0])[1])
@@ -141,7 +149,7 @@ class CsvFile:
         self._find_the_header("".join(head))
         yield _SPACES_ALONE.sub("\n", "".join(head[self._n_above - n_skipped :]))
         while some := text.read(2**20) + text.readline(_MAX_LINE_BYTES):
-            yield _SPACES_ALONE.sub("\n", "\n" + some)[1:]
+            yield _SPACES_ALONE.sub("\n", "\n" + some)[1:] if " " in some else some
 
     def _find_the_header(self, head: str) -> None:
         if not head.strip():

@@ -26,7 +26,7 @@ from .._inputs import Array, warn
 from . import cells, kinds
 from .csv import TextOptions
 from .kinds import Kind
-from .parsed import ParsedColumn, parse
+from .parsed import ParsedColumn, parse, parse_plain_numbers
 from .table import RawTable
 from .typed_labels import Respelling, respelling
 from .workspace import batch_rows
@@ -152,6 +152,10 @@ class Source(RawTable):
         is_plain = self._plain.get(self.cell(name))
         return bool(is_plain) or not kinds.first_unreadable(self, name, "numbers")
 
+    def is_plain(self, cell: str) -> bool:
+        """Whether a column, by its name in SQL, was found to hold nothing but plain numbers."""
+        return bool(self._plain.get(cell))
+
     def stray_word(self, name: str) -> tuple[int, str] | None:
         """A row and its cell, if only a few cells keep a column from being numbers or dates."""
         return None if self.is_categorical(name) else kinds.stray_word(self, name)
@@ -249,8 +253,7 @@ class Source(RawTable):
         untried = {self.cell(name) for name in names if not self._has_type(name)} - {*self._plain}
         self._plain |= dict.fromkeys(untried)
         likely = [cell for cell in sorted(untried) if all(map(_may_be_number, self._head[cell]))]
-        expressions = [cells.plain_number(f"{cell}::VARCHAR", self.marks) for cell in likely]
-        for cell, column in zip(likely, parse(self, expressions), strict=True):
+        for cell, column in zip(likely, parse_plain_numbers(self, likely), strict=True):
             if column.n_numbers and not column.n_null:
                 self._plain[cell] = column
 

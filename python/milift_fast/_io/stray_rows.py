@@ -37,11 +37,11 @@ class StrayRow(NamedTuple):
 
 
 def stray_rows(
-    connection: DuckDBPyConnection, table: str, first: int, width: int, marks: cells.Marks
+    connection: DuckDBPyConnection, table: str, width: int, marks: cells.Marks
 ) -> Iterator[StrayRow]:
-    """Among the rows from id `first` on."""
-    rows = f"SELECT rowid, * FROM {table} WHERE rowid >= {first}"
-    ((last,),) = connection.execute(f"SELECT max(rowid) FROM {table}").fetchall()
+    """The table's first column is `rowid`, which counts its rows from 0."""
+    rows = f"FROM {table} WHERE true"
+    last = connection.execute(f"SELECT count(*) FROM {table}").fetchall()[0][0] - 1
 
     def fetched(which: str) -> dict[int, Row]:
         found = connection.execute(f"{rows} {which}").fetchall()
@@ -163,7 +163,12 @@ class _Above(NamedTuple):
 
     def _stands_out(self, row: Row, at: int) -> bool:
         """A cheap test, which spares most files any query."""
-        return _size(row[at]) > 1.5 * max(_size(own[at]) for own in self.some)
+        if not (size := _size(row[at], self.marks.decimal)):
+            return False
+        sizes = (_size(own[at], self.marks.decimal) for own in self.some)
+        # Sizes drop the decimals, so among many small ones a 2 beside a 1 means nothing.
+        is_slight = size <= 4 and len(self.some) > _HEAD_ROWS
+        return not is_slight and all(size > 1.5 * other for other in sizes)
 
     def _n_lacking(self, row: Row) -> int:
         """How many columns hold something in every row above, but nothing or only a title here."""
@@ -208,9 +213,9 @@ def _rounding(text: str) -> float:
     return 0.5 * 10.0 ** -len(decimals[1]) if decimals else 0.0
 
 
-def _size(text: str) -> float:
-    """Roughly, whichever the marks."""
-    whole = re.sub(r"[.,](\d{1,2}|\d{4,})$|[eE].*", "", text) if _NUMBER.fullmatch(text) else ""
+def _size(text: str, decimal: str) -> float:
+    """A figure's whole part, without its sign."""
+    whole = re.split(f"[{decimal}eE]", text)[0] if _NUMBER.fullmatch(text) else ""
     return float(re.sub(r"\D", "", whole)[:30] or 0)
 
 

@@ -35,6 +35,7 @@ class RawTable:
         title: What errors call it. Reports use the shorter `name`.
         headings: The header as it was written.
         names: The headings that are not blank, trimmed.
+        parts: The stored view of each text file.
         shown_marks: The decimal marks that the first rows of a text file prove.
         n_empty_rows: How many rows of bare separators were left out.
         stray_rows: What each other row that was left out holds.
@@ -60,6 +61,7 @@ class RawTable:
         self.connection = self.workspace.connection
         self.separator = ","
         self.headings: list[str] = []
+        self.parts: list[str] = []
         self.n_empty_rows = 0
         self.stray_rows: list[str] = []
         self._ticks: dict[int, float] = {}
@@ -222,31 +224,30 @@ class RawTable:
 
     def _load_text(self) -> None:
         added: dict[str, list[str | None]] = {}
-        first = 0
-        for number, path in enumerate(self.files):
+        self.parts = parts = [f"part{number}" for number in range(len(self.files))]
+        for number, (path, part) in enumerate(zip(self.files, parts, strict=True)):
             with self.reading(path):
-                copy = self.workspace.folder / "plain.csv"
-                file = CsvFile(self.connection, path, self.options, copy)
+                file = CsvFile(self.workspace, path, self.options)
                 self._take_header(path, file.names)
                 self.separator = file.separator
                 if not number:
                     added = self._partitions()
-                    columns = (f"c{at} VARCHAR" for at in range(len(self.headings) + len(added)))
-                    self.connection.execute(f"CREATE TABLE cells ({', '.join(columns)})")
-                beside = [
-                    str(duckdb.ConstantExpression(values[number])) for values in added.values()
-                ]
-                file.copy_into("cells", beside)
+                beside = (duckdb.ConstantExpression(values[number]) for values in added.values())
+                file.store(part, list(map(str, beside)))
                 if not number and not self.is_sheet and not self.options.decimal:
-                    self._find_decimal_mark()
+                    self._find_decimal_mark(part)
                 if file.has_quotes:
-                    self._warn_of_merged_lines(first)
-                first = self._tidy(first, path)
+                    self._warn_of_merged_lines(part)
+                self._tidy(part, path, len(self.headings) + len(added))
         self.headings = [*self.headings, *added]
+        rows = " UNION ALL ".join(f"SELECT * EXCLUDE rowid FROM {part}" for part in parts)
+        self.connection.execute(f"SET max_expression_depth = {1_000 + 2 * len(parts)}")
+        self.connection.execute(f"CREATE VIEW cells AS {rows}")
 
-    def _find_decimal_mark(self) -> None:
+    def _find_decimal_mark(self, part: str) -> None:
         """A later cell that does not fit it is an error, so the first rows are enough."""
-        rows = self.fetch(f"FROM cells LIMIT {max(_GLANCED_CELLS // len(self.headings), 20)}")
+        n_rows = max(_GLANCED_CELLS // len(self.headings), 20)
+        rows = self.fetch(f"SELECT * EXCLUDE rowid FROM {part} LIMIT {n_rows}")
         columns = zip(*rows, strict=True)
         shown = (shown_decimal_mark(filter(None, column)) for column in columns)
         self.shown_marks = set(filter(None, shown))
@@ -257,12 +258,11 @@ class RawTable:
     def _whole_line(self) -> str:
         return f"concat({', '.join(f'c{position}' for position in range(len(self.headings)))})"
 
-    def _warn_of_merged_lines(self, first: int) -> None:
+    def _warn_of_merged_lines(self, part: str) -> None:
         """Two stray quotes make one cell of all the lines between them, and that is valid CSV."""
         n_separators = f"len(string_split(line, {duckdb.ConstantExpression(self.separator)})) - 1"
         ((merged,),) = self.fetch(
-            f"SELECT min(line[:60]) FROM (SELECT {self._whole_line} AS line FROM cells "
-            f"WHERE rowid >= {first}) "
+            f"SELECT min(line[:60]) FROM (SELECT {self._whole_line} AS line FROM {part}) "
             f"WHERE contains(line, chr(10)) AND {n_separators} >= {max(len(self.headings) - 1, 1)}"
         )
         if merged:
@@ -271,25 +271,30 @@ class RawTable:
                 "If they are rows, they were not read; remove the stray quotes around them"
             )
 
-    def _tidy(self, first: int, path: Path) -> int:
-        """Deletes what is no customer, from this row id on. Returns the next part's first."""
-        ((last,),) = self.fetch("SELECT max(rowid) FROM cells")
+    def _tidy(self, part: str, path: Path, n_columns: int) -> None:
+        """Takes what is no customer out of a part."""
+
+        def keep(condition: str) -> None:
+            kept = f"SELECT * EXCLUDE rowid FROM {part} WHERE {condition}"
+            self.workspace.store_rows(part, kept, n_columns)
+
+        is_empty = f"{cells.text('c0')} IS NULL"
         # Asking the first cell first spares joining up every other row.
-        self.n_empty_rows += self.fetch(
-            f"DELETE FROM cells WHERE rowid >= {first} AND {cells.text('c0')} IS NULL "
-            f"AND trim({self._whole_line}) = ''"
-        )[0][0]
-        for stray in list(
-            stray_rows(self.connection, "cells", first, len(self.headings), self.marks)
-        ):
+        if self.fetch(f"SELECT 1 FROM {part} WHERE {is_empty} LIMIT 1"):
+            is_empty += f" AND trim({self._whole_line}) = ''"
+            if n_empty := self.fetch(f"SELECT count(*) FROM {part} WHERE {is_empty}")[0][0]:
+                self.n_empty_rows += n_empty
+                keep(f"NOT ({is_empty})")
+        strays = list(stray_rows(self.connection, part, len(self.headings), self.marks))
+        for stray in strays:
             if not stray.is_proven:
                 raise ValueError(
-                    f"data row {stray.row_id - first + 1:,} of {path} could be a customer, or hold "
+                    f"data row {stray.row_id + 1:,} of {path} could be a customer, or hold "
                     f"{stray.holds}; remove it, or if it is a customer, move it to the top"
                 )
-            self.fetch(f"DELETE FROM cells WHERE rowid = {stray.row_id}")
             self.stray_rows.append(stray.holds)
-        return first if last is None else max(first, int(last) + 1)
+        if strays:
+            keep(f"rowid NOT IN {[stray.row_id for stray in strays]}")
 
     def _take_header(self, path: Path | str, names: list[str]) -> None:
         require_few_columns(path, len(names))

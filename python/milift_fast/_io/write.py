@@ -139,7 +139,11 @@ class Extended:
         old = zip(self._old_cells, types, strict=True)
         new = zip(self._new_cells, self._columns, strict=True)
         return [
-            *(cell for cell, own_type in old if not cells.native_kind(own_type)),
+            *(
+                cell
+                for cell, own_type in old
+                if not cells.native_kind(own_type) and not self._source.is_plain(cell)
+            ),
             *(cell for cell, column in new if column.labels),
         ]
 

@@ -21,6 +21,7 @@ from .._io import RepeatFinder, Source
 from .notes import Notes
 
 _GLANCED_ROWS = 2_000
+_GLANCED_CELLS = 200_000
 # Customers with rows of their own may share these.
 _SHARED = re.compile(
     r"household|(?<![a-z])hh|store|shop|branch|product|sku|item|campaign|region|name$|street"
@@ -41,7 +42,8 @@ class Repeated(NamedTuple):
 def repeated_customers(source: Source, notes: Notes) -> Repeated:
     """Rows that only look alike are different customers, so it takes an identifier to tell."""
     finder = RepeatFinder(source)
-    columns = finder.first_rows([*source.names, *source.index_cells], _GLANCED_ROWS)
+    headings = [*source.names, *source.index_cells]
+    columns = finder.first_rows(headings, min(_GLANCED_CELLS // len(headings), _GLANCED_ROWS))
     findings = []
     has_noted = False
     for headings in _identifiers(columns, source.named_index):

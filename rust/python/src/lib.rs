@@ -4,6 +4,7 @@ mod boost;
 mod convert;
 mod ensemble;
 mod metrics;
+mod numbers;
 mod ops;
 mod parts;
 mod policy;
@@ -22,6 +23,8 @@ mod _core {
         auuc, buckets, compare, curve, evaluate, evaluate_groups, joint_area, joint_corners,
         quantiles, rate, top_sums,
     };
+    #[pymodule_export]
+    use super::numbers::plain_numbers;
     #[pymodule_export]
     use super::ops::{bag_loss, bag_sums, partition_bags, uplift_order};
     #[pymodule_export]
