@@ -71,6 +71,12 @@ def blended(network: Model, held_out: HeldOut, seed: int) -> Model:
     )
 
 
+def improved_outcomes(network: Model, held_out: HeldOut, seed: int) -> tuple[Floats, list[Formula]]:
+    """Each arm's held-out outcomes and their formulas, from the control on, with no effects."""
+    fit = _Fit(network, held_out, seed)
+    return fit.outcomes, fit.outcome_formulas
+
+
 def _contrasts(shares: Floats) -> list[Floats]:
     """What the treated arms have in common, and then, of several, how each departs from that."""
     pooled = np.r_[0, shares[1:] / shares[1:].sum()]
@@ -94,7 +100,7 @@ class _Fit:
         self._spreads: dict[str, float] = {}
         self.propensities = propensities_of(rows)
         self.outcome_formulas = list(self._network)
-        self._outcomes = held_out.outcomes.copy()
+        self.outcomes = held_out.outcomes.copy()
         self._linear: list[Addition] = []
         self._booster = None
         self._categories: list[Category] = []
@@ -111,7 +117,7 @@ class _Fit:
 
     def effect(self, contrast: Floats, average: float | None) -> Formula:
         """The blend for this weighted sum of the arms' outcomes."""
-        scores = Scores.of_contrast(contrast, self._rows, self._outcomes, self.propensities)
+        scores = Scores.of_contrast(contrast, self._rows, self.outcomes, self.propensities)
         members, weights, belief = weighed(self._members(contrast, scores), scores)
         formula = _sum([member.formula for member in members], weights)
         residual = scores
@@ -177,18 +183,18 @@ class _Fit:
             x = encoder.encode(held_out.table, held_out.numbers)
         self._linear = arm_models(x, encoder, rows, self._fold)
         for arm, model in enumerate(self._linear):
-            gap = model.held_out - self._outcomes[:, arm]
+            gap = model.held_out - self.outcomes[:, arm]
             weighted = gap * rows.weights() * (rows.arm == arm)
-            fit = np.einsum("i,i", weighted, rows.outcome - self._outcomes[:, arm])
+            fit = np.einsum("i,i", weighted, rows.outcome - self.outcomes[:, arm])
             size = np.einsum("i,i", weighted, gap)
             share = float(np.clip(fit / size, 0, 1)) if size else 0.0
-            self._outcomes[:, arm] += share * gap
+            self.outcomes[:, arm] += share * gap
             both = [self._network[arm], model.formula]
             self.outcome_formulas[arm] = _sum(both, np.array([1 - share, share]))
 
     def _add_what_all_arms_share(self) -> None:
         rows = self._rows
-        observed = self._outcomes[np.arange(rows.n_rows), rows.arm.astype(np.intp)]
+        observed = self.outcomes[np.arange(rows.n_rows), rows.arm.astype(np.intp)]
         residual = Scores(
             rows.outcome - observed, rows.weights() / rows.weights().sum(), rows.groups
         )
@@ -201,7 +207,7 @@ class _Fit:
         for fit in fitters:
             if added := fit(residual):
                 residual = residual.less(added.held_out)
-                self._outcomes += added.held_out[:, None]
+                self.outcomes += added.held_out[:, None]
                 self.outcome_formulas = [each + added.formula for each in self.outcome_formulas]
 
 

@@ -25,7 +25,7 @@ from .models import (
     unit_weights,
     with_unit_weights,
 )
-from .nuisances import Nuisances, Predictions, known_chances
+from .nuisances import ROWS_FOR_THE_DEFAULT_MODEL, Nuisances, Predictions, known_chances
 from .out_of_fold import OutOfFold
 from .overlap import overlap_findings, share_without_overlap
 from .role import FittedRole, Role

@@ -1,5 +1,6 @@
 """Each row's propensities and expected outcomes, from models that have not seen its fold."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from .. import _inputs
 from .._data import Encoder, GroupDraws, Rows, Table, cross_fitting_folds, row_draws
 from .._inputs import Array
 from .._models import Inputs
+from .._network import expected_outcomes
 from .._results import Floats
 from .encoding import learnt_encoder
 from .models import with_unit_weights
@@ -17,6 +19,8 @@ from .overlap import clipped, require_overlap
 from .role import FittedRole, Role
 
 _SHARE_TO_STOP_ON = 0.2
+# From so many rows the default model is as good a nuisance model as trees, and much faster.
+ROWS_FOR_THE_DEFAULT_MODEL = 50_000
 
 
 class Predictions(NamedTuple):
@@ -59,11 +63,18 @@ class Nuisances:
         *,
         encoder: Encoder | None = None,
     ) -> None:
-        self.inputs = Inputs(table, encoder or learnt_encoder(table, rows), X)
+        self.table = table
+        self._X = X
+        self._encoder = encoder
+        self._for_new_rows: dict[str, Callable[[Table], Floats]] = {}
         self.rows = with_unit_weights(rows)
         self.seed = seed
         self._n_folds = _inputs.whole_number("n_folds", n_folds, 2)
         rows.require_two_groups()
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs(self.table, self._encoder or learnt_encoder(self.table, self.rows), self._X)
 
     @cached_property
     def fold(self) -> Array:
@@ -76,21 +87,37 @@ class Nuisances:
     def chances(self, model: Any = None, *, must_overlap: bool = True) -> Floats:
         """Each row's clipped propensity for every arm."""
         rows = self.rows
-        role = Role.of_arms(model, rows.n_arms)
-        propensities = self.out_of_fold(role, rows.arm, np.ones(rows.n_rows, bool))
+        if self._takes_the_default_model(model):
+            propensities = self._chances_by_the_default_model()
+        else:
+            role = Role.of_arms(model, rows.n_arms)
+            propensities = self.out_of_fold(role, rows.arm, np.ones(rows.n_rows, bool))
         if must_overlap:
-            require_overlap(self.inputs.table, rows, propensities)
+            require_overlap(self.table, rows, propensities)
         return clipped(rows, propensities)
 
     def outcomes(self, model: Any = None, name: str = "outcome_model") -> Floats:
         """Each row's expected outcome in every arm. Errors call the model `name`."""
         rows = self.rows
+        if self._takes_the_default_model(model):
+            held_out, predict = expected_outcomes(self.table, rows, self.fold, self.seed)
+            self._for_new_rows["outcomes"] = predict
+            return held_out.clip(0, 1) if rows.is_binary else held_out
         role = Role.of_outcomes(name, model, rows.is_binary)
         by_arm = [
             self.out_of_fold(role, rows.outcome, rows.arm == arm)[:, -1]
             for arm in range(rows.n_arms)
         ]
         return np.column_stack(by_arm)
+
+    def for_new_rows(self, table: Table, rows: Rows) -> Predictions:
+        """By the default model, once it is fitted. Chances that were not estimated are known."""
+        if estimate := self._for_new_rows.get("chances"):
+            chances = clipped(self.rows, estimate(table))
+        else:
+            chances = known_chances(self.rows if rows.propensity is None else rows)
+            chances = chances[:1].repeat(rows.n_rows, 0) if rows.propensity is None else chances
+        return Predictions(chances, self._for_new_rows["outcomes"](table))
 
     def out_of_fold(self, role: Role, y: Array, is_learnt_from: Array) -> Floats:
         """Every row's prediction of `y`, learnt from the marked rows of the other folds."""
@@ -121,6 +148,28 @@ class Nuisances:
             arm_flags=arm_flags,
             fold=fold,
         )
+
+    def _takes_the_default_model(self, model: Any) -> bool:
+        return model is None and self.rows.n_rows >= ROWS_FOR_THE_DEFAULT_MODEL
+
+    def _chances_by_the_default_model(self) -> Floats:
+        """Being in an arm is the outcome of a mock test, whose arms are a coin's and do nothing."""
+        rows = self.rows
+        coin = (row_draws(np.arange(rows.n_rows), self.seed + 2) < 0.5).view(np.int8)
+        mocks = (
+            Rows((rows.arm == arm).view(np.int8), coin, rows.weight, groups=rows.groups)
+            for arm in range(rows.n_arms == 2, rows.n_arms)
+        )
+        fits = [expected_outcomes(self.table, mock, self.fold, self.seed) for mock in mocks]
+
+        def shares(by_coin: list[Floats]) -> Floats:
+            chances = np.column_stack([both.mean(1) for both in by_coin]).clip(1e-6, 1 - 1e-6)
+            if rows.n_arms == 2:
+                return np.column_stack([1 - chances, chances])
+            return np.asarray(chances / chances.sum(1, keepdims=True))
+
+        self._for_new_rows["chances"] = lambda new: shares([predict(new) for _, predict in fits])
+        return shares([held_out for held_out, _ in fits])
 
     @cached_property
     def _is_check(self) -> Array:

@@ -6,7 +6,7 @@ networks, a device other than the CPU, or several processes.
 
 from .batches import Batches
 from .encoded_rows import EncodedRows
-from .fitting import fitted_model, model_for_task
+from .fitting import expected_outcomes, fitted_model, model_for_task
 from .parameters import Parameters, checked_device, stored_parameters
 from .preparation import prepare
 from .ranks import Ranks, launched_group

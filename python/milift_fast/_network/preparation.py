@@ -18,6 +18,7 @@ class Folds(NamedTuple):
     """Every row trains all members of an ensemble but one, and validates that one."""
 
     n_folds: int
+    of_rows: Array | None = None  # by default, they are drawn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +66,10 @@ def prepare(
     share_set_aside = 0.0
     other_table, other_rows = table, rows
     if isinstance(validation, Folds):
-        fold = _folds(rows, numbers, draws, validation.n_folds, seed)
+        if validation.of_rows is None:
+            fold = _folds(rows, numbers, draws, validation.n_folds, seed)
+        else:
+            fold = validation.of_rows[numbers]
         held_out = numbers
     elif isinstance(validation, float):
         numbers, held_out, share_set_aside = _split(rows, numbers, draws, validation, seed)

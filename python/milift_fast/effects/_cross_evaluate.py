@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .. import _inputs
 from .._checks import Names, screened
 from .._crossfit import (
+    Nuisances,
     OutOfFold,
     drawn_seed,
     fit_in_its_order,
@@ -116,7 +117,9 @@ def cross_evaluate(
     fold = cross_fitting_folds(rows, _inputs.whole_number("n_folds", n_folds, 2), seed)
     notes = tuple(finding.message for finding in findings if finding.is_serious)
     if is_observed:
-        effects = cross_fitted(X, table, rows, is_observed, findings, n_folds, seed)
+        effects = cross_fitted(
+            Nuisances(X, table, rows, n_folds, seed), rows, is_observed, findings
+        )
         rows = effects.adjusted_rows
         notes = effects.arm(effects.arms[0]).ate().notes
     who = f"model {type(model).__name__}"

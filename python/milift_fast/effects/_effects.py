@@ -266,6 +266,10 @@ class Effects:
         return self._rows
 
     @property
+    def predictions(self) -> Predictions:
+        return self._predictions
+
+    @property
     def adjusted_rows(self) -> Rows:
         """Rows on which the ranking metrics and profits are doubly robust."""
         return self._predictions.adjusted(self._rows)

@@ -12,7 +12,6 @@ from .._checks import Finding, Names, dominance_findings, screened
 from .._crossfit import Nuisances, Predictions, drawn_seed, known_chances, overlap_findings
 from .._data import (
     Rows,
-    Table,
     by_arm,
     in_arm_order,
     is_estimated,
@@ -50,8 +49,9 @@ def cross_fit(
         propensity: `None` for a test with fixed shares; each row's chance of each treated arm; or
             `"estimate"` if nobody randomised. That assumes that `X` holds all that affected both
             the treatment and the outcome. It is also done if the features predict the arm.
-        outcome_model: A scikit-learn model, fitted once for each arm; by default, boosted trees.
-            A pipeline gets `X` as it is, and other models its numbers, with flags for its labels.
+        outcome_model: A scikit-learn model, fitted once for each arm; by default, boosted trees,
+            or from 50,000 rows the default uplift model. A pipeline gets `X` as it is, and other
+            models its numbers, with flags for its labels.
         propensity_model: A classifier, likewise. It implies `propensity="estimate"`.
         control: The label of the arm that was left alone.
         groups: A label for the store, household or customer of each row, if rows share one.
@@ -68,13 +68,10 @@ def cross_fit(
         table, rows, Names.of(y, treatment), keep=keep, is_observed=is_observed
     )
     effects = cross_fitted(
-        X,
-        table,
+        Nuisances(X, table, rows, n_folds, drawn_seed(random_state)),
         rows,
         is_observed,
         findings=findings,
-        n_folds=n_folds,
-        seed=drawn_seed(random_state),
         outcome_model=outcome_model,
         propensity_model=propensity_model,
         indexed={"X": X, "y": y, "treatment": treatment},
@@ -85,19 +82,16 @@ def cross_fit(
 
 
 def cross_fitted(
-    X: Any,
-    table: Table,
+    nuisances: Nuisances,
     rows: Rows,
     is_observed: bool,
     findings: Sequence[Finding] = (),
-    n_folds: int = 5,
-    seed: int = 0,
     outcome_model: Any = None,
     propensity_model: Any = None,
     indexed: Mapping[str, Any] | None = None,
 ) -> Effects:
-    """Returns `cross_fit` of checked rows, and warns of nothing. `X` is for pipelines to read."""
-    nuisances = Nuisances(X, table, rows, n_folds, seed)
+    """Returns `cross_fit` of checked rows, and warns of nothing."""
+    table = nuisances.table
     if is_observed:
         chances = nuisances.chances(propensity_model)
         findings = [*findings, *overlap_findings(table, rows, chances)]
