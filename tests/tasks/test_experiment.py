@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import milift_fast as mf
-from milift_fast._io import source as source_module
+from milift_fast._io import parsed as parsed_module
 
 ROLES = {"outcome": "bought", "treatment": "arm", "control": "none"}
 MONEY = {"value": 10, "cost": 1.0}
@@ -188,11 +188,11 @@ def test_a_file_is_parsed_once(monkeypatch):
     table.assign(joined="2024-01-" + (table["age"] % 19 + 10).astype(str)).to_csv("a.csv")
     parsed = []
 
-    def counting(source, expressions, parse=source_module.parse):
-        parsed.extend(expressions)
-        return parse(source, expressions)
+    def counting(table, batches, n_columns, read, parse=parsed_module._parsed):
+        parsed.extend(range(n_columns))
+        return parse(table, batches, n_columns, read)
 
-    monkeypatch.setattr(source_module, "parse", counting)
+    monkeypatch.setattr(parsed_module, "_parsed", counting)
     test = mf.Experiment("a.csv", **ROLES)
     model = test.fit(**MONEY, max_steps=20).model
     Path("a.csv").write_text("")

@@ -117,7 +117,7 @@ def evaluate(file: Path, as_json: bool, **flags: Any) -> None:
 @options.json
 @options.report
 @options.seed
-@options.memory_limit("2GB", "The rows must fit in it.")
+@options.memory_limit("2GB", "Rows that would pass it are streamed from disk.")
 @options.text_format
 def effect(file: Path, as_json: bool, **flags: Any) -> None:
     """Measure a treatment's average effect, with no model.
@@ -147,7 +147,7 @@ def effect(file: Path, as_json: bool, **flags: Any) -> None:
 @options.report
 @options.holdout
 @options.seed
-@options.memory_limit("2GB", "The rows must fit in it.")
+@options.memory_limit("2GB", "Rows that would pass it are streamed from disk.")
 @options.text_format
 def rule(file: Path, as_json: bool, **flags: Any) -> None:
     """Find a short rule for whom to contact.

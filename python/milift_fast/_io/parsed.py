@@ -80,7 +80,7 @@ def _parsed(
             values = read(column) if read else column.to_numpy(zero_copy_only=False)
             n_null[place] += len(column) if values is None else column.null_count
             if values is not None:
-                n_numbers[place] += len(values) - np.count_nonzero(np.isnan(values))
+                n_numbers[place] += len(values) - int(np.isnan(values).sum())
                 store.write(place * table.n_rows + n_done, values)
         n_done += batch.num_rows
 

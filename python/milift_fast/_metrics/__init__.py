@@ -25,6 +25,7 @@ from .profit import (
     centred,
     curve_of_rows,
     curve_of_tally,
+    effects_of_tally,
     gain_curve_of,
     in_currency,
     mailing_rows,
@@ -32,8 +33,10 @@ from .profit import (
     of_actions,
     profit_of,
     profit_of_actions,
+    profit_of_batches,
     profit_of_tally,
     shares_of,
+    tallies_by_segment,
     tally_in_folds,
 )
 from .results import curve_of, difference_of, evaluation_of, quantile_table_of

@@ -24,9 +24,7 @@ from .._io import Source
 from .._messages import option
 from .design import Design, named_columns
 from .features import candidate_features, usable_features
-from .memory import Memory
 from .notes import Notes
-from .nuisances import cross_fitting_bytes
 from .prices import Prices
 from .trial import Sample, Trial, arm_names
 
@@ -53,17 +51,15 @@ def checked_features(
     notes: Notes,
     taken: Collection[str] = (),
     *,
-    estimating_in: Memory | None = None,
+    can_estimate: bool = False,
 ) -> Features:
     """Leaves out the columns that are of no use, and stops at a leak.
 
     Args:
         taken: Columns that are no features.
-        estimating_in: The memory in which the caller will estimate propensities, if it has to.
+        can_estimate: Whether the caller will estimate propensities, if it has to.
     """
     candidates, findings, sample = feature_check(source, trial, design, notes, taken)
-    n_bytes = cross_fitting_bytes(trial, len(candidates))
-    can_estimate = bool(estimating_in and estimating_in.holds(n_bytes))
     rows, _ = next(trial.batches())
     will_estimate = can_estimate and is_confounded(findings, rows)
     if will_estimate:

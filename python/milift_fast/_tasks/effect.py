@@ -2,25 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .._data import Labels, tidied
-from .._inputs import located
+import numpy as np
+
+from .._checks import CHECKED_MONEY_ROWS
+from .._data import Column, Field, Labels, tidied
+from .._inputs import Array, located
 from .._messages import option
+from .._metrics import Tally, effects_of_tally, tallies_by_segment
 from .._report import Observed, Report, effect_report
+from .._results import Estimate
+from .._stats import LEVEL
 from .checking import check_design, checked_features, findings_of_influence
 from .design import named_columns
 from .job import Job
 from .nuisances import cross_fitted_effects
+from .trial import Sample, Trial
+
+if TYPE_CHECKING:
+    from ..effects import Effects, EffectTable
 
 _BYTES_PER_ROW = 300
 _BYTES_PER_CELL = 60
 
+# By treated arm: its average effect, and its table for each column.
+_Measured = tuple[dict[Any, Estimate], dict[Any, dict[str, "EffectTable"]]]
+
 
 def effect(job: Job, by: Sequence[str], seed: int) -> Report:
     """A randomised test needs no features, and uses only those that the design names."""
-    from ..effects import from_means, segments_of
-
     source, design, trial, notes = job.source, job.design, job.trial, job.notes
     named = named_columns(source, by)
     if clash := named & {trial.names.outcome, trial.names.treatment}:
@@ -28,17 +39,13 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
             f"{option('by')} is {clash.pop()!r}, the outcome or the treatment; name another column"
         )
     fields = source.fields(source.kinds(name for name in source.names if name in named))
-    n_bytes = trial.n_rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * len(fields))
-    may_tally = trial.is_counted and not (design.weight or (trial.groups and trial.groups.strata))
-    is_tallied = may_tally and not job.memory.holds(n_bytes)
-    if not is_tallied:
-        job.memory.require(n_bytes, "measuring the effect")
+
     modelled = None
     is_observed = design.observational
     if is_observed or design.features:
         if design.features and design.baseline:
             design = replace(design, features=[*design.features, design.baseline])
-        features = checked_features(source, trial, design, notes, estimating_in=job.memory)
+        features = checked_features(source, trial, design, notes, can_estimate=True)
         is_observed |= features.is_confounded
         modelled, trial = cross_fitted_effects(
             trial,
@@ -50,30 +57,98 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
         )
     else:
         check_design(source, trial, design, [], notes)
+    observed = Observed.of(modelled) if modelled and is_observed else None
+    is_sample = bool(modelled and modelled.rows.n_rows < trial.n_rows)
     trial = trial.with_baseline()
     if trial.strata and not is_observed:
         modelled = None  # the rows carry the models' offset, and their strata's on top of it
     notes.found(findings_of_influence(trial))
-    rows, _, columns = trial.tally(fields) if is_tallied else trial.sample(fields)
-    rows.checked("y").require_both_arms(2)
-    whole = modelled or from_means(rows)
-    effects = {arm: whole.arm(arm).plain_ate() for arm in whole.arms}
-    for ate in effects.values():
+
+    n_bytes = trial.n_rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * len(fields))
+    may_tally = trial.is_counted and not (design.weight or (trial.groups and trial.groups.strata))
+    if not is_sample and (modelled or job.memory.holds(n_bytes)):
+        effects, tables = _in_memory(trial.sample(fields), modelled)
+    elif may_tally and not trial.nuisances:
+        effects, tables = _in_memory(trial.tally(fields), None)
+    else:
+        effects, tables = _streamed(trial, fields)
+    for arm, ate in effects.items():
         for note in ate.notes:
             notes.warn(note)
-    tables: dict[Any, dict[str, Any]] = {arm: {} for arm in effects}
-    for field, column in columns.items():
-        if isinstance(column, Labels):  # spellings that look the same are one segment
-            column = Labels.of_distinct(column.codes, list(map(tidied, column.labels)))
-        with located(f"for {option('by', field.name)}"):
-            codes, labels = segments_of(column.to_array(), rows.n_rows, rows=rows)
-            within = modelled or from_means(rows, codes)
-            for arm, by_column in tables.items():
-                by_column[field.name] = table = within.arm(arm).by_code(field.name, codes, labels)
-                for note in table.notes:
-                    notes.warn(f"by {field.name!r}, {note}")
+        for name, table in tables[arm].items():
+            for note in table.notes:
+                notes.warn(f"by {name!r}, {note}")
     background = notes.background(
         trial.names.outcome, f"From {trial.n_rows:,} rows of {source.name}."
     )
-    observed = Observed.of(whole) if is_observed else None
     return effect_report(effects, tables, background, observed=observed)
+
+
+def _in_memory(sample: Sample, modelled: "Effects | None") -> _Measured:
+    from ..effects import from_means, segments_of
+
+    rows = sample.rows
+    rows.checked("y").require_both_arms(2)
+    whole = modelled or from_means(rows)
+    tables: dict[Any, dict[str, EffectTable]] = {arm: {} for arm in whole.arms}
+    for field, column in sample.columns.items():
+        with located(f"for {option('by', field.name)}"):
+            codes, labels = segments_of(segment_values(column), rows.n_rows, rows=rows)
+            within = modelled or from_means(rows, codes)
+            for arm, by_column in tables.items():
+                by_column[field.name] = within.arm(arm).by_code(field.name, codes, labels)
+    return {arm: whole.arm(arm).plain_ate() for arm in whole.arms}, tables
+
+
+def _streamed(trial: Trial, fields: Sequence[Field]) -> _Measured:
+    """Differences of weighted means, after any offset. A sample settles the segments."""
+    from ..effects import segmenter
+
+    segmenters = {}
+    for field, column in trial.sample(fields, CHECKED_MONEY_ROWS).columns.items():
+        with located(f"for {option('by', field.name)}"):
+            segmenters[field] = segmenter(segment_values(column))
+
+    def cuts(n_rows: int, columns: list[Column]) -> list[Array]:
+        pairs = zip(segmenters.values(), columns, strict=True)
+        return [np.zeros(n_rows, int), *(cut(segment_values(column)) for (cut, _), column in pairs)]
+
+    batches = (
+        (rows, cuts(rows.n_rows, list(map(batch.column, fields))))
+        for rows, batch in trial.batches(fields)
+    )
+    n_segments = [len(labels) for _, labels in segmenters.values()]
+    whole, *tallies = tallies_by_segment(batches, [1, *n_segments])
+    tables = {
+        label: {
+            field.name: _table_of(tally, field.name, labels, arm)
+            for tally, (field, (_, labels)) in zip(tallies, segmenters.items(), strict=True)
+        }
+        for arm, label in enumerate(trial.arms)
+    }
+    return dict(zip(trial.arms, effects_of_tally(whole, LEVEL), strict=True)), tables
+
+
+def _table_of(tally: Tally, title: str, labels: list[Any], arm: int) -> "EffectTable":
+    """`arm` counts the treated arms from 0."""
+    from ..effects import table_of
+
+    sizes = tally.counts[:, :, 0].sum(-1).astype(np.int64)  # of each arm in each segment
+    is_measured = sizes.min(1) >= 2
+    estimates = {
+        labels[code]: effects_of_tally(tally.take(np.arange(len(labels)) == code), LEVEL)[arm]
+        for code in np.flatnonzero(is_measured)
+    }
+    notes = []
+    if n_lacking := np.count_nonzero(sizes[~is_measured].any(1)):
+        notes.append(f"left out the segments without two rows of each arm ({n_lacking})")
+    if thin := [str(label) for label, estimate in estimates.items() if estimate.notes]:
+        notes.append(f"too few responders or groups in {thin} for an interval to be trusted")
+    return table_of(title, estimates, n_rows=sizes[is_measured].sum(1), notes=tuple(notes))
+
+
+def segment_values(column: Column) -> Array:
+    """Spellings that look the same are one segment."""
+    if isinstance(column, Labels):
+        column = Labels.of_distinct(column.codes, list(map(tidied, column.labels)))
+    return column.to_array()

@@ -62,7 +62,7 @@ class Job:
         """Runs every check, and adjusts for confounding if nobody randomised, or it looks so."""
         require_rows_to_fit(self.trial, self.notes)
         features = checked_features(
-            self.source, self.trial, self.design, self.notes, estimating_in=self.memory
+            self.source, self.trial, self.design, self.notes, can_estimate=True
         )
         job = self
         if self.design.observational or features.is_confounded:

@@ -35,6 +35,9 @@ class Memory(NamedTuple):
         """Whether rows that need this many bytes can all be in memory."""
         return _with_libraries(n_bytes, with_torch) <= self.limit
 
+    def n_rows_held(self, bytes_per_row: float) -> float:
+        return (self.limit - _BASE_BYTES) / bytes_per_row
+
     def require(self, n_bytes: float, work: str, *, with_torch: bool = False) -> None:
         if not self.holds(n_bytes, with_torch=with_torch):
             needed = _with_libraries(n_bytes, with_torch) / 1e9 + 0.05

@@ -1,25 +1,31 @@
 """Finds a short rule for whom to contact, and judges it beside the default model."""
 
-from collections.abc import Collection
+import tempfile
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._checks import require_accepted
-from .._data import Batch, Table
+from .._crossfit import Nuisances
+from .._data import Batch
+from .._inputs import silenced
 from .._messages import UsageError, option
-from .._metrics import profit_of_actions
+from .._metrics import profit_of_batches
 from .._report import Earnings, Lists, Part, Report, rule_report
 from .._stats import LEVEL
 from ..policy import PolicyTree, dialect_named, discreet_tree
 from .checking import CHECKED, Features
 from .job import Job
 from .judging import in_groups, terms_of
+from .nuisances import sample_to_fit
 from .prices import GivenPrices, Prices
+from .spool import spooled
 from .training import Training
-from .trial import Trial
+from .trial import Sample, Trial
 
 _LEAST_SHARE = 0.02  # of the rows, in a leaf
+_MOST_ROWS = 500_000  # which settle three questions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,23 +63,33 @@ def rule(
         raise UsageError(f"a rule needs {option('value')} and {option('cost')}")
     job, features = job.ready_to_fit(prices, training.seed)
     require_accepted(notes.findings, accepted, "rule")
-    bytes_per_row = features.bytes_per_row + 100 * len(job.trial.counts)
-    job.memory.require(job.trial.n_rows * bytes_per_row, "finding a rule")
     trained_on, held_out = job.sides(training.seed, holdout)
     terms = terms_of(held_out, prices, notes)
     assert terms.limit
-    tree = _best_tree(trained_on, features, prices, depth=depth, seed=training.seed)
+
+    sample = sample_to_fit(trained_on, [*features.fields, *prices.fields], job.memory, _MOST_ROWS)
+    tree = _best_tree(sample, trained_on, features, prices, depth=depth, seed=training.seed)
+    del sample
     (model,) = training.models([trained_on], features, job.memory)
 
-    part, table = _in_memory(held_out.with_baseline(), features, prices)
-    part.scores["model"] = model.uplift(table)
-    lists = Lists([part], "model", held_out.lower_is_better, held_out.is_binary, terms.n_treated)
-    by_rule = tree.predict(table)
-    by_model = lists.actions(terms.limit, held_out.n_rows)
-    of_rule = Earnings.of(lists, by_rule)
-    of_model = Earnings.of(lists, by_model)
-    ((_, rows, money),) = lists.judged()
-    lead = profit_of_actions(by_rule, rows, money, LEVEL, less=by_model)
+    def scored() -> Iterator[Part]:
+        for rows, batch in held_out.with_baseline().batches([*features.fields, *prices.fields]):
+            table = batch.table(features.fields)
+            with silenced():  # one batch need not be typical
+                scores = {"model": model.uplift(table), "rule": tree.predict(table)}
+            yield Part(rows, scores, *prices.in_batch(batch))
+
+    with tempfile.TemporaryFile() as spool:
+        parts = spooled(scored(), spool)
+        lists = Lists(parts, "model", held_out.lower_is_better, held_out.is_binary, terms.n_treated)
+        by_rule = np.concatenate([part.scores["rule"].astype(np.uint8) for part in parts])
+        by_model = lists.actions(terms.limit, held_out.n_rows, job.source.ranked)
+        of_rule = Earnings.of(lists, by_rule)
+        of_model = Earnings.of(lists, by_model)
+        both = (
+            (rows, money, by_rule[span], by_model[span]) for span, rows, money in lists.judged()
+        )
+        lead = profit_of_batches(both, LEVEL)
     for note in lead.notes:
         notes.warn(f"for the rule less the model's list, {note}")
     scope = (
@@ -94,27 +110,22 @@ def rule(
     return Rule(tree, report)
 
 
-def _in_memory(trial: Trial, features: Features, prices: Prices) -> tuple[Part, Table]:
-    sample = trial.sample([*features.fields, *prices.fields])
-    whole = Batch(range(sample.rows.n_rows), lambda field, _: sample.columns[field])
-    value, costs = prices.in_batch(whole)
-    return Part(sample.rows, {}, value, costs), sample.table(features.fields)
-
-
 def _best_tree(
-    trial: Trial, features: Features, prices: Prices, *, depth: int, seed: int
+    sample: Sample, trial: Trial, features: Features, prices: Prices, *, depth: int, seed: int
 ) -> PolicyTree:
-    """The tree whose doubly robust rewards are highest, within the limit."""
+    """The tree whose doubly robust rewards are highest on a sample, within its share of a limit."""
     from ..effects import cross_fitted
 
-    part, table = _in_memory(trial, features, prices)
+    whole = Batch(range(sample.rows.n_rows), lambda field, _: sample.columns[field])
+    part = Part(sample.rows, {}, *prices.in_batch(whole))
+    table = sample.table(features.fields)
     rows = part.rows.oriented(trial.lower_is_better).checked("y")
     money = part.money
     costs = money.cost.reshape(rows.n_rows, -1)
-    rewards = cross_fitted(table, table, rows, False, seed=seed).rewards(
+    rewards = cross_fitted(Nuisances(table, table, rows, seed=seed), rows, False).rewards(
         money.value, costs, known_beforehand=True
     )
-    terms = prices.terms(trial.labels, trial.share)
+    terms = prices.terms(trial.labels, rows.n_rows / trial.n_whole)
     assert terms.limit
     total = terms.limit.total
     usage = np.ones_like(costs) if terms.limit.budget is None else costs  # of the limit

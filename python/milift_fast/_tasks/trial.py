@@ -12,16 +12,9 @@ from .._data import Baseline, Batch, Column, Field, Rows, Table, joined_column
 from .._inputs import Array
 from .._io import RowsWith
 from .._messages import option
+from .adjustments import Adjustments
 from .split import Groups, Split
 from .strata import Levels, Reader, Strata
-
-
-class Nuisances(NamedTuple):
-    """Cross-fitted columns of `Rows`, for the table's rows with these numbers."""
-
-    numbers: Array
-    propensity: Array
-    offset: Array
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +51,7 @@ class Trial:
     groups: Groups | None = None
     baseline: Field | None = None
     line: Baseline | None = None
-    nuisances: Nuisances | None = None
+    nuisances: Adjustments | None = None
     split: Split | None = None
     is_held_out: bool = False
     blocks: Strata | None = None
@@ -123,9 +116,7 @@ class Trial:
             if self.groups:
                 rows = replace(rows, groups=self.groups.numbers(batch))
             if self.nuisances:
-                places = self.nuisances.numbers.searchsorted(batch.numbers)
-                propensity = self.nuisances.propensity[places]
-                rows = replace(rows, propensity=propensity, offset=self.nuisances.offset[places])
+                rows = self.nuisances.added_to(rows, batch)
             elif self.baseline and self.line:
                 before = batch.array(self.baseline).astype(np.float64)
                 rows = replace(rows, offset=self.line.offset(before))

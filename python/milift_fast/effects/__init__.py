@@ -9,8 +9,10 @@ from ._fit import cross_fit, from_predictions
 from ._fit import cross_fitted as cross_fitted
 from ._fit import from_means as from_means
 from ._overlap import Overlap
+from ._segments import segmenter as segmenter
 from ._segments import segments_of as segments_of
 from ._sensitivity import Sensitivity
 from ._table import EffectTable
+from ._table import table_of as table_of
 
 __all__ = ["EffectTable", "Effects", "Overlap", "Sensitivity", "cross_fit", "from_predictions"]

@@ -1,6 +1,7 @@
 """Divides rows into segments, by labels or by the quantiles of a number, and measures each."""
 
 import itertools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -84,7 +85,8 @@ def segments_of(
     copies = rows.weights() if rows and rows.frequency_weights else np.ones(n_rows)
     counts: Array = np.bincount(codes + 1, copies)[1:]
     if len(distinct) > most_numbers and series.dtype.kind in "iufMm":
-        ranges, names = _ranges_of(distinct, counts)
+        range_of, names = _ranges_of(distinct, counts)
+        ranges = range_of(distinct)
         codes = np.append(ranges, -1)[codes]
         counts = np.bincount(ranges, counts)
     else:
@@ -103,23 +105,54 @@ def segments_of(
     return (codes % (len(names) + 1), [*names, None]) if (codes < 0).any() else (codes, names)
 
 
-def _ranges_of(distinct: "pd.Index", counts: Floats) -> tuple[Array, list[Any]]:
-    """Returns the range of each distinct value, and the ranges' names."""
+def segmenter(sample: Array) -> tuple[Callable[[Array], Array], list[Any]]:
+    """Returns what gives any rows the segments that this sample of them calls for, and the labels.
+
+    The last two are for rare and for missing values, and may stay empty.
+    """
+    import pandas as pd
+
+    codes, distinct = pd.Series(sample).factorize(sort=True)
+    if len(distinct) > _MOST_NUMBERS and sample.dtype.kind in "iufMm":
+        code_of, names = _ranges_of(distinct, np.bincount(codes + 1)[1:].astype(float))
+    else:
+        names = [name for name in segments_of(sample, len(sample))[1] if name not in (_OTHER, None)]
+        known = pd.Index(names)
+
+        def code_of(values: "pd.Index") -> Array:
+            return np.asarray(known.get_indexer(values) % (len(known) + 1))
+
+    def segments(values: Array) -> Array:
+        codes, distinct = pd.Series(values).factorize()
+        return np.append(code_of(distinct), len(names) + 1).astype(np.intp).take(codes)
+
+    return segments, [*names, _OTHER, None]
+
+
+def _ranges_of(
+    distinct: "pd.Index", counts: Floats
+) -> tuple[Callable[["pd.Index"], Array], list[Any]]:
+    """Returns what gives the range of any such values, and the ranges' names."""
     if distinct.dtype.kind == "M":
-        since_epoch = distinct.tz_localize(None).to_numpy() - np.datetime64(0, "s")
-        seconds = since_epoch / np.timedelta64(1, "s")
-        cuts = _round_cuts(seconds, counts, "dates")
+
+        def seconds(dates: "pd.Index") -> Floats:
+            since_epoch = dates.tz_localize(None).to_numpy() - np.datetime64(0, "s")
+            return np.asarray(since_epoch / np.timedelta64(1, "s"))
+
+        cuts = _round_cuts(seconds(distinct), counts, "dates")
         dates = (str(np.datetime64(round(cut), "s")) for cut in cuts)
         texts = [date.replace("T", " ").removesuffix(" 00:00:00") for date in dates]
-        return cuts.searchsorted(seconds, "right"), _range_names(texts, "before", "from")
-    unit = ""
-    if distinct.dtype.kind == "m":
-        distinct = distinct / np.timedelta64(1, "D")
-        unit = " days"
-    values = distinct.to_numpy(np.float64)
-    cuts = _round_cuts(values, counts, "numbers", is_single=distinct.dtype == np.float32)
-    texts = [f"{cut:z,.15g}{unit}" for cut in cuts]
-    return cuts.searchsorted(values), _range_names(texts, "up to", "over")
+        names = _range_names(texts, "before", "from")
+        return lambda values: cuts.searchsorted(seconds(values), "right"), names
+    is_duration = distinct.dtype.kind == "m"
+
+    def amounts(values: "pd.Index") -> Floats:
+        return np.asarray(values / np.timedelta64(1, "D") if is_duration else values, np.float64)
+
+    is_single = distinct.dtype == np.float32
+    cuts = _round_cuts(amounts(distinct), counts, "numbers", is_single=is_single)
+    texts = [f"{cut:z,.15g}{' days' if is_duration else ''}" for cut in cuts]
+    return lambda values: cuts.searchsorted(amounts(values)), _range_names(texts, "up to", "over")
 
 
 def _round_cuts(values: Floats, counts: Floats, kind: str, is_single: bool = False) -> Floats:

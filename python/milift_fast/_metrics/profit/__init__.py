@@ -6,12 +6,15 @@ from .limit import Limit, Ranker
 from .lists import (
     average_effects,
     centred,
+    effects_of_tally,
     mailing_rows,
     mean_outcome,
     profit_of,
     profit_of_actions,
+    profit_of_batches,
     profit_of_tally,
     shares_of,
+    tallies_by_segment,
 )
 from .offers import Money, Offers, of_actions
 from .results import Amount, Profit, ProfitCurve, in_currency

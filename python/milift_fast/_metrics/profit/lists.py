@@ -9,6 +9,7 @@ another, and an outcome that was counted from 0 would multiply that luck by its 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import add
 
 import numpy as np
 
@@ -48,13 +49,28 @@ def centred(rows: Rows, mean: float | None = None) -> Rows:
 
 def average_effects(batches: Iterable[Rows], level: float) -> list[Estimate]:
     """Returns each treated arm's difference of means from the control, in one pass."""
-    tally = mean = None
-    for rows in batches:
+    uncut = ((rows, np.zeros((1, rows.n_rows), np.uint8)) for rows in batches)
+    (tally,) = tallies_by_segment(uncut, [1])
+    return effects_of_tally(tally, level)
+
+
+def tallies_by_segment(
+    batches: Iterable[tuple[Rows, Iterable[Array]]], n_segments: Sequence[int]
+) -> list[Tally]:
+    """Returns a tally for each way of cutting the rows. Beside each batch are its rows' codes."""
+    tallies: list[Tally] = []
+    mean = None
+    for rows, cuts in batches:
         mean = mean_outcome([rows]) if mean is None else mean  # any that spares the squares' digits
+        rows = centred(rows, mean)
         free = Money.of(1, 0, rows.n_rows)
-        more = Tally.of(centred(rows, mean), free, np.zeros(rows.n_rows, np.uint8), 1)
-        tally = tally + more if tally else more
-    assert tally
+        more = [Tally.of(rows, free, *cut) for cut in zip(cuts, n_segments, strict=True)]
+        tallies = list(map(add, tallies, more)) if tallies else more
+    return tallies
+
+
+def effects_of_tally(tally: Tally, level: float) -> list[Estimate]:
+    """Returns each treated arm's difference of means from the control, in a tally of one cell."""
     effects = []
     for arm in range(1, tally.n_arms):
         everyone = shares_of(np.array([arm]), tally.n_arms - 1)
@@ -82,6 +98,25 @@ def profit_of_actions(
     actions: Array, rows: Rows, money: Money, level: float, less: Array | None = None
 ) -> Profit:
     """Returns the profit of each row's action, less that of another list's if they are given."""
+    return profit_of_batches([(centred(rows), money, actions, less)], level)
+
+
+def profit_of_batches(
+    batches: Iterable[tuple[Rows, Money, Array, Array | None]], level: float
+) -> Profit:
+    """Returns the same, of rows that come in batches and are centred already."""
+    tally = None
+    for rows, money, actions, less in batches:
+        more, shares = _tally_of_actions(rows, money, actions, less)
+        tally = tally + more if tally else more
+    assert tally
+    paid = np.ones((len(shares), 1))
+    return profit_of_tally(tally, shares, level, paid=paid, is_difference=less is not None)
+
+
+def _tally_of_actions(
+    rows: Rows, money: Money, actions: Array, less: Array | None
+) -> tuple[Tally, Floats]:
     n_arms = rows.n_arms
     cells = actions.astype(np.int16)
     shares = shares_of(np.arange(n_arms), n_arms - 1)
@@ -91,9 +126,7 @@ def profit_of_actions(
         cells = cells * n_arms + less.astype(np.int16)
         shares = (shares[:, None] - shares).reshape(n_arms**2, -1)
         cost -= of_actions(money.cost_by_arm, less)
-    tally = Tally.of(centred(rows), Money(money.value, cost), cells, len(shares))
-    paid = np.ones((len(shares), 1))
-    return profit_of_tally(tally, shares, level, paid=paid, is_difference=less is not None)
+    return Tally.of(rows, Money(money.value, cost), cells, len(shares)), shares
 
 
 def profit_of_tally(
