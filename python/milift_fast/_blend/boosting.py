@@ -83,10 +83,11 @@ class Booster:
 
     def _opening(self, residual: Floats) -> tuple[int, int] | None:
         """The first cut of the best tree of depth 2, if that explains far more than chance."""
-        inputs = range(len(self._edges))
+        # The network finds any such pair of flags by itself.
+        inputs = [source for source, edges in enumerate(self._edges) if len(edges) > 2]
         rows = slice(0, None, len(residual) // _PAIRED_ROWS + 1)
         residual = residual[rows]
-        if len(inputs) ** 2 * len(residual) > _MOST_PAIRED_WORK:
+        if len(inputs) < 2 or len(inputs) ** 2 * len(residual) > _MOST_PAIRED_WORK:
             return None
         rewards = np.column_stack([np.zeros(len(residual)), residual - residual.mean()]).ravel()
 
@@ -101,7 +102,7 @@ class Booster:
         nodes, total = best_tree(inputs, _COARSENESS)
         if total <= _PAIR_ERRORS * np.square(residual).sum() ** 0.5 / 2:
             return None
-        paired = sorted({source for source, _ in nodes if source is not None})
+        paired = sorted({inputs[place] for place, _ in nodes if place is not None})
         (place, last_bin), *_ = best_tree(paired, 1)[0]
         return paired[place], last_bin
 

@@ -54,6 +54,7 @@ class Table:
         self._data: Any = [features] if isinstance(features, Mapping) else features
         self._keys: dict[str, Any]
         self._written: dict[tuple[str, WrittenKind | None, Notation | None], Numbers | None] = {}
+        self._labels: dict[str, Labels] = {}  # a frame's text is slow to number again
         if isinstance(features, Table):
             vars(self).update(vars(features))
             return
@@ -155,7 +156,12 @@ class Table:
     def _as_typed(self, name: str, rows: slice | Array) -> Column:
         key = self._keys[name]
         if self._layout == "frame":
-            return from_series(name, self._data.get_column(key)[rows])
+            if rows is ALL_ROWS and name in self._labels:
+                return self._labels[name]
+            read = from_series(name, self._data.get_column(key)[rows])
+            if rows is ALL_ROWS and isinstance(read, Labels):
+                self._labels[name] = read
+            return read
         if self._layout == "matrix":
             return from_array(name, self._data[rows, key])
         if self.is_records:
