@@ -26,9 +26,10 @@ def race(report):
     `floor` is a name and a function that does only what no version of the work can avoid.
     """
 
-    def run(work, ours, peer_name, peer, *, goal=None, floor=None, rounds=5, calls=1):
+    def run(work, ours, peer_name, peer, *, goal=None, floor=None, rounds=5, calls=1, warm_up=True):
         our_times, peer_times, floor_times = [], [], []
-        ours()
+        if warm_up:
+            ours()
         # Taking turns spreads a noisy neighbour over both.
         for _ in range(rounds):
             peer_answer = _timed(peer, calls, peer_times)
@@ -45,7 +46,7 @@ def race(report):
             peer_time=_duration(peer_time),
             ratio=f"{ratio:.2f}x",
             goal="" if goal is None else f"{goal}x {'met' if ratio >= goal else 'MISSED'}",
-            floor=f"{_duration(statistics.median(floor_times))}, {floor[0]}" if floor else "",
+            limit=f"{_duration(statistics.median(floor_times))}, {floor[0]}" if floor else "",
         )
         return our_answer, peer_answer
 
@@ -77,10 +78,12 @@ def _duration(seconds):
 
 
 def pytest_terminal_summary(terminalreporter):
-    for title, rows in _tables.items():
+    speeds = _tables.pop(SPEED, [])
+    speeds.sort(key=lambda row: not row["work"].startswith("the whole job"))
+    for title, rows in (_tables | ({SPEED: speeds} if speeds else {})).items():
         terminalreporter.section(title)
         terminalreporter.line(markdown(rows))
-    if _tables:
+    if _tables or speeds:
         terminalreporter.line(f"\n{os.cpu_count()} cores, {platform.machine()}")
     for skipped in terminalreporter.stats.get("skipped", []):
         terminalreporter.line(f"{skipped.nodeid}: {skipped.longrepr[2]}")
