@@ -17,8 +17,8 @@ SCALED_WEIGHT = 0.05
 
 _MIN_RAMPS, _MAX_RAMPS = 8, 48
 _RAMP_BUDGET = 600  # for all columns together, since a step's time follows their number
-_SMALL_ROWS = 30_000
-_MOST_GROWTH = 33
+_SIZES = 5_000, 30_000, 1_000_000
+_LEARNING_RATES = 0.004, 0.008, 0.0135  # at those numbers of rows
 _SMALLER_ARM_PER_BAG = 32
 _TRIAL_SHARE, _MAX_TRIAL_STEPS = 0.1, 100
 _STANDARD_ERRORS_TO_WIN = 1.645
@@ -39,13 +39,13 @@ def recipe(
         return Recipe(architecture, (64, 32, 16), {}, settings, seed)
     steps_per_check = max(epoch // 2, 20)
     # Many rows bear a faster pace, and tell the inputs that matter from the rest more surely.
-    growth = min(max(n_rows / _SMALL_ROWS, 1), _MOST_GROWTH)
+    growth = min(max(n_rows, _SIZES[1]), _SIZES[2]) / _SIZES[1]
     settings = Settings(
         max_steps=max(math.ceil(2.5 * epoch), 1_200),
         steps_per_check=steps_per_check,
         patience=4,
         batch_size=batch_size,
-        learning_rate=0.008 * growth**0.15,
+        learning_rate=float(np.interp(math.log(n_rows), np.log(_SIZES), _LEARNING_RATES)),
         averaged_steps=max(steps_per_check, 30),
         # Under Adam, this holds a weight at 0 until all rows' gradient passes its standard error.
         sparsity=min(epoch**-0.5, 0.25) * growth**0.1,

@@ -124,7 +124,7 @@ def segmenter(sample: Array) -> tuple[Callable[[Array], Array], list[Any]]:
 
     def segments(values: Array) -> Array:
         codes, distinct = pd.Series(values).factorize()
-        return np.append(code_of(distinct), len(names) + 1).astype(np.intp).take(codes)
+        return np.asarray(np.append(code_of(distinct), len(names) + 1)[codes], np.intp)
 
     return segments, [*names, _OTHER, None]
 
