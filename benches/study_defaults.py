@@ -1,165 +1,131 @@
-"""Prints how the untuned network and stack fare against peers, and what each part adds.
+"""Prints how the untuned default fares against its peers, and what the bag loss's trial earns.
 
-    python -m benches.study_defaults peers [TEXT]
-    python -m benches.study_defaults parts [TEXT]
+    python -m benches.study_defaults tasks [TEXT]
+    python -m benches.study_defaults campaigns [TEXT]
+    python -m benches.study_defaults trial [TEXT]
 
 `TEXT` picks the tasks whose names hold it.
 """
 
 import sys
-from unittest import mock
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 import milift_fast as mf
+from benches.campaigns import EFFECTS, campaign
 from benches.tables import markdown
-from benches.uplift_peers import PEERS, as_matrix, causal_forest
+from benches.uplift_peers import PEERS, as_matrix, causal_forest, s_learner_of_arms
 from benches.uplift_tasks import TASKS
 from conftest import DATA
-from milift_fast._network import choices, training
 from milift_fast._reproduce.tables import paired_change
 
-LEARNERS = ["network", "stack", *PEERS, "causal forest"]
 MOST_FOREST_ROWS = 35_000
-SPEND = "Hillstrom, women's, spend"
+N_CAMPAIGNS = 3
 
 
-def fit_and_predict(trial, seed, **options):
-    model = mf.UpliftEstimator(random_state=seed, **options).fit(*trial.rows(trial.training))
-    return model.predict(trial.rows(trial.test)[0]), model
+def uplift_of(estimator, trial, **options):
+    estimator.fit(*trial.rows(trial.training), **options)
+    return estimator.predict(trial.rows(trial.test)[0])
 
 
-def peer_predictions(trial):
+def scores_on(task, seed):
+    trial = task.trial(DATA.joinpath, seed)
+    stack = mf.learners.Stack(random_state=seed)
+    uplifts = {
+        "default": uplift_of(mf.UpliftEstimator(random_state=seed), trial),
+        "stack": uplift_of(stack, trial, propensity=task.propensity),
+    }
     x, (_, y, treatment) = as_matrix(trial.data.X), trial.rows(trial.training)
-    fits = [*PEERS.values(), *[causal_forest] * (len(y) <= MOST_FOREST_ROWS)]
-    return [fit(x[trial.training], y, treatment)(x[trial.test]) for fit in fits]
-
-
-def stacked(trial, seed, propensity):
-    stack = mf.learners.Stack(random_state=seed).fit(
-        *trial.rows(trial.training), propensity=propensity
-    )
-    return stack.predict(trial.rows(trial.test)[0])
-
-
-def top_quarter(trial, uplift):
-    """The effect promised for the quarter ranked first, and the one measured on those rows."""
-    _, y, treatment = trial.rows(trial.test)
-    measured = mf.uplift_by_quantile(y, uplift, treatment, n_quantiles=4)
-    promised = np.sort(uplift)[-len(uplift) // 4 :].mean()
-    return promised, measured.uplift[0], measured.low[0] <= promised <= measured.high[0]
+    peers = PEERS | ({"causal forest": causal_forest} if len(y) <= MOST_FOREST_ROWS else {})
+    for name, fit in peers.items():
+        uplifts[name] = fit(x[trial.training], y, treatment)(x[trial.test])
+    return {name: task.score(trial, uplift) for name, uplift in uplifts.items()}
 
 
 def against_peers(name):
-    """The task's row, each learner's rank, and the rows of the table of spend."""
-    task, scores, slopes, quarters, n_kept = TASKS[name], [], [], [], 0
+    task = TASKS[name]
+    scores = pd.DataFrame(scores_on(task, seed) for seed in range(task.n_repeats))
+    means = scores.mean()
+    lead = scores["default"] - scores[(task.sign * means[1:]).idxmax()]
+    return (
+        {"task": name, "measure": task.measure}
+        | dict.fromkeys([*means.index, "causal forest"], "")
+        | means.map("{:.2f}".format).to_dict()
+        | {"default less the best (standard error)": f"{lead.mean():+z.2f} ({lead.sem():.2f})"}
+    )
+
+
+def lists_on(name, seed):
+    """Each learner's predicted effects for a campaign's new rows."""
+    test = campaign(name, seed)
+    arms = range(1, test.arm.max() + 1)
+    options = {"random_state": seed, "control": 0 if len(arms) > 1 else None}
+    uplifts = {
+        title: mf.UpliftEstimator(architecture, **options).fit(test.X, test.y, test.arm)
+        for title, architecture in (("default", "auto"), ("network", "ensemble"))
+    }
+    uplifts = {title: model.predict(test.new) for title, model in uplifts.items()}
+
+    def arm_by_arm(fit, table):
+        past, new = table[: len(test.y)], table[len(test.y) :]
+        pairs = ((test.arm == 0) | (test.arm == arm) for arm in arms)
+        each = [fit(past[pair], test.y[pair], 1 * (test.arm[pair] > 0))(new) for pair in pairs]
+        return np.column_stack(each)
+
+    table = pd.concat([test.X, test.new])
+    if "branch" in table:  # which LightGBM splits on as a category
+        table["branch"] = table["branch"].astype("category")
+    matrix = as_matrix(table)
+    uplifts["linear T"] = arm_by_arm(PEERS["linear T"], matrix)
+    uplifts["LightGBM X"] = arm_by_arm(PEERS["LightGBM X"], table)
+    uplifts["LightGBM S"] = s_learner_of_arms(matrix, test.y, test.arm)
+    if matrix.shape[1] < 20 and len(arms) == 1:
+        uplifts["causal forest"] = arm_by_arm(causal_forest, matrix)
+    return test, uplifts
+
+
+def on_campaigns(name):
+    shares, forecasts = [], []
+    for seed in range(N_CAMPAIGNS):
+        test, uplifts = lists_on(name, seed)
+        if name == "none":  # the share of customers on the list
+            shares.append({title: np.mean(each > test.cost) for title, each in uplifts.items()})
+            continue
+        shares.append({title: test.profits(each)[0] for title, each in uplifts.items()})
+        forecasts.append(test.profits(uplifts["default"])[1])
+    means = pd.DataFrame(shares).mean()
+    return (
+        {"the effect": name}
+        | dict.fromkeys([*means.index, "causal forest"], "")
+        | means.map("{:.2f}".format).to_dict()
+        | {"forecast": f"{np.mean(forecasts):.2f}" if forecasts else ""}
+    )
+
+
+def trial_of_the_bag_loss(name):
+    """The network alone, with its automatic weight and without a bag loss."""
+    task, changes, n_kept = TASKS[name], [], 0
     for seed in range(task.n_repeats):
         trial = task.trial(DATA.joinpath, seed)
-        ours, model = fit_and_predict(trial, seed)
-        uplifts = [ours, stacked(trial, seed, task.propensity), *peer_predictions(trial)]
-        scores.append([task.score(trial, uplift) for uplift in uplifts])
-        n_kept += model.mil_weight_ > 0
-        if trial.data.effect is not None and trial.data.effect.std() > 0:
-            slopes.append(np.polyfit(ours, trial.data.effect[trial.test], 1)[0])
-        if name == SPEND:
-            quarters.append([top_quarter(trial, uplift) for uplift in uplifts])
-    scores = np.array(scores)
-    means = scores.mean(0)
-    leads = scores[:, :2].T - scores[:, 2 + np.argmax(task.sign * means[2:])]
-    error = leads[1].std(ddof=1) / len(scores) ** 0.5
-    row = {
-        "task": name,
-        "measure": task.measure,
-        **by_learner(means),
-        "network less the best peer": paired_change(leads[0]),
-        "stack less it (standard error)": f"{leads[1].mean():+z.2f} ({error:.2f})",
-        "slope": f"{np.mean(slopes):.2f}" if slopes else "",
-        "bag loss kept": f"{n_kept} of {task.n_repeats}",
-    }
-    return row, rankdata(-task.sign * means[: 2 + len(PEERS)]), quarters
+        tried = mf.UpliftEstimator("ensemble", random_state=seed)
+        score = task.score(trial, uplift_of(tried, trial))
+        plain = score
+        if tried.mil_weight_:
+            n_kept += 1
+            without = mf.UpliftEstimator("ensemble", 0, random_state=seed)
+            plain = task.score(trial, uplift_of(without, trial))
+        changes.append(score - plain)
+    kept = f"{n_kept} of {task.n_repeats}"
+    return {"task": name, "kept": kept, "change": paired_change(np.array(changes))}
 
 
-def peers(text):
-    rows, ranks, quarters = zip(
-        *(against_peers(name) for name in TASKS if text in name), strict=True
-    )
-    print(markdown(rows), end="\n\n")
-    print(markdown([{"": "mean rank"} | by_learner(np.mean(ranks, axis=0))]), end="\n\n")
-    for splits in filter(None, quarters):
-        titles = "promised", "measured", "share of splits with the promise inside the interval"
-        means = zip(titles, np.mean(splits, axis=0).T, strict=True)
-        print(markdown([{"top quarter's spend": title} | by_learner(own) for title, own in means]))
-
-
-def by_learner(figures):
-    return dict.fromkeys(LEARNERS, "") | {
-        learner: f"{figure:.2f}" for learner, figure in zip(LEARNERS, figures, strict=False)
-    }
-
-
-def with_settings(**changes):
-    recipe = choices.recipe
-    return mock.patch.object(
-        choices, "recipe", lambda *given: recipe(*given).with_settings(**changes)
-    )
-
-
-ABLATIONS = {
-    "no ramps": {"network_options": {"n_ramps": 1}},
-    "always 8 ramps": {"network_options": {"n_ramps": 8}},
-    "effect at full speed": {"network_options": {"effect_scale": 1.0}},
-    "no screening": {"network_options": {"screening": False}},
-    "two members": {"network_options": {"n_members": 2}},
-    "no weight averaging": with_settings(averaged_steps=1),
-    "no sparsity": with_settings(sparsity=0),
-    "no calibration": mock.patch.object(training, "calibrated", lambda network, *_: network),
-    "bag loss always": {"mil_weight": 1e-3},
-    "TARNet": {"architecture": "tarnet"},
+STUDIES = {
+    "tasks": (against_peers, TASKS),
+    "campaigns": (on_campaigns, EFFECTS),
+    "trial": (trial_of_the_bag_loss, [name for name in TASKS if "00,000" not in name]),
 }
-
-
-# The number of seeds for each task, which are development seeds, since parts stay or go by them.
-ABLATED = {
-    "Hillstrom, women's, visit": 10,
-    **{f"simulated {effect}, 30,000": 10 for effect in ("smooth", "step", "none")},
-    **{f"simulated {effect}, 200,000": 5 for effect in ("smooth", "step")},
-    **{f"simulated {effect}, 1,000,000": 3 for effect in ("smooth", "step")},
-}
-AT_EVERY_SIZE = "always 8 ramps", "no weight averaging", "no sparsity"
-
-
-def without_each_part(name):
-    task = TASKS[name]
-    trials = {seed: task.trial(DATA.joinpath, seed) for seed in range(100, 100 + ABLATED[name])}
-
-    def scores(**options):
-        options = {"architecture": "ensemble", "mil_weight": 0} | options
-        uplifts = (fit_and_predict(own, seed, **options)[0] for seed, own in trials.items())
-        return np.array([task.score(*pair) for pair in zip(trials.values(), uplifts, strict=True)])
-
-    whole = scores()
-    column = {"the whole default": f"{whole.mean():.2f}"}
-    for part, ablation in ABLATIONS.items():
-        if part not in AT_EVERY_SIZE and len(trials[100].training) > 100_000:
-            column[part] = ""
-        elif isinstance(ablation, dict):
-            column[part] = paired_change(scores(**ablation) - whole)
-        else:
-            with ablation:
-                column[part] = paired_change(scores() - whole)
-    return column
-
-
-def parts(text):
-    columns = {name: without_each_part(name) for name in ABLATED if text in name}
-    titles = ["the whole default", *ABLATIONS]
-    print(
-        markdown(
-            [{"": title} | {name: own[title] for name, own in columns.items()} for title in titles]
-        )
-    )
-
 
 if __name__ == "__main__":
-    {"peers": peers, "parts": parts}[sys.argv[1]]("".join(sys.argv[2:]))
+    study, names = STUDIES[sys.argv[1]]
+    print(markdown([study(name) for name in names if "".join(sys.argv[2:]) in name]))

@@ -54,6 +54,14 @@ def _s_learner(x, y, t):
     return lambda new: model(np.c_[new, np.ones(len(new))]) - model(np.c_[new, np.zeros(len(new))])
 
 
+def s_learner_of_arms(x, y, arm):
+    """One model with a flag for each treated arm. It predicts for the rows of `x` past `y`'s."""
+    flags = np.eye(arm.max() + 1, dtype=np.float32)[:, 1:]
+    model, new = _fitted(trees, np.c_[x[: len(y)], flags[arm]], y), x[len(y) :]
+    control, *treated = (model(np.c_[new, np.tile(line, (len(new), 1))]) for line in flags)
+    return np.column_stack(treated) - control[:, None]
+
+
 def _x_learner(x, y, t):
     treated, control = _arm_models(trees, x, y, t)
     imputed = np.where(t == 1, y - control(x), treated(x) - y)
