@@ -29,3 +29,20 @@ def test_choose_with_a_budget(race, costs):
     )
     assert ours[theirs].all()
     assert (ours * cost).sum() <= budget
+
+
+@pytest.mark.parametrize(("n_limits", "n_sorts"), [(1, 5), (3, 30)])
+def test_several_limits_against_sorts(race, n_limits, n_sorts):
+    random = np.random.default_rng(0)
+    gain, cost, other = random.normal([[[1.5]], [[1]], [[0.3]]], 1, (3, 10**6, 5))
+    limits = {"budget": 5e4} | ({"min_roi": 60, "limits": [(other, 1e4)]} if n_limits > 1 else {})
+    actions, _ = race(
+        f"allocate, a million rows x 5 offers, limits: {n_limits}",
+        lambda: mf.policy.allocate(gain, value=1, cost=cost + 0.7, **limits),
+        "one NumPy sort of as many values",
+        lambda: np.sort(gain.ravel()),
+        goal=round(1 / n_sorts, 3),
+        rounds=3,
+    )
+    spend = (cost + 0.7)[actions > 0, actions[actions > 0] - 1].sum()
+    assert 0 < spend <= 5e4

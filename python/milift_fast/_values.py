@@ -58,20 +58,23 @@ def money(name: str, values: Any, n_rows: int) -> Floats:
     return finite(name, array if given.ndim else array.reshape(()), n_rows)
 
 
-def costs(values: Any, n_rows: int) -> Floats:
-    """`money` that is not negative."""
+def costs(values: Any, n_rows: int, may_save: bool = False) -> Floats:
+    """`money` that is not negative; or with `may_save`, that is so only as one for each row."""
     cost = money("cost", values, n_rows)
-    require("cost", cost, cost >= 0, "costs must be 0 or more")
+    if not (may_save and cost.ndim):
+        require("cost", cost, cost >= 0, "costs must be 0 or more")
     return cost
 
 
-def costs_by_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> Floats:
+def costs_by_arm(values: Any, n_rows: int, arms: Sequence[Any], may_save: bool = False) -> Floats:
     """`cost_of_each_arm` as a read-only matrix of shape (n_rows, treated arms)."""
-    each = np.broadcast_arrays(*cost_of_each_arm(values, n_rows, arms))
+    each = np.broadcast_arrays(*cost_of_each_arm(values, n_rows, arms, may_save))
     return np.broadcast_to(np.stack(each, -1), (n_rows, len(arms)))
 
 
-def cost_of_each_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> list[Floats]:
+def cost_of_each_arm(
+    values: Any, n_rows: int, arms: Sequence[Any], may_save: bool = False
+) -> list[Floats]:
     """The `costs` of each treated arm.
 
     `values` is a number, a number for each arm in a list or a dict by label, or a column for each.
@@ -91,7 +94,7 @@ def cost_of_each_arm(values: Any, n_rows: int, arms: Sequence[Any]) -> list[Floa
             f"cost has shape {given.shape}{lacking}; pass one number, one for each of the "
             f"{len(arms)} treated arms, or a column for each"
         )
-    return [costs(cost, n_rows) for cost in each]
+    return [costs(cost, n_rows, may_save) for cost in each]
 
 
 def arm_names(values: Any) -> list[Any]:

@@ -172,6 +172,6 @@ def gain_curve(lists: Lists) -> GainCurve:
     from ..effects import from_means
 
     ((effect, rows, money, _),) = lists
-    gains = from_means(rows).scores * money.value[:, None]
+    gains = money.gains(from_means(rows).scores)
     offers = Offers.of(effect, money)
     return gain_curve_of(offers, gains, rows.weights(), rows.groups, rows.arms, experiment=rows)

@@ -31,7 +31,7 @@ def choose(
         cost: The cost of a contact: a number, or one per row.
         budget: The most to spend in total. Rows are taken by return per unit of cost, free ones
             first, and any that no longer fits is skipped. The list may be empty.
-        max_contacts: The most rows to take, largest profits first. Not together with `budget`.
+        max_contacts: The most rows to take, largest profits first.
 
     Returns:
         True for each row to contact; among several arms, each row's action.
@@ -41,28 +41,37 @@ def choose(
     """
     effects, labels = uplifts_and_arms("effect", effect, arms, cost)
     _require_aligned("effect", effect, value, cost, len(labels))
-    actions = _actions(effects, labels, value, cost, Limit.of(budget, max_contacts))
+    offers = Offers.of(effects, Money.of(value, cost, len(effects), labels))
+    actions = np.array(Limit.of(budget, max_contacts).allocate([offers], len(effects)), np.intp)
     return actions if len(labels) > 1 else actions.astype(bool)
 
 
 def allocate(
     uplift: ArrayLike | Mapping[Any, ArrayLike],
     *,
-    value: ArrayLike,
+    value: ArrayLike | Mapping[Any, float],
     cost: ArrayLike | Mapping[Any, ArrayLike],
     budget: float | None = None,
     max_contacts: int | None = None,
+    min_roi: float | None = None,
+    limits: Sequence[tuple[ArrayLike | Mapping[Any, ArrayLike], float]] = (),
     arms: Sequence[Any] | None = None,
 ) -> NDArray[np.intp]:
-    """Each row's most profitable action. With one treated arm, this is `choose`.
+    """Each row's most profitable action, within any limits. With one treated arm, this is `choose`.
+
+    Several limits, or negative costs, give the linear programme's list to within a row per limit.
 
     Args:
         uplift: Predicted effects, with a column for each treated arm: a matrix, a table or a dict.
-        value: What one unit of the outcome is worth: a number, or one per row.
-        cost: A number, one for each treated arm, a dict by arm, or a column for each.
+        value: What one unit of the outcome is worth: a number, one per row, or a dict by arm.
+        cost: A number, one for each treated arm, a dict by arm, or a column for each. A column
+            may hold predicted effects on a cost, of either sign.
         budget: The most to spend in total. It buys a row's first offer, or its upgrade to a dearer
             one, in order of added return per added cost, and skips what no longer fits.
-        max_contacts: The most rows to contact, largest profits first. Not with `budget`.
+        max_contacts: The most rows to contact, largest profits first.
+        min_roi: The least that the list's total gain may be, as a multiple of its total cost.
+        limits: Pairs of another outcome's effects, shaped as `uplift`, and the most that the list
+            may add to that outcome in total.
         arms: The arms' labels, such as a model's `arms_`, in the order in which to number them.
             By default, the names of the columns of `uplift`.
 
@@ -74,19 +83,24 @@ def allocate(
     """
     effects, labels = uplifts_and_arms("uplift", uplift, arms, cost)
     _require_aligned("uplift", uplift, value, cost, len(labels))
-    return _actions(effects, labels, value, cost, Limit.of(budget, max_contacts))
+    guardrails = {}
+    most_per_row = {}
+    for place, (other, most) in enumerate(limits):
+        name = f"limits[{place}]"
+        _inputs.require_same_index(_values.by_row("uplift", uplift) | _values.by_row(name, other))
+        guardrails[name], _ = uplifts_and_arms(name, other, labels, None)
+        _values.require_rows(name, guardrails[name], len(effects))
+        most_per_row[name] = most / max(len(effects), 1)
+    limit = Limit.of(budget, max_contacts, min_roi, most_per_row)
+    money = Money.of(value, cost, len(effects), labels, may_save=True)
+    may_save = bool((money.cost < 0).any())
+    offers = Offers.of(effects, money)._replace(guardrails=guardrails, may_save=may_save)
+    return np.array(limit.allocate([offers], len(effects)), np.intp)
 
 
 def _require_aligned(name: str, uplift: Any, value: Any, cost: Any, n_treated: int) -> None:
     columns = _values.by_row(name, uplift) | {"value": value} | by_row(cost, n_treated)
     _inputs.require_same_index(columns)
-
-
-def _actions(
-    effects: Floats, arms: Sequence[Any], value: Any, cost: Any, limit: Limit
-) -> NDArray[np.intp]:
-    money = Money.of(value, cost, len(effects), arms)
-    return np.array(limit.allocate([Offers.of(effects, money)], len(effects)), np.intp)
 
 
 def best_action(probabilities: ArrayLike, benefits: ArrayLike) -> NDArray[np.intp]:

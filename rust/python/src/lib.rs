@@ -30,7 +30,9 @@ mod _core {
     #[pymodule_export]
     use super::parts::{Linear, RecordScorer, Trees};
     #[pymodule_export]
-    use super::policy::{Budget, best_actions, best_tree, bins_of, gain_curve, paying_steps};
+    use super::policy::{
+        Budget, best_actions, best_at_prices, best_tree, bins_of, gain_curve, paying_steps,
+    };
     #[pymodule_export]
     use super::serving::{Encoder, Outputs};
     #[pymodule_export]

@@ -164,3 +164,18 @@ pub fn best_tree(
         .map(|(tree, total)| (nodes(&tree), total))
         .map_err(raise)
 }
+
+#[pyfunction]
+pub fn best_at_prices<'py>(
+    profits: Vector<'py>,
+    usages: Vec<Vector>,
+    prices: Vec<f64>,
+    n_treated: usize,
+) -> PyResult<(Flat<'py, u8>, Vec<f64>)> {
+    let (py, profits) = (profits.py(), profits.as_slice()?);
+    let usages = usages.iter().map(|usage| usage.as_slice());
+    let usages = usages.collect::<Result<Vec<_>, _>>()?;
+    let best = py.detach(|| policy::best_at_prices(profits, &usages, &prices, n_treated));
+    let (actions, totals) = best.map_err(raise)?;
+    Ok((actions.into_pyarray(py), totals))
+}

@@ -1,4 +1,4 @@
-"""The one place that chooses actions under a budget, or a most number of contacts."""
+"""The one place that chooses actions under limits."""
 
 import itertools
 import tempfile
@@ -10,52 +10,140 @@ from numpy.typing import NDArray
 
 from ... import _core, _inputs, _values
 from ..._inputs import Array
-from .offers import Offers
+from ..._results import Floats
+from .offers import Offers, of_actions
+from .programme import Choice, Infeasible, Programme
 
 Columns = Mapping[str, Array]
 # Puts rows in order of `priority`, highest first, and then of `tiebreak`, lowest first.
 Ranker = Callable[[Iterable[Columns]], Iterator[Columns]]
 
 _MOST_ROWS_IN_MEMORY = 2**26
+_PACES = 1.0, 0.7, 0.5, 0.5  # towards the allowance that suits the list which it gives
 
 
 class Limit(NamedTuple):
+    """`max_effects` holds each guardrail's name, and the most that it may rise per customer."""
+
     budget: float | None = None
     max_contacts: int | None = None
+    min_roi: float | None = None
+    max_effects: tuple[tuple[str, float], ...] = ()
 
     @classmethod
-    def of(cls, budget: float | None, max_contacts: int | None) -> "Limit":
-        if budget is not None and max_contacts is not None:
-            raise ValueError("budget and max_contacts are both given; pass one of them")
+    def of(
+        cls,
+        budget: float | None,
+        max_contacts: int | None,
+        min_roi: float | None = None,
+        max_effects: Mapping[str, float] | None = None,
+    ) -> "Limit":
         if max_contacts is not None:
             max_contacts = _inputs.whole_number("max_contacts", max_contacts, 0)
         if budget is not None:
             budget = _inputs.non_negative("budget", _values.money("budget", budget, 1).item())
-        return cls(budget, max_contacts)
+        if min_roi is not None:
+            min_roi = _inputs.non_negative("min_roi", min_roi)
+        guardrails = tuple(
+            (name, _values.money(f"the limit on {name}", most, 1).item())
+            for name, most in (max_effects or {}).items()
+        )
+        return cls(budget, max_contacts, min_roi, guardrails)
 
     @property
     def total(self) -> float | None:
         return self.max_contacts if self.budget is None else self.budget
 
+    @property
+    def is_simple(self) -> bool:
+        """Whether there is only a budget or only a cap on contacts, if anything."""
+        return None in (self.budget, self.max_contacts) and self[2:] == (None, ())
+
     def for_share(self, share: float) -> "Limit":
         """Returns the limit that falls to this share of the customers."""
-        budget, most = self
-        return Limit(budget and budget * share, most and round(most * share))
+        budget, most = self[:2]
+        return self._replace(
+            budget=budget and budget * share, max_contacts=most and round(most * share)
+        )
 
     def allocate(
         self, batches: Iterable[Offers], n_rows: int, ranked: Ranker | None = None
     ) -> NDArray[np.uint8]:
         """Returns each row's action. Several batches need a `Ranker` that takes them."""
+        return self.choose(batches, n_rows, ranked).actions
+
+    def choose(
+        self,
+        batches: Iterable[Offers],
+        n_rows: int,
+        ranked: Ranker | None = None,
+        taken: Mapping[str, float] | None = None,
+    ) -> Choice:
+        """Returns the same. A simple limit on known costs streams; others hold the offers at once.
+
+        `taken` is what other rows have used already of each limit, by its name in `usages`.
+        """
+        rest = iter(batches)
+        first = next(rest)
+        batches = itertools.chain([first], rest)
         actions = _zero_bytes(n_rows)
-        if self.total is None:
+        if self == Limit():
             for start, offers in _numbered(batches):
                 actions[start : start + len(offers.costs)] = offers.best_actions()
-            return actions
-        budget = _core.Budget(self.total)
+            return Choice(actions)
+        if first.may_save or not self.is_simple:
+            return self._by_programme(Offers.joined(list(batches)), taken or {})
+        assert self.total is not None
+        budget = _core.Budget(self.total - sum((taken or {}).values()))
         steps = itertools.starmap(self._steps, _numbered(batches))
         for some in (ranked or _ranked_in_memory)(steps):
             budget.spend(some["number"], some["was"], some["becomes"], some["price"], actions)
-        return actions
+        return Choice(actions)
+
+    def usages(self, offers: Offers, per_contact: float = 1.0) -> dict[str, Floats]:
+        """Returns what each action takes of each limit, by what a sentence calls that."""
+        usages = {}
+        if self.budget is not None:
+            usages["the budget"] = offers.costs
+        if self.max_contacts is not None:
+            usages["the cap on contacts"] = np.broadcast_to(per_contact, offers.returns.shape)
+        if self.min_roi is not None:
+            usages["the floor on the return"] = self.min_roi * offers.costs - offers.returns
+        for name, _ in self.max_effects:
+            usages[f"the limit on {name}"] = offers.guardrails[name]
+        return usages
+
+    def bounds(self, n_customers: float) -> Floats:
+        """Returns the most that each of the `usages` may sum to."""
+        totals = self.budget, self.max_contacts, None if self.min_roi is None else 0.0
+        of_guardrails = (most * n_customers for _, most in self.max_effects)
+        return np.array([*(total for total in totals if total is not None), *of_guardrails], float)
+
+    def _by_programme(self, offers: Offers, taken: Mapping[str, float]) -> Choice:
+        """A list favours rows whose predictions err its way, so each bound allows for the misses."""
+
+        def weighted(matrix: Floats) -> Floats:
+            return matrix if offers.weight is None else matrix * offers.weight[:, None]
+
+        usages = {name: weighted(usage) for name, usage in self.usages(offers).items()}
+        programme = Programme(weighted(offers.returns - offers.costs), usages)
+        n_customers = len(offers.costs) if offers.weight is None else offers.weight.sum()
+        bounds = self.bounds(n_customers) - [taken.get(name, 0.0) for name in usages]
+        choice = programme.solve(bounds)
+        if not offers.misses:
+            return choice
+        misses = list(map(weighted, self.usages(offers.misses, per_contact=0).values()))
+        allowance = np.zeros(len(bounds))
+        for pace in _PACES:
+            missed = np.array([of_actions(miss, choice.actions).sum() for miss in misses])
+            allowance += pace * (missed - allowance)
+            try:
+                choice = programme.solve(bounds - allowance)
+            except Infeasible:
+                if (bounds < 0).any():
+                    raise
+                return Choice(np.zeros_like(choice.actions), tuple(usages))
+        return choice
 
     def _steps(self, start: int, offers: Offers) -> Columns:
         """Returns the moves of rows to better actions, with the priority and the price of each."""

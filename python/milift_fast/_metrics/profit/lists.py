@@ -126,7 +126,7 @@ def _tally_of_actions(
         cells = cells * n_arms + less.astype(np.int16)
         shares = (shares[:, None] - shares).reshape(n_arms**2, -1)
         cost -= of_actions(money.cost_by_arm, less)
-    return Tally.of(rows, Money(money.value, cost), cells, len(shares)), shares
+    return Tally.of(rows, money._replace(cost=cost), cells, len(shares)), shares
 
 
 def profit_of_tally(
@@ -182,7 +182,7 @@ def errors_of(tally: Tally, shares: Floats) -> Errors:
 def _value_and_influence(tally: Tally, shares: Floats, paid: Floats) -> tuple[float, Floats]:
     """Returns a list's profit, and a row's influence on it as factors on the row's columns."""
     n_customers = tally.n_customers
-    on_revenue = _signed(shares) * tally.arm_scales
+    on_revenue = _signed(shares if tally.worth is None else shares * tally.worth) * tally.arm_scales
     revenues = (on_revenue * tally.sums[..., REVENUE]).sum(0)
     spend = (paid * tally.spends).sum() / n_customers
     influence = np.empty(tally.sums.shape)

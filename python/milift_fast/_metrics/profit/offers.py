@@ -1,6 +1,6 @@
 """What each action is predicted to return for each row, and what it costs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +16,31 @@ class Money(NamedTuple):
 
     value: Floats
     cost: Floats  # with a column for each treated arm, if there are several
+    worth: Floats | None = None  # a factor on the value for each treated arm
 
     @classmethod
-    def of(cls, value: Any, cost: Any, n_rows: int, arms: Sequence[Any] = (1,)) -> "Money":
-        worth = np.broadcast_to(_values.money("value", value, n_rows), n_rows)
-        return cls(worth, per_arm(_values.costs_by_arm(cost, n_rows, arms)))
+    def of(
+        cls,
+        value: Any,
+        cost: Any,
+        n_rows: int,
+        arms: Sequence[Any] = (1,),
+        *,
+        may_save: bool = False,
+    ) -> "Money":
+        """`value` may be a dict by arm. With `may_save`, some rows' costs may be negative."""
+        worth = None
+        if isinstance(value, Mapping):
+            each = _values.named_by_arm("value", value, arms) or []
+            worth = _values.finite("value", np.array(each, float).reshape(len(arms)))
+            value = 1.0
+        values = np.broadcast_to(_values.money("value", value, n_rows), n_rows)
+        return cls(values, per_arm(_values.costs_by_arm(cost, n_rows, arms, may_save)), worth)
+
+    def gains(self, effect: Array) -> Floats:
+        """What these effects are worth, shaped (n, treated arms)."""
+        gains = _as_matrix(effect) * self.value[:, None]
+        return np.asarray(gains if self.worth is None else gains * self.worth)
 
     @property
     def cost_by_arm(self) -> Floats:
@@ -28,14 +48,25 @@ class Money(NamedTuple):
         return _as_matrix(self.cost)
 
     def take(self, rows: Array | slice) -> "Money":
-        return Money(self.value[rows], self.cost[rows])
+        return Money(self.value[rows], self.cost[rows], self.worth)
 
 
 class Offers(NamedTuple):
+    """Predictions, from which a list is chosen.
+
+    Attributes:
+        guardrails: The effects on other outcomes, by name, shaped as the returns.
+        misses: What held-out rows say that each prediction falls short of the truth by.
+        may_save: Whether the costs are predicted, and so may be negative.
+    """
+
     returns: Floats  # (n, treated arms), as are the costs
     costs: Floats
     weight: Array | None = None  # how many customers a row stands for, under a limit
     tiebreak: Array | None = None  # lowest first; by default, row order
+    guardrails: Mapping[str, Floats] = {}
+    misses: "Offers | None" = None
+    may_save: bool = False
 
     @classmethod
     def of(
@@ -45,12 +76,41 @@ class Offers(NamedTuple):
         weight: Array | None = None,
         tiebreak: Array | None = None,
     ) -> "Offers":
-        return cls(_as_matrix(effect) * money.value[:, None], money.cost_by_arm, weight, tiebreak)
+        return cls(money.gains(effect), money.cost_by_arm, weight, tiebreak)
+
+    @classmethod
+    def joined(cls, batches: Sequence["Offers"]) -> "Offers":
+        first = batches[0]
+        if len(batches) == 1:
+            return first
+        return cls(
+            returns=np.concatenate([batch.returns for batch in batches]),
+            costs=np.concatenate([batch.costs for batch in batches]),
+            weight=None if first.weight is None else np.r_[*(each.weight for each in batches)],
+            guardrails={
+                name: np.concatenate([batch.guardrails[name] for batch in batches])
+                for name in first.guardrails
+            },
+            misses=first.misses and cls.joined([each.misses for each in batches if each.misses]),
+            may_save=first.may_save,
+        )
+
+    def take(self, rows: Array) -> "Offers":
+        """Of offers that have no weights."""
+        return self._replace(
+            returns=self.returns[rows],
+            costs=self.costs[rows],
+            guardrails={name: effects[rows] for name, effects in self.guardrails.items()},
+            misses=self.misses and self.misses.take(rows),
+        )
 
     def for_core(self, only_arm: int | None = None) -> tuple[Any, ...]:
         return _flat(self.returns), _flat(self.costs), self.returns.shape, only_arm
 
     def best_actions(self) -> Array:
+        if self.may_save:
+            profits = (self.returns - self.costs).ravel()
+            return _core.best_at_prices(profits, [], [], self.returns.shape[1])[0]
         return _core.best_actions(self.for_core())
 
     def profits(self, actions: Array) -> Floats:

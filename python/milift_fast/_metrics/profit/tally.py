@@ -48,6 +48,7 @@ class Tally:
     extremes: Floats
     labels: Sequence[Any]
     groups: GroupSums | None = None
+    worth: Floats | None = None  # as in `Money`
 
     @classmethod
     def of(cls, rows: Rows, money: Money, cells: Array, n_cells: int) -> "Tally":
@@ -82,7 +83,9 @@ class Tally:
 
         labels = rows.labels or range(rows.n_arms)
         groups = _group_sums(rows, money, slots)
-        return cls(by_cell(sums), by_cell(products), by_cell(counts), extremes, labels, groups)
+        return cls(
+            by_cell(sums), by_cell(products), by_cell(counts), extremes, labels, groups, money.worth
+        )
 
     def __add__(self, other: "Tally") -> "Tally":
         grouped = [groups for groups in (self.groups, other.groups) if groups]
@@ -93,6 +96,7 @@ class Tally:
             np.maximum(self.extremes, other.extremes),
             self.labels,
             GroupSums.merged(*grouped) if grouped else None,
+            self.worth,
         )
 
     def take(self, is_kept: Array) -> "Tally":

@@ -4,11 +4,13 @@ mod budget;
 mod gain;
 mod offers;
 mod prefixes;
+mod priced;
 mod tree;
 
 pub use budget::Budget;
 pub use gain::{Evidence, Moments, Points, gain_curve};
 pub use offers::{Offers, Steps};
+pub use priced::best_at_prices;
 pub use tree::{Rewards, Tree, bins_of};
 
 use crate::{Error, Result};
