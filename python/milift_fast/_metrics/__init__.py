@@ -15,6 +15,8 @@ from .profit import (
     Amount,
     GainCurve,
     Limit,
+    Measured,
+    Measurer,
     Money,
     Offers,
     Profit,

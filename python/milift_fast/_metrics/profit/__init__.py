@@ -16,6 +16,7 @@ from .lists import (
     shares_of,
     tallies_by_segment,
 )
+from .measuring import Measured, Measurer
 from .offers import Money, Offers, of_actions
 from .results import Amount, Profit, ProfitCurve, in_currency
 from .tally import Tally

@@ -120,7 +120,7 @@ class Limit(NamedTuple):
         return np.array([*(total for total in totals if total is not None), *of_guardrails], float)
 
     def _by_programme(self, offers: Offers, taken: Mapping[str, float]) -> Choice:
-        """A list favours rows whose predictions err its way, so each bound allows for the misses."""
+        """A list favours rows whose predictions err its way, so bounds allow for the misses."""
 
         def weighted(matrix: Floats) -> Floats:
             return matrix if offers.weight is None else matrix * offers.weight[:, None]
