@@ -15,6 +15,7 @@ from .balance import require_random_arms, warn_unless_random_arms
 from .batch import Batch, Field
 from .categories import common_labels
 from .column import MIN_ROWS_TO_SHOW, Column, Labels, Notation, Numbers, joined_column
+from .doses import Doses
 from .encoder import MAX_CATEGORIES, Encoder, LabelCoding, NumberCoding
 from .groups import MOST_GROUPS, GroupDraws, group_ids, n_buckets, numbered, require_two_groups
 from .hashes import row_draws, row_hashes, scrambled
