@@ -19,6 +19,7 @@ from .weights import Member, average_effect, weighed
 
 _FEWEST_ROWS_PER_ARM = 30
 _FEWEST_GROUPS_PER_ARM = 8
+_FEWEST_ARMS_TO_POOL = 4
 _MOST_ROWS_FOR_FOUR_FOLDS = 100_000
 # Past these, the network has learnt what a linear model would, or that costs more than it does.
 _MOST_LINEAR_ROWS = 100_000
@@ -47,28 +48,62 @@ class HeldOut(NamedTuple):
     averages: Sequence[float] | None = None
 
 
-def blended(network: Model, held_out: HeldOut, seed: int) -> Model:
-    """The blend, given the model of a network that is not calibrated."""
+class Blend(NamedTuple):
+    """A model, and for its training rows each treated arm's effect and then the control's outcome.
+
+    Attributes:
+        held_out: Predictions of those, by fits that never saw the row.
+        scores: Their AIPW scores.
+    """
+
+    model: Model
+    held_out: Floats
+    scores: Floats
+
+
+def blended(network: Model, held_out: HeldOut, seed: int, *, is_unbiased: bool = False) -> Blend:
+    """The blend, given the model of a network that is not calibrated.
+
+    With `is_unbiased`, as a limit needs, no average effect is shrunk.
+    """
     fit = _Fit(network, held_out, seed)
-    shares = np.average(fit.propensities, 0, held_out.rows.weights())
-    contrasts = _contrasts(shares)
-    averages = held_out.averages
-    of_contrasts = [
-        fit.effect(contrast, None if averages is None else float(contrast[1:] @ averages))
-        for contrast in contrasts
-    ]
-    pooled, *deviations = of_contrasts
-    effects = [pooled + deviation for deviation in deviations] or [pooled]
+    rows = held_out.rows
+    shares = np.average(fit.propensities, 0, rows.weights())
+    by_arm = fit.outcomes.copy()
+    observed = np.arange(rows.n_rows), rows.arm.astype(np.intp)
+    by_arm[observed] += (rows.outcome - by_arm[observed]) / fit.propensities[observed]
+    means = np.average(by_arm, 0, rows.weights())
+    if network.doses:
+        contrasts, loadings = _smooth_contrasts(shares, np.array(network.doses.basis), means)
+    else:
+        contrasts, loadings = _contrasts(shares)
+    averages = held_out.averages or (means[1:] - means[0] if is_unbiased else None)
+    levels = [None if averages is None else float(each[1:] @ averages) for each in contrasts]
+    if averages is None and not network.doses and len(loadings) >= _FEWEST_ARMS_TO_POOL:
+        levels[1:] = fit.shrunken_together(contrasts[1:])
+    formulas, predictions = zip(
+        *(
+            fit.effect(contrast, level, n_departures=len(contrasts) - 1 if place else 0)
+            for place, (contrast, level) in enumerate(zip(contrasts, levels, strict=True))
+        ),
+        strict=True,
+    )
+    effects = [_sum(formulas, of_arm) for of_arm in loadings]
     # The mean outcome at the arms' shares stays as the outcome models have it.
     control = _sum(fit.outcome_formulas, shares) - _sum(effects, shares[1:])
     outcomes = [*(control + effect for effect in effects), control]
-    return replace(
+    model = replace(
         network,
         name="blend",
         effects=tuple(effect.merged() for effect in effects),
         outcomes=tuple(outcome.merged() for outcome in outcomes),
         shares_of_parts=fit.shares_of_parts(),
     )
+    of_effects = np.einsum("ac,ci->ia", loadings, predictions)
+    of_control = np.einsum("ia,a->i", fit.outcomes, shares)
+    of_control -= np.einsum("ia,a->i", of_effects, shares[1:])
+    scores = np.c_[by_arm[:, 1:] - by_arm[:, :1], by_arm[:, 0]]
+    return Blend(model, np.c_[of_effects, of_control], scores)
 
 
 def improved_outcomes(network: Model, held_out: HeldOut, seed: int) -> tuple[Floats, list[Formula]]:
@@ -77,11 +112,32 @@ def improved_outcomes(network: Model, held_out: HeldOut, seed: int) -> tuple[Flo
     return fit.outcomes, fit.outcome_formulas
 
 
-def _contrasts(shares: Floats) -> list[Floats]:
-    """What the treated arms have in common, and then, of several, how each departs from that."""
+def _contrasts(shares: Floats) -> tuple[Floats, Floats]:
+    """What the treated arms have in common, and then, of several, how each departs from that.
+
+    Returns:
+        Each contrast's weights on the arms, and each treated arm's on the contrasts.
+    """
     pooled = np.r_[0, shares[1:] / shares[1:].sum()]
     control, *treated = np.eye(len(shares))
-    return [pooled - control, *(arm - pooled for arm in treated if len(treated) > 1)]
+    if len(treated) == 1:
+        return np.array([pooled - control]), np.ones((1, 1))
+    contrasts = np.array([pooled - control, *(arm - pooled for arm in treated)])
+    return contrasts, np.c_[np.ones(len(treated)), np.eye(len(treated))]
+
+
+def _smooth_contrasts(shares: Floats, basis: Floats, means: Floats) -> tuple[Floats, Floats]:
+    """The same for doses: a spline's functions, made orthonormal, so that each is judged alone.
+
+    The first is the average curve, of which most customers' curves are nearly a multiple.
+    """
+    root = np.sqrt(shares)[:, None]
+    functions = np.vstack([np.zeros(basis.shape[1]), basis])
+    span = np.linalg.qr(root * (functions - shares @ functions))[0]
+    average = span.T @ (root[:, 0] * means)
+    turned = np.linalg.qr(np.c_[average, np.eye(len(average))])[0]
+    functions = span @ turned / root
+    return (shares[:, None] * functions).T, functions[1:] - functions[0]
 
 
 def _sum(formulas: Sequence[Formula], weights: Floats) -> Formula:
@@ -115,10 +171,17 @@ class _Fit:
             self._add_linear_models()
         self._add_what_all_arms_share()
 
-    def effect(self, contrast: Floats, average: float | None) -> Formula:
-        """The blend for this weighted sum of the arms' outcomes."""
+    def effect(
+        self, contrast: Floats, average: float | None, *, n_departures: int
+    ) -> tuple[Formula, Floats]:
+        """The blend for this weighted sum of the arms' outcomes, and its held-out predictions.
+
+        `n_departures` is 0 for what the arms share. The more there are, the more each is doubted,
+        since a list takes the best of them.
+        """
         scores = Scores.of_contrast(contrast, self._rows, self.outcomes, self.propensities)
-        members, weights, belief = weighed(self._members(contrast, scores), scores)
+        candidates = self._members(contrast, scores, with_pairs=not n_departures)
+        members, weights, belief = weighed(candidates, scores, max(n_departures - 1, 1) ** 1.5)
         formula = _sum([member.formula for member in members], weights)
         residual = scores
         final = np.zeros(self._rows.n_rows)
@@ -140,7 +203,18 @@ class _Fit:
         else:
             level = average
             centre = float(np.average(final, weights=self._rows.weights()))
-        return formula + Formula(level - centre)
+        return formula + Formula(level - centre), level + scores.values - residual.values
+
+    def shrunken_together(self, contrasts: Floats) -> list[float]:
+        """Empirical Bayes averages of the arms' departures, since the best of many is lucky."""
+        rows = self._rows
+        each = [
+            Scores.of_contrast(one, rows, self.outcomes, self.propensities) for one in contrasts
+        ]
+        means = np.array([scores.mean(scores.values) for scores in each])
+        noises = np.array([scores.noise(scores.values) for scores in each])
+        between = max(float(np.mean(means**2 - noises)), 0.0)
+        return list(means * between / (between + noises + 1e-300))
 
     def shares_of_parts(self) -> dict[str, float]:
         total = sum(self._spreads.values())
@@ -149,7 +223,7 @@ class _Fit:
     def _note(self, name: str, contribution: Floats) -> None:
         self._spreads[name] = self._spreads.get(name, 0.0) + float(contribution.std())
 
-    def _members(self, contrast: Floats, scores: Scores) -> list[Member]:
+    def _members(self, contrast: Floats, scores: Scores, with_pairs: bool) -> list[Member]:
         def combined(of_arm: Callable[[int], Floats]) -> Floats:
             terms = (factor * of_arm(arm) for arm, factor in enumerate(contrast) if factor)
             return np.asarray(sum(terms))
@@ -170,7 +244,7 @@ class _Fit:
                 combined(lambda arm: linear[arm].final),
             )
             members += [member] if member.final.std() > 1e-6 * scores.values.std() else []
-        if self._booster and (trees := self._booster.fit(scores, with_pairs=bool(contrast[0]))):
+        if self._booster and (trees := self._booster.fit(scores, with_pairs=with_pairs)):
             centred = scores.within_folds(trees.held_out, self._fold)
             members.append(Member("trees", trees.formula, centred, trees.final))
         return members

@@ -43,15 +43,15 @@ class Weighed(NamedTuple):
     belief: float  # the posterior probability that the effect varies as they say
 
 
-def weighed(members: Sequence[Member], scores: Scores) -> Weighed:
+def weighed(members: Sequence[Member], scores: Scores, odds_of_none: float = 1.0) -> Weighed:
     """The members that are worth keeping, with their weights. The first is always kept."""
-    result = _posterior(members, scores)
+    result = _posterior(members, scores, odds_of_none)
     spreads = result.weights * [np.std(member.final) for member in members]
     is_kept = spreads > _LEAST_CONTRIBUTION * spreads.sum()
     is_kept[0] = True
     if is_kept.all():
         return result
-    return _posterior(list(itertools.compress(members, is_kept)), scores)
+    return _posterior(list(itertools.compress(members, is_kept)), scores, odds_of_none)
 
 
 def average_effect(estimate: float, noise: float, belief: float) -> float:
@@ -65,7 +65,7 @@ def average_effect(estimate: float, noise: float, belief: float) -> float:
     return estimate * (1 - doubt)
 
 
-def _posterior(members: Sequence[Member], scores: Scores) -> Weighed:
+def _posterior(members: Sequence[Member], scores: Scores, odds_of_none: float) -> Weighed:
     """From a regression of the scores on the held-out predictions.
 
     Averaging fits keeps their covariance with the truth, and takes away the variance by which each
@@ -90,6 +90,7 @@ def _posterior(members: Sequence[Member], scores: Scores) -> Weighed:
         return Weighed(members[:1], np.ones(1), 0.5)
 
     weights, log_prior = _prior(len(members))
+    log_prior[0] += math.log(odds_of_none)
     errors = noise.diagonal() ** 0.5
     correlation = noise / np.outer(errors, errors)
     precision = np.linalg.inv(correlation + 1e-6 * np.eye(len(members)))

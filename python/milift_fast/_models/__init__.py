@@ -8,6 +8,7 @@ from .inputs import Inputs, View, category_columns, taken_rows
 from .linear import Linear
 from .model import Mailing, Model, network_model, with_module
 from .networks import Calibration, Scaling
+from .predicted import Predicted, learnt_misses
 from .predictor import Predictor, load, load_network, model_of, predictor_of
 from .recipe import NETWORKS, History, Recipe, Settings, complete_options
 from .storage import model_to_bytes, plain_parameters, save_model

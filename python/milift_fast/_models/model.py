@@ -10,12 +10,13 @@ import numpy as np
 
 from .. import _core
 from .._checks import Findings, drift_findings
-from .._data import Encoder, Table, higher_is_better, per_arm
+from .._data import Doses, Encoder, Table, folded, higher_is_better, per_arm
 from .._inputs import Array
 from .._results import Floats
 from .formula import Formula, Part, evaluated, parts_of
 from .inputs import Inputs
 from .networks import Calibration, Network, Scaling, TorchNetwork
+from .predicted import Predicted, expected_misses
 from .recipe import History, Recipe
 from .user_object import UserObject
 
@@ -46,6 +47,9 @@ class Model:
         provenance: What `milift fit` knows of the training file.
         parameters: Of the estimator that fitted it, as JSON can hold them.
         judged: The fit without the held-out rows, if this one was fitted on those too.
+        others: Like `effects`, on a cost and on guardrails, by the name of each.
+        misses: The coefficients of `learnt_misses`, if it has such outcomes or `doses`.
+        doses: If its arms are bands of an amount.
         shares_of_parts: Of a blend: each kind of part's share of the effects' spread.
     """
 
@@ -61,6 +65,9 @@ class Model:
     parameters: dict[str, Any] = field(default_factory=dict)
     shares_of_parts: dict[str, float] = field(default_factory=dict)
     judged: "Model | None" = None
+    others: dict[str, tuple[Formula, ...]] = field(default_factory=dict)
+    misses: Floats | None = None
+    doses: Doses | None = None
 
     @property
     def as_judged(self) -> "Model":
@@ -80,7 +87,12 @@ class Model:
     @property
     def lower_is_better(self) -> bool:
         """Whether `milift fit` reversed the recorded outcome."""
-        return bool((self.provenance or {}).get("options", {}).get("lower_is_better"))
+        return bool(self.options.get("lower_is_better"))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those of the `Experiment` that it was fitted on, if any."""
+        return dict((self.provenance or {}).get("options", {}))
 
     @property
     def arms(self) -> tuple[Any, ...]:
@@ -89,7 +101,8 @@ class Model:
     @cached_property
     def parts(self) -> list[Part]:
         of_mailing = (self.mailing.chance, self.mailing.amount) if self.mailing else ()
-        return parts_of([*self.effects, *self.outcomes, *of_mailing])
+        of_others = (formula for effects in self.others.values() for formula in effects)
+        return parts_of([*self.effects, *self.outcomes, *of_mailing, *of_others])
 
     @cached_property
     def encoders(self) -> dict[int, Encoder]:
@@ -130,7 +143,48 @@ class Model:
         if self.mailing:
             chance, amount = self.mailing_forecast(table)
             return chance * amount
-        return per_arm(self._values(self.effects, table, X))
+        return per_arm(self.effects_on(table, X))
+
+    def effects_on(
+        self, table: Table, X: Any = None, *, outcome: str | None = None, dose: Any = None
+    ) -> Floats:
+        """Each row's effects on one of its outcomes, with a column for each arm or dose."""
+        formulas = self.effects_of(outcome)
+        return self._at(dose, self._values(formulas, table, X), formulas is self.effects)
+
+    def effects_of(self, outcome: str | None) -> tuple[Formula, ...]:
+        by_name = {str(self.options.get("outcome", "")): self.effects} | self.others
+        for name, effects in by_name.items():
+            if outcome is None or folded(name) == folded(outcome):
+                return effects
+        known = ", ".join(repr(name) for name in by_name if name) or "none by name"
+        raise ValueError(f"outcome is {outcome!r}, but the model predicts {known}")
+
+    def predicted(self, table: Table, X: Any = None, dose: Any = None) -> Predicted:
+        """The baseline is 0 if the model has none."""
+        of_others = [formula for effects in self.others.values() for formula in effects]
+        baseline = self.outcomes[-1] if self.outcomes else Formula()
+        values = self._values([*self.effects, *of_others, baseline], table, X)
+        uplift, *others = np.split(values[:, :-1], 1 + len(self.others), 1)
+        of_arms = Predicted(uplift, dict(zip(self.others, others, strict=True)), values[:, -1:])
+        misses = None if self.misses is None else expected_misses(of_arms, self.misses)
+        if misses and self.doses and dose is not None:
+            arms = np.maximum(self.doses.arms_of(self.doses.checked(dose)) - 1, 0)
+            misses = misses.mapped(lambda by_arm: by_arm[:, arms])
+        return Predicted(
+            uplift=self._at(dose, uplift, is_uplift=True),
+            others={name: self._at(dose, effects) for name, effects in of_arms.others.items()},
+            baseline=values[:, -1:].clip(0, 1) if self.is_binary else values[:, -1:],
+            misses=misses,
+        )
+
+    def _at(self, dose: Any, of_arms: Floats, is_uplift: bool = False) -> Floats:
+        if self.doses:
+            doses = self.doses.checked(self.arms if dose is None else dose)
+            return self.doses.curves(of_arms, doses, is_uplift=is_uplift)
+        if dose is not None:
+            raise ValueError("the model's treatment is no amount; fit it with dose=True")
+        return of_arms
 
     def uplift_of_record(self, record: Any) -> float | list[float]:
         if not isinstance(record, Mapping):
@@ -191,7 +245,7 @@ class Model:
 
     @cached_property
     def _record_scorer(self) -> _core.RecordScorer | None:
-        if self.mailing or any(part.kernel is None for part in self.parts):
+        if self.mailing or self.doses or any(part.kernel is None for part in self.parts):
             return None
         starts = accumulate((part.n_outputs for part in self.parts), initial=0)
         start_of = dict(zip(self.parts, starts, strict=False))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import Findings
-from .._data import Table
+from .._data import Table, per_arm
 from .._results import Floats
 from .model import Model, has_one_network
 from .storage import model_from_bytes, model_to_bytes, save_model
@@ -20,6 +20,7 @@ class Predictor:
     Attributes:
         feature_names: The columns that the model reads. Any others are passed over.
         arms: The labels of the treated arms. Several give uplifts a column for each.
+        outcomes: The names of the outcome, and of any cost outcome and guardrails.
         lower_is_better: Whether it came from `milift fit --lower-is-better`.
     """
 
@@ -33,14 +34,22 @@ class Predictor:
         self._model = model_from_bytes(content, source, user_objects)
         self.feature_names = tuple(self._model.encoder.names)
         self.arms = self._model.arms
+        self.outcomes = (self._model.options.get("outcome"), *self._model.others)
         self.lower_is_better = self._model.lower_is_better
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, outcome: str | None = None, dose: Any = None) -> Floats:
         """Each row's uplift, or its expected revenue if the model is a mailing's.
 
-        `X` is a table, a matrix, a list of dicts or one dict.
+        Args:
+            X: A table, a matrix, a list of dicts or one dict.
+            outcome: Give the effect on this one of its `outcomes` instead.
+            dose: Of a model of doses: an amount, or a list of them for a column each. Effects are
+                against the control dose. By default, those in `arms`.
         """
-        return self._model.uplift(self._table(X), X)
+        if outcome is None and dose is None:
+            return self._model.uplift(self._table(X), X)
+        effects = self._model.effects_on(self._table(X), X, outcome=outcome, dose=dose)
+        return effects if np.ndim(dose) else per_arm(effects)
 
     def predict_outcomes(self, X: Any) -> tuple[Floats, Floats]:
         """Each row's expected outcome in both arms, from a network, an S- or a T-learner.

@@ -1,5 +1,6 @@
 """A model as one safetensors file, whose header holds JSON. Loading it runs no code."""
 
+import dataclasses
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import Finding, Findings
-from .._data import Encoder, Numbers, Table
+from .._data import Doses, Encoder, Numbers, Table
 from .._files import write_atomically
 from .._inputs import Array, whole_number
 from .._migrations import upgraded_model
@@ -72,6 +73,12 @@ def _described(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
         "outcomes": [_formula_data(formula, model.parts) for formula in model.outcomes],
         "mailing": mailing,
         "shares_of_parts": model.shares_of_parts,
+        "others": {
+            name: [_formula_data(formula, model.parts) for formula in effects]
+            for name, effects in model.others.items()
+        },
+        "misses": None if model.misses is None else model.misses.tolist(),
+        "doses": model.doses and dataclasses.asdict(model.doses),
         "provenance": model.provenance,
         "findings": [finding.to_dict() for finding in model.findings],
     }
@@ -143,6 +150,12 @@ def _opened(
         parameters=dict(stored["parameters"]),
         judged=judged,
         shares_of_parts=stored.get("shares_of_parts", {}),
+        others={
+            name: tuple(_formula(data, parts) for data in effects)
+            for name, effects in stored.get("others", {}).items()
+        },
+        misses=np.array(stored["misses"], np.float64) if stored.get("misses") else None,
+        doses=Doses(**stored["doses"]) if stored.get("doses") else None,
     )
     if not model.user_objects:
         _try_out(model)

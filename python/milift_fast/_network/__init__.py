@@ -6,7 +6,9 @@ networks, a device other than the CPU, or several processes.
 
 from .batches import Batches
 from .encoded_rows import EncodedRows
-from .fitting import expected_outcomes, fitted_model, model_for_task
+from .fitting import fitted_model, model_for_task
+from .nuisance import expected_outcomes
+from .outcomes import model_of_outcomes
 from .parameters import Parameters, checked_device, stored_parameters
 from .preparation import prepare
 from .ranks import Ranks, launched_group

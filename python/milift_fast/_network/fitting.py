@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,18 @@ from typing import Any
 import numpy as np
 
 from .. import _inputs
-from .._blend import HeldOut, blended, improved_outcomes
+from .._blend import HeldOut, blended
 from .._checks import Finding, Findings, Names, screened
 from .._data import ALL_ROWS, Rows, Table
 from .._inputs import Array
 from .._models import (
-    Inputs,
     Model,
     Recipe,
-    evaluated,
     members_of,
     model_of,
     predictor_of,
     with_module,
 )
-from .._results import Floats
 from . import choices
 from .batches import MIN_ROWS_PER_ARM, Batches, Source, joined, labels_in, read_batch
 from .checkpoint import Checkpoint
@@ -33,7 +30,6 @@ from .core_stepper import held_out_of
 from .losses import as_expected
 from .parameters import (
     BLENDS,
-    Parameters,
     changed_options,
     checked_device,
     held_out_rows,
@@ -43,7 +39,7 @@ from .parameters import (
     seed_of,
     stored_parameters,
 )
-from .preparation import Folds, Prepared, prepare
+from .preparation import Prepared, prepare
 from .ramps import ramp_knots
 from .ranks import ALONE, Ranks
 from .trainer import Run
@@ -114,7 +110,7 @@ def fitted_model(
             # A file with no name leaves nothing behind, even after kill -9.
             file = stack.enter_context(tempfile.TemporaryFile())
             data = source.sharded(data, file)
-        network = _trained_with_choices(parameters, data, recipe, run)
+        network = trained_with_choices(parameters, data, recipe, run)
         is_sample = n_rows > data.training.n_rows
         if not network.calibration and (is_sample or not is_blend):
             network = calibrated(network, data, run)
@@ -143,43 +139,14 @@ def model_for_task(
     return dataclasses.replace(model, parameters=stored)
 
 
-def expected_outcomes(
-    table: Table, rows: Rows, fold: Array, seed: int
-) -> tuple[Floats, Callable[[Table], Floats]]:
-    """The default model as a nuisance model, with a member for each fold.
-
-    Returns:
-        Each row's held-out outcome in every arm from the control on, and what gives new rows'.
-    """
-    folds = Folds(int(fold.max()) + 1, fold)
-    parameters = Parameters("blend", network_options={"n_members": folds.n_folds}, progress=False)
-    recipe = recipe_of(
-        parameters, seed, n_rows=rows.n_rows, n_columns=len(table.names), n_treated=rows.n_arms - 1
-    )
-    with _inputs.silenced():  # of rare labels, which the checks name
-        outcome = outcome_kind("auto", rows.is_binary)
-        data = prepare(table, rows, folds, seed, outcome=outcome, style={"has_lookups": True})
-    network = _trained_with_choices(parameters, data, recipe, Run(progress=False))
-    held_out = _held_out(network, data, table, rows, is_for_effects=False)
-    of_counted, formulas = improved_outcomes(network.to_model(data, "cpu"), held_out, seed)
-
-    def predict(new: Table) -> Floats:
-        with _inputs.silenced():
-            return evaluated(formulas, Inputs(new, data.encoder))
-
-    outcomes = np.empty((rows.n_rows, rows.n_arms))
-    outcomes[held_out.numbers] = of_counted
-    if len(weightless := np.flatnonzero(rows.weights() == 0)):
-        outcomes[weightless] = predict(table.take(weightless))
-    return outcomes, predict
-
-
 def _blend(network: Trained, data: Prepared, table: Table, rows: Rows, run: Run) -> Model:
     """Its other parts learn from the rows in memory. A calibration holds what all rows showed."""
 
     def fitted() -> Model:
         plain = network._replace(calibration=()).to_model(data, "cpu")
-        return blended(plain, _held_out(network, data, table, rows), network.recipe.seed)
+        return blended(
+            plain, held_out_rows_of(network, data, table, rows), network.recipe.seed
+        ).model
 
     if run.ranks.size > 1:
         model = model_of(run.ranks.first(lambda: predictor_of(fitted())))
@@ -188,7 +155,7 @@ def _blend(network: Trained, data: Prepared, table: Table, rows: Rows, run: Run)
     return model if run.device == "cpu" else with_module(model, run.device)[0]
 
 
-def _held_out(
+def held_out_rows_of(
     network: Trained, data: Prepared, table: Table, rows: Rows, *, is_for_effects: bool = True
 ) -> HeldOut:
     members = members_of(network.tensors, network.recipe.network_options["effect_scale"])
@@ -225,7 +192,7 @@ def _run_of(parameters: Any, checkpoint_path: str | PathLike[str] | None, ranks:
     return Run(parameters.progress, ranks, checkpoint, device)
 
 
-def _trained_with_choices(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Trained:
+def trained_with_choices(parameters: Any, data: Prepared, recipe: Recipe, run: Run) -> Trained:
     """The trained network, with the choices made that wait for the encoded rows."""
     if is_auto(parameters.bag_size):
         bag_size = choices.bag_size(data.training, recipe.settings.batch_size, recipe.n_treated)

@@ -78,10 +78,7 @@ def prepare(
         _require_propensity(rows, other_rows)
         held_out = other_rows.counted()
 
-    scaling = Scaling()
-    if outcome == "real":
-        amounts = rows.outcome[numbers].astype(np.float64)
-        scaling = Scaling(float(amounts.mean()), float(amounts.std()) or 1.0)
+    scaling = scaling_of(rows.outcome[numbers].astype(np.float64), outcome)
     chosen = ALL_ROWS if len(numbers) == rows.n_rows else numbers  # a slice copies nothing
     encoder = Encoder.learn(table, chosen, **(style or {}))
     training = validated = encoded(table, rows, chosen, encoder, scaling)._replace(fold=fold)
@@ -101,6 +98,12 @@ def prepare(
         share_set_aside=share_set_aside,
         labels=rows.labels,
     )
+
+
+def scaling_of(amounts: Array, outcome: str) -> Scaling:
+    if outcome != "real":
+        return Scaling()
+    return Scaling(float(amounts.mean()), float(amounts.std()) or 1.0)
 
 
 def encoded(
