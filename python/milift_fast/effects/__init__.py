@@ -2,6 +2,8 @@
 
 from ._cross_evaluate import CrossEvaluation as CrossEvaluation
 from ._cross_evaluate import cross_evaluate as cross_evaluate
+from ._doses import DoseResponse
+from ._doses import dose_response as dose_response
 from ._effects import Effects
 from ._fit import cross_fit, from_predictions
 
@@ -15,4 +17,12 @@ from ._sensitivity import Sensitivity
 from ._table import EffectTable
 from ._table import table_of as table_of
 
-__all__ = ["EffectTable", "Effects", "Overlap", "Sensitivity", "cross_fit", "from_predictions"]
+__all__ = [
+    "DoseResponse",
+    "EffectTable",
+    "Effects",
+    "Overlap",
+    "Sensitivity",
+    "cross_fit",
+    "from_predictions",
+]

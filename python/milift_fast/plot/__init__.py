@@ -5,7 +5,7 @@ from ._axes import add_legend as add_legend
 from ._axes import drawable as drawable
 from ._axes import labelled_axes as labelled_axes
 from ._decisions import profit_curve, reliability
-from ._effects import balance, overlap, segments, toc
+from ._effects import balance, dose_response, overlap, segments, toc
 from ._features import importance
 from ._policies import gain_curve, policy_tree
 from ._ranking import curves, qini_curve, quantile_table, uplift_by_quantile, uplift_curve
@@ -14,6 +14,7 @@ from ._training import history
 __all__ = [
     "balance",
     "curves",
+    "dose_response",
     "gain_curve",
     "history",
     "importance",

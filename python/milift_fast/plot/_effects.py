@@ -9,11 +9,20 @@ from matplotlib.axes import Axes
 
 from .. import _inputs
 from .._results import Curve
-from ._axes import add_legend, draw_band, in_percent, label_rows, labelled_axes, warn_of
+from ._axes import (
+    AS_TEXT,
+    add_legend,
+    draw_band,
+    drawable,
+    in_percent,
+    label_rows,
+    labelled_axes,
+    warn_of,
+)
 
 # `effects` loads scikit-learn, which the other plots do without.
 if TYPE_CHECKING:
-    from ..effects import EffectTable, Overlap
+    from ..effects import DoseResponse, EffectTable, Overlap
 
 _BALANCED = 0.1  # standard deviations, by convention
 
@@ -35,6 +44,19 @@ def toc(results: Curve | Mapping[str, Curve], *, ax: Axes | None = None) -> Axes
     ax.set_xlim(0, 1)
     in_percent(ax.xaxis)
     add_legend(ax, [*entries, (random, "Random order")])
+    return ax
+
+
+def dose_response(curve: "DoseResponse", *, ax: Axes | None = None) -> Axes:
+    """A report's `dose_response`: each dose's average effect, with its band."""
+    from ..effects import DoseResponse
+
+    _require(curve, DoseResponse, "test.effect().dose_response")
+    ax = labelled_axes(ax, "Dose response", "", f"Effect ({100 * curve.level:g}% band)")
+    ax.set_xlabel(drawable(curve.title), **AS_TEXT)
+    ax.plot(curve.dose, curve.value, "o-")
+    ax.fill_between(curve.dose, curve.low, curve.high, alpha=0.15, lw=0)
+    ax.axhline(0, color="0.15", linewidth=0.8)
     return ax
 
 
