@@ -2,11 +2,12 @@
 
 from .assessment import Question, assess
 from .audience import described_rows
+from .doses import dose_report
 from .earnings import Earnings, Lists
 from .effect import effect_report
 from .evaluation import cautions, evaluation_report
 from .observed import Observed
-from .part import Part, Passes
+from .part import Ledger, Part, Passes
 from .ranking import AverageEffects
 from .report import Background, Note, Report
 from .rule import rule_report

@@ -26,6 +26,7 @@ from .._metrics import (
 )
 from .._results import Curve, Estimate, Evaluation, QuantileTable
 from .._stats import LEVEL
+from .accounts import Accounts, Books
 from .audience import Audience, described_rows
 from .earnings import Earnings, Lists, gain_curve, profit_curve
 from .part import Part, Passes, numbered
@@ -82,6 +83,7 @@ class Assessment:
     by_arm: dict[Any, "Assessment"] = field(default_factory=dict)
     earnings: dict[str, Earnings] = field(default_factory=dict)
     curves: dict[str, ProfitCurve | GainCurve] = field(default_factory=dict)
+    accounts: Accounts | None = None  # of the model, if a cost or a guardrail is an outcome
     audience: Audience | None = None  # of the leader
     findings: Findings = field(default_factory=Findings)
 
@@ -137,6 +139,17 @@ def assess(
     sampled_actions = {}
     for name in question.names if terms.limit else ():
         assert terms.limit
+        if isinstance(rows, Part) and rows.ledger:
+            offers = rows.ledger.offers._replace(weight=rows.rows.weight)
+            actions, binding = terms.limit.choose([offers], question.n_rows)
+            oriented = rows.rows.oriented(question.lower_is_better, question.is_binary)
+            books = Books(rows._replace(rows=oriented))
+            result.earnings[name], accounts = books.results(
+                actions, binding, in_detail=question.in_detail
+            )
+            result = replace(result, accounts=accounts)
+            sampled_actions[name] = actions[sampled]
+            continue
         lists = Lists(parts, name, question.lower_is_better, question.is_binary, terms.n_treated)
         actions = lists.actions(terms.limit, question.n_rows, ranked)
         earnings = Earnings.of(lists, actions)

@@ -16,11 +16,12 @@ from .._metrics import GainCurve, ProfitCurve
 from .._results import Curve, Importance
 from ..plot import add_legend, labelled_axes
 from ..policy import PolicyTree
+from .accounts import Frontier
 from .assessment import Details
 from .wording import PER
 
 if TYPE_CHECKING:
-    from ..effects import EffectTable, Overlap
+    from ..effects import DoseResponse, EffectTable, Overlap
 
 # Small, so that the text can still be read at a phone's width.
 _WIDTH, _HEIGHT = 4.9, 3.5
@@ -64,6 +65,25 @@ def profit_curves(curves: dict[str, ProfitCurve]) -> str:
 
 def gain_curve(curve: GainCurve) -> str:
     return _picture(partial(plot.gain_curve, curve, net=True), x="Spend", y="Profit")
+
+
+def frontier(points: Frontier) -> str:
+    def draw(ax: Axes) -> Axes:
+        labelled_axes(ax, "", "", "")
+        (line,) = ax.plot(points.cost, points.gain)
+        low, high = points.gain - points.margin, points.gain + points.margin
+        ax.fill_between(points.cost, low, high, alpha=0.15, lw=0)
+        entries = [(line, "Best lists (95% band)")]
+        entries += [(ax.plot(*place, "o")[0], name) for name, place in points.marked.items()]
+        even = ax.axline((0, 0), slope=1, linestyle="--", color="0.4")
+        add_legend(ax, [*entries, (even, "Breaking even")])
+        return ax
+
+    return _picture(draw, x="Extra cost", y="Extra revenue")
+
+
+def dose_response(curve: "DoseResponse") -> str:
+    return _picture(partial(plot.dose_response, curve))
 
 
 def tree(rule: PolicyTree) -> str:

@@ -29,8 +29,8 @@ from .._metrics import (
     shares_of,
     tally_in_folds,
 )
-from .._results import Floats
-from .._stats import LEVEL, rescaled
+from .._results import Estimate, Floats
+from .._stats import LEVEL, estimate, rescaled
 from .part import Part, numbered
 
 _N_POINTS = 101
@@ -46,6 +46,8 @@ class Earnings:
     Attributes:
         shares: Of the customers, who get each treated arm.
         single_arms: The profit of giving everyone each. `everyone` is the highest of these.
+        spend: The list's extra cost per customer.
+        roi: Its extra revenue over that cost; `None` if nothing is spent.
     """
 
     chosen: Profit
@@ -55,6 +57,8 @@ class Earnings:
     over_random: Profit
     shares: list[float]
     single_arms: list[Profit]
+    spend: float
+    roi: Estimate | None
 
     @classmethod
     def of(cls, lists: "Lists", actions: Array) -> "Earnings":
@@ -81,8 +85,15 @@ class Earnings:
         single_arms = np.eye(n_treated)
         singles = [profit(arm) for arm in single_arms]
         best = int(np.argmax([single.value for single in singles]))
+        of_list = profit(chosen)
+        roi = None
+        if spend := float(spent.sum() / tally.n_customers):
+            # A cost that is known beforehand adds no noise to speak of.
+            roi = estimate(1 + of_list.value / spend, of_list.se / spend, LEVEL, (), of_list.dof)
         return cls(
-            chosen=profit(chosen),
+            spend=spend,
+            roi=roi,
+            chosen=of_list,
             everyone=singles[best],
             random=profit(random),
             over_everyone=lead_over(single_arms[best]),
@@ -100,11 +111,12 @@ class Earnings:
 
     def offers_to_dict(self) -> dict[str, Any]:
         singles = [profit.to_dict() for profit in self.single_arms]
-        return {"shares": self.shares, "single_arms": singles}
+        roi = self.roi and self.roi.to_dict()
+        return {"shares": self.shares, "single_arms": singles, "spend": self.spend, "roi": roi}
 
     def widened(self, factor: float) -> "Earnings":
         """Returns the same, with wider intervals for all that depends on the scores."""
-        scored = "chosen", "over_everyone", "over_random"
+        scored = "chosen", "over_everyone", "over_random", *(["roi"] if self.roi else [])
         return replace(self, **{name: rescaled(getattr(self, name), factor) for name in scored})
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from .._results import Importance
 from ..policy import printable
+from .accounts import accounts_section
 from .assessment import Assessment
 from .audience import Segments
 from .observed import Observed, observed_section
@@ -56,6 +57,7 @@ def evaluation_report(
         sections=[
             _opening(result),
             observed_section(observed),
+            *_accounts_sections(result),
             _audience_section(result),
             profit_section(result),
             ranking_section(result, ate, importance),
@@ -67,6 +69,7 @@ def evaluation_report(
         evaluations=result.evaluations,
         differences=result.differences,
         earnings=result.earnings,
+        accounts=result.accounts,
         by_arm=result.by_arm,
     )
 
@@ -81,6 +84,13 @@ def _opening(result: Assessment) -> Section:
     if result.differences:
         terms = f"This is the list of {subject(result, leader)}. {terms}"
     return Section("", [Paragraph(decision(result, leader), "headline"), Paragraph(terms)])
+
+
+def _accounts_sections(result: Assessment) -> Iterator[Section]:
+    if result.accounts:
+        yield accounts_section(
+            result.accounts, result.earnings[result.leader], result.question.terms
+        )
 
 
 def _audience_section(result: Assessment) -> Section:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data import Rows
 from .._inputs import Array
-from .._metrics import Money
+from .._metrics import Money, Offers
 
 _Batch = TypeVar("_Batch")
 
@@ -22,11 +22,32 @@ class Passes(Generic[_Batch]):
         return self._read()
 
 
+class Ledger(NamedTuple):
+    """Where a cost or a guardrail is an outcome: what happened to each row, and the predictions."""
+
+    paid: Array
+    guardrails: dict[str, Array]
+    offers: Offers
+
+    def take(self, places: Array) -> "Ledger":
+        guardrails = {name: values[places] for name, values in self.guardrails.items()}
+        return Ledger(self.paid[places], guardrails, self.offers.take(places))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Ledger"]) -> "Ledger":
+        paid, guardrails, offers = zip(*parts, strict=True)
+        joined = {
+            name: np.concatenate([part[name] for part in guardrails]) for name in guardrails[0]
+        }
+        return cls(np.concatenate(paid), joined, Offers.joined(offers))
+
+
 class Part(NamedTuple):
     rows: Rows  # with their outcomes as recorded
     scores: dict[str, Array]  # with a column for each treated arm, if there are several
-    value: Any = None  # a number, or one per row
+    value: Any = None  # a number, one per row, or a dict by arm
     cost: Sequence[Any] = ()  # the same, for each treated arm
+    ledger: Ledger | None = None
 
     @property
     def money(self) -> Money:
@@ -38,7 +59,9 @@ class Part(NamedTuple):
             return amount[places] if np.ndim(amount) else amount
 
         scores = {name: values[places] for name, values in self.scores.items()}
-        return Part(self.rows.take(places), scores, taken(self.value), [*map(taken, self.cost)])
+        costs = list(map(taken, self.cost))
+        ledger = self.ledger and self.ledger.take(places)
+        return Part(self.rows.take(places), scores, taken(self.value), costs, ledger)
 
     def of_arm(self, arm: int | None) -> "Part":
         """One treated arm against the control; or, for `None`, any of them, by the mean score."""
@@ -57,9 +80,11 @@ class Part(NamedTuple):
         parts = list(parts)
         if len(parts) == 1:
             return parts[0]
-        rows, scores, value, cost = zip(*parts, strict=True)
+        rows, scores, value, cost, ledgers = zip(*parts, strict=True)
         columns = {name: join(tuple(part[name] for part in scores)) for name in scores[0]}
-        return cls(Rows.joined(rows), columns, join(value), [*map(join, zip(*cost, strict=True))])
+        costs = list(map(join, zip(*cost, strict=True)))
+        ledger = ledgers[0] and Ledger.joined(ledgers)
+        return cls(Rows.joined(rows), columns, join(value), costs, ledger)
 
 
 def numbered(parts: Iterable[Part]) -> Iterator[tuple[slice, Part]]:

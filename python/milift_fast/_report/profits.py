@@ -33,7 +33,7 @@ def decision(result: Assessment, name: str) -> str:
             f"for the list of {subject(result, name)}."
         )
     if _is_everyone_past_the_limit(earnings, terms):
-        rival = f"{_amount(earnings.random, terms)} for a random list of equal cost"
+        rival = f"{_amount(earnings.random, terms)} for {terms.random_list}"
     else:
         everyone = f"sending {offer} to everyone" if terms.labels else "contacting everyone"
         rival = f"{_amount(earnings.everyone, terms)} for {everyone}"
@@ -127,7 +127,7 @@ def _profit_table(earnings: Earnings, terms: Terms) -> list[list[str]]:
         {
             f"the list ({sum(earnings.shares):.1%} contacted)": earnings.chosen,
             **single_arms(earnings, terms),
-            "a random list of equal cost": earnings.random,
+            terms.random_list: earnings.random,
             f"the list less {rival}": earnings.over_everyone,
             "the list less the random list": earnings.over_random,
         }
@@ -151,7 +151,7 @@ def _profit_verdict(result: Assessment, name: str) -> str:
     if not _is_everyone_past_the_limit(earnings, result.question.terms):
         everyone = "the best single offer" if result.by_arm else "contacting everyone"
         answers[everyone] = _against_everyone(result, name)
-    answers["a random list of equal cost"] = judged(earnings.over_random, tries=n_lists)
+    answers[result.question.terms.random_list] = judged(earnings.over_random, tries=n_lists)
     for answer in sorted(set(answers.values()), key=_clearest_first):
         rivals = [rival for rival, of_rival in answers.items() if of_rival == answer]
         sentences.append(_targeting_against(rivals, answer))
@@ -173,7 +173,10 @@ def _targeting_against(rivals: list[str], answer: Judgement) -> str:
 
 
 def _curves(result: Assessment) -> Iterator[Block]:
-    if result.by_arm and result.leader in result.curves:
+    if result.accounts and result.accounts.frontier:
+        yield Paragraph("Extra revenue against extra cost, as the budget grows.", page_only=True)
+        yield Picture("frontier", result.accounts.frontier, "Extra revenue against extra cost")
+    elif result.by_arm and result.leader in result.curves:
         yield Paragraph(
             "Profit as the budget grows, beside each offer alone. A curve's peak is partly luck. "
             "Of a large file, the curves are drawn from a sample.",
@@ -212,12 +215,15 @@ def _best_offer(earnings: Earnings, terms: Terms) -> str:
 
 
 def _is_everyone_past_the_limit(earnings: Earnings, terms: Terms) -> bool:
-    budget, max_contacts = terms.limit or Limit()
+    limit = terms.limit or Limit()
+    if not limit.is_simple:
+        return True
+    budget, max_contacts = limit[:2]
     n_customers = earnings.chosen.n_customers
     if budget is None:
         return max_contacts is not None and max_contacts < n_customers
     cost = terms.costs[_best_arm(earnings)]
-    return cost is None or budget < cost * n_customers
+    return cost is None or bool(terms.paid) or budget < cost * n_customers
 
 
 def _amount(profit: Profit, terms: Terms) -> str:

@@ -1,6 +1,7 @@
 """The one result of every task."""
 
 import html
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from .verdicts import Verdict
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..effects import DoseResponse
+    from .accounts import Accounts
     from .earnings import Earnings
 
 
@@ -59,6 +62,9 @@ class Report:
         earnings: By name, if there was money to count: the `Profit` of the `chosen` list, of
             `everyone` and of a `random` list of equal cost, and the list's lead `over_everyone`
             and `over_random`. Among several arms, `everyone` gets the one that earned most.
+        accounts: If a cost or a guardrail is an outcome: the `revenue`, `cost`, `profit`, `roi` and
+            `guardrails` of the `chosen` list, and of `everyone`.
+        dose_response: For `effect` of a dose, the average curve. `slope` is its linear slope.
         by_arm: With several treated arms, the `evaluations` and `differences` of each against the
             control, by label. The report's own are then for any against none, by the mean score.
     """
@@ -77,6 +83,12 @@ class Report:
     differences: dict[tuple[str, str], Estimate] = field(default_factory=dict)
     earnings: dict[str, "Earnings"] = field(default_factory=dict)
     by_arm: dict[Any, Any] = field(default_factory=dict)
+    accounts: "Accounts | None" = None
+    dose_response: "DoseResponse | None" = None
+
+    @property
+    def slope(self) -> Estimate | None:
+        return self.dose_response.slope if self.dose_response else None
 
     @property
     def findings(self) -> Findings:
@@ -100,10 +112,10 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """What a command prints with `--json`: unrounded, as plain values."""
-        found = {"format": 1, "outcome": self.background.outcome}
+        found: dict[str, Any] = {"format": 1, "outcome": self.background.outcome}
         for section in self.sections:
             found |= section.data
-        return found | {
+        return dict(_without_infinities(found)) | {
             "findings": [finding.to_dict() for finding in self.findings],
             "scope": self.background.scope,
             "notes": list(self.notes),
@@ -139,6 +151,15 @@ class Report:
         title = html.escape(self.title)
         page = html.escape(self.to_html())
         return f'<iframe title="{title}" sandbox style="{size}" srcdoc="{page}"></iframe>'
+
+
+def _without_infinities(data: Any) -> Any:
+    """JSON has none, so an interval's missing end is null."""
+    if isinstance(data, dict):
+        return {key: _without_infinities(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return list(map(_without_infinities, data))
+    return None if isinstance(data, float) and not math.isfinite(data) else data
 
 
 def _as_text(block: Block) -> str:

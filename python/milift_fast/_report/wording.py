@@ -1,5 +1,7 @@
 """Small pieces of sentences. Figures are per 1,000 customers."""
 
+import math
+
 from .._results import Estimate, aligned
 
 PER = 1000  # customers
@@ -25,3 +27,12 @@ def listed(items: list[str], conjunction: str) -> str:
 
 def capitalised(text: str) -> str:
     return text[0].upper() + text[1:]
+
+
+def as_return(ratio: Estimate) -> str:
+    """A ratio with its interval, which may have no ends."""
+    if math.isnan(ratio.value):
+        return "no cost"
+    if math.isinf(ratio.high):
+        return f"{ratio.value:.2f} (unbounded)"
+    return f"{ratio.value:z.2f} ({ratio.low:z.2f} to {ratio.high:z.2f})"
