@@ -7,6 +7,7 @@ import numpy as np
 
 from .._data import Column, Numbers, Rows, Table
 from .._inputs import Array
+from .._messages import option
 from .._stats import MIN_RESPONDERS, dominant_rows
 from .columns import copied_rows, repeated_identifier
 from .finding import Finding
@@ -99,7 +100,8 @@ def refuse_leaked_money(money: Mapping[str, Array], rows: Rows, names: Names | N
                 raise ValueError(
                     f"{name} looks as if it was recorded after the campaign: {evidence}. That "
                     "would make the profits wrong; give a price that was known beforehand for "
-                    "every row, contacted or not, such as the average"
+                    "every row, contacted or not, such as the average. If it is what was paid "
+                    f"afterwards, as a discount is, name it in {option('cost_outcome')}"
                 )
 
 

@@ -30,6 +30,7 @@ _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to
 @click.option("--out", type=OUTPUT, metavar="MODEL", required=True, help="The model to write.")
 @options.report
 @options.money()
+@options.more_terms
 @options.holdout
 @click.option(
     "--folds",
@@ -89,6 +90,7 @@ def predict(model: Path, file: Path, **flags: Any) -> None:
 @options.column("--score", "Scores from any tool, higher first; repeatable.", multiple=True)
 @click.option("--model", type=FILE, help="A model, which also knows its experiment's columns.")
 @options.money()
+@options.more_terms
 @click.option("--unseen", is_flag=True, help="The model has seen none of these outcomes.")
 @options.features
 @options.json
@@ -166,9 +168,9 @@ def rule(file: Path, as_json: bool, **flags: Any) -> None:
 @click.argument("model", type=TABLE, metavar="[MODEL]")
 @click.argument("file", type=TABLE, required=False, metavar="FILE")
 @options.column("--score", "Predicted effects from any tool, in place of MODEL.", multiple=True)
-@options.value()
-@options.cost(required=True)
-@options.limits
+@options.money()
+@options.more_terms
+@click.option("--doses", type=float, multiple=True, help="A dose to choose from; repeatable.")
 @options.accept
 @options.table_out
 @_sorting_memory

@@ -69,6 +69,20 @@ experiment = _together(
     ),
     click.option("--drop-missing", is_flag=True, help="Leave out rows that have no outcome."),
     click.option("--lower-is-better", is_flag=True, help="For an outcome such as churn."),
+    column("--cost-outcome", "What was paid afterwards, such as a discount on a purchase."),
+    click.option(
+        "--guardrail",
+        "guardrails",
+        metavar="COL",
+        multiple=True,
+        help="Another outcome to predict and to limit; repeatable.",
+    ),
+    click.option("--dose", is_flag=True, help="The treatment is an amount."),
+    click.option(
+        "--monotone",
+        type=click.Choice(["increasing", "decreasing"]),
+        help="How the outcome must move with the dose.",
+    ),
 )
 
 features = _together(
@@ -86,6 +100,21 @@ limits = _together(
 )
 
 
+more_terms = _together(
+    click.option("--min-roi", type=click.FloatRange(0), help="The least return on each 1 spent."),
+    click.option(
+        "--max-effect",
+        metavar="COL=MOST",
+        multiple=True,
+        help="The most that a guardrail may rise, per row of the file; repeatable.",
+    ),
+    click.option("--cost-per-dose", type=float, help="What one unit of a dose costs."),
+    click.option(
+        "--paid-on", type=click.Choice(["contact", "outcome"]), help="When a dose is paid."
+    ),
+)
+
+
 def cost(*, required: bool) -> Decorator:
     return click.option(
         "--cost",
@@ -97,8 +126,10 @@ def cost(*, required: bool) -> Decorator:
 
 
 def value(*, required: bool = False) -> Decorator:
-    meaning = "The worth of one unit of outcome, gained or, if lower is better, avoided."
-    return click.option("--value", metavar="NUMBER|COL", required=required, help=meaning)
+    meaning = "The worth of one unit of outcome, gained or avoided; LABEL=VALUE for each arm."
+    return click.option(
+        "--value", metavar="NUMBER|COL", required=required, multiple=True, help=meaning
+    )
 
 
 def money(*, required: bool = False) -> Decorator:

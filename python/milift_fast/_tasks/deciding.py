@@ -5,32 +5,30 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .._checks import accepted_kinds, require_accepted
-from .._data import MOST_ARMS, Batch, per_arm, uplift_names
-from .._inputs import Array, warn
+from .._data import uplift_names
+from .._inputs import warn
 from .._io import (
     Extended,
     NewCells,
     NewColumn,
     Source,
     TextOptions,
-    checked_numbers,
     path_of,
     require_safe_outputs,
     require_table_extension,
 )
 from .._messages import UsageError, option
+from .._metrics import Limit
 from .._models import Model, model_of
 from .._report import Paragraph, Report, Section
-from .arms import is_labelled, score_columns
 from .design import listed_option
-from .lists import BATCH_SCALE, Forecast, contact_list, require_new, summary_of_list, write
+from .forecasts import by_model, by_scores, outlook_of, scored_arms
+from .lists import BATCH_SCALE, contact_list, require_new, summary_of_list, write
 from .memory import Memory
 from .notes import Notes
-from .prices import Cost, GivenPrices
-from .provenance import Recogniser, currency_of, note_other_prices, treated_labels
+from .prices import Cost, GivenPrices, MaxEffect, Outlook, Value
+from .provenance import Recogniser, currency_of, note_other_prices
 from .reading import open_source
 from .repeated import repeated_customers
 from .scoring import Scorer
@@ -40,10 +38,15 @@ def decide(
     model: Any = None,
     customers: Any = None,
     *,
-    value: float | str | None = None,
-    cost: Cost,
+    value: Value | None = None,
+    cost: Cost | None = None,
     budget: float | None = None,
     max_contacts: int | None = None,
+    min_roi: float | None = None,
+    max_effect: MaxEffect | None = None,
+    cost_per_dose: float | None = None,
+    paid_on: str | None = None,
+    doses: Sequence[float] | None = None,
     currency: str = "",
     score: str | Mapping[Any, str] | Sequence[str] = (),
     accept: str | Sequence[str] = (),
@@ -58,10 +61,17 @@ def decide(
         model: A `Predictor`, a fitted estimator or learner, or the path of a saved model. With
             `score` there is none, and the customers may come first.
         customers: A pandas, polars or Arrow table; or the path of a file, a folder or a glob.
-        value: What one unit of the outcome is worth: a number, or a column's name. A mailing's
-            model predicts money already, and needs none.
-        cost: Of one contact: a number, a column's name, or a dict of those by arm.
-        budget: With `max_contacts`, one of two limits on the whole list.
+        value: What one unit of the outcome is worth: a number, a column's name, or a dict by arm.
+            If that has the control too, an arm's lower value is a discount to all its buyers. A
+            mailing's model predicts money already, and needs none.
+        cost: Of one contact: a number, a column's name, or a dict of those by arm. The model's
+            cost outcome, if it has one, is added.
+        budget: The most that the list may be expected to cost.
+        max_contacts: The most rows on it.
+        min_roi: The least extra revenue for each 1 of extra cost.
+        max_effect: By guardrail, the most that the list may add to it per row of `customers`.
+        cost_per_dose: With `paid_on`, which is `"contact"` or `"outcome"`: a dose's unit price.
+        doses: Those to choose from; by default, the model's `arms`.
         currency: A sign or a code to write beside money; by default, that of the model's fit.
         score: The column of any tool's predicted effects, as in `Experiment.evaluate`.
         accept: Kinds of finding, such as `"drift"`, in spite of which to make the list.
@@ -70,8 +80,8 @@ def decide(
         memory_limit: As in `Experiment`, as are the `text_options` such as `separator`.
 
     Returns:
-        The chosen rows with their `uplift` and `expected_profit`, and among several arms their
-        `action`. A frame gives a frame of its own kind, with its index, and a file gives pandas',
+        The chosen rows with their `uplift` and `expected_profit`, and their `action` or `dose`.
+        A frame gives a frame of its own kind, with its index, and a file gives pandas',
         indexed by row number. With `out`, a `Report` of the list's totals instead.
     """
     scores = listed_option(score)
@@ -87,15 +97,32 @@ def decide(
         require_accepted(of_model, accepted, "list")
         source = open_customers(customers, memory_limit, text_options, notes)
         scorer = Scorer(fitted, source) if fitted else None
-        forecast = _by_model(scorer) if scorer else _by_scores(source, scores, notes)
-        if value is None and fitted and fitted.is_mailing:
+        outlook = outlook_of(fitted, doses) if fitted else Outlook(scored_arms(source, scores))
+        if not listed_option(value) and fitted and fitted.is_mailing:
             value = 1.0
-        currency = currency or currency_of(fitted)
-        prices = GivenPrices(value, cost, budget, max_contacts, currency).read(
-            source, forecast.arms
+        given = GivenPrices(
+            value=value,
+            cost=cost,
+            budget=budget,
+            max_contacts=max_contacts,
+            currency=currency or currency_of(fitted),
+            min_roi=min_roi,
+            max_effect=max_effect,
+            cost_per_dose=cost_per_dose,
+            paid_on=paid_on,
         )
+        prices = given.read(source, outlook)
         if not prices:
             raise UsageError(f"a list needs {option('value')} and {option('cost')}")
+        if prices.on_outcome and not (fitted and fitted.outcomes):
+            raise UsageError(
+                "a cost that is paid on the outcome needs each arm's expected outcome, which these "
+                "predictions lack; use the default model"
+            )
+        if prices.limit != Limit() and (prices.has_ledger or not prices.limit.is_simple):
+            n_bytes = source.n_rows * len(outlook.arms) * 32 * (4 + len(outlook.guardrails))
+            Memory.of(memory_limit).require(n_bytes, "a choice under these limits")
+        forecast = by_model(scorer, prices) if scorer else by_scores(source, scores, prices, notes)
         is_negative = prices.is_value_negative(source.batches(prices.fields))
         if is_negative and fitted and fitted.lower_is_better:
             raise ValueError(
@@ -119,11 +146,13 @@ def decide(
     notes.warn_in_python()
     data = {
         "rows": source.n_rows,
-        "contacts": dict(zip(map(str, forecast.arms), totals.sizes[1:].tolist(), strict=True)),
+        "contacts": dict(zip(map(str, outlook.arms), totals.sizes[1:].tolist(), strict=True)),
         "spend": float(totals.spend),
         "forecast_profit": float(totals.profit),
+        "forecast_effects": totals.guardrails,
+        "binding": list(totals.binding),
     }
-    lines = summary_of_list(totals, forecast.arms, currency)
+    lines = summary_of_list(totals, prices)
     if fitted and fitted.is_mailing:
         lines += _assumed_response_rate(fitted)
     scope = f"Wrote {totals.sizes[1:].sum():,} of {source.n_rows:,} rows to {out_path}, best first."
@@ -192,53 +221,3 @@ def _assumed_response_rate(mailing: Model) -> list[str]:
     if (rate := mailing.parameters.get("response_rate_")) is None:
         return []
     return [assumption(rate, is_given=mailing.parameters["response_rate"] is not None)]
-
-
-def _by_model(scorer: Scorer) -> Forecast:
-    def of_mailing(batch: Batch) -> tuple[Array, list[Array]]:
-        with scorer.watching(batch) as features:
-            chance, amount = scorer.model.mailing_forecast(features)
-        return chance * amount, [chance, amount]
-
-    def of_experiment(batch: Batch) -> tuple[Array, list[Array]]:
-        uplift = scorer.uplift(batch)
-        return uplift, [uplift]
-
-    if scorer.model.is_mailing:
-        return Forecast(scorer.fields, (1,), ["chance", "expected_amount"], of_mailing)
-    return Forecast(scorer.fields, treated_labels(scorer.model), ["uplift"], of_experiment)
-
-
-def _by_scores(source: Source, scores: Sequence[str], notes: Notes) -> Forecast:
-    """The scores are any tool's predicted effects."""
-    arms = _scored_arms(source, scores)
-    names, *others = score_columns(source, scores, arms).values()
-    if others:
-        raise UsageError(
-            f"give one {option('score')}, or {option('score', {'LABEL': 'COL'})} for each of "
-            "several offers"
-        )
-    fields = [source.field(name, "numbers") for name in names]
-    notes.note(
-        "the scores are read as predicted effects, in the outcome's unit. Ranks or chances of "
-        "responding give a wrong list; evaluating them on a test measures what this one earns"
-    )
-
-    def of_batch(batch: Batch) -> tuple[Array, list[Array]]:
-        each = [checked_numbers(batch, field, source.title) for field in fields]
-        return per_arm(np.column_stack(each).astype(np.float64)), []
-
-    return Forecast(fields, arms, [], of_batch)
-
-
-def _scored_arms(source: Source, scores: Sequence[str]) -> list[str]:
-    if labelled := [text.rpartition("=")[0] for text in scores if is_labelled(text, source)]:
-        arms = sorted(set(labelled))
-    elif scores[0] in source:
-        arms = ["1"]
-    else:
-        start = f"{scores[0]}_"
-        arms = sorted(name.removeprefix(start) for name in source.names if name.startswith(start))
-    if len(arms) > MOST_ARMS:
-        raise ValueError(f"{option('score')} names {len(arms)} offers; give at most {MOST_ARMS}")
-    return arms or ["1"]

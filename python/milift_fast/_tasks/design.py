@@ -11,6 +11,8 @@ from .._models import Model
 from .notes import Notes
 from .outcome import holds_word
 
+_COLUMNS = "outcome", "treatment", "group", "weight", "baseline", "count", "cost_outcome"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
@@ -35,12 +37,26 @@ class Design:
     features: Sequence[str] = ()
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
+    cost_outcome: str | None = None
+    guardrails: Sequence[str] = ()
+    dose: bool = False
+    monotone: str | None = None
 
     def checked(self) -> "Design":
         """Of a user's keywords. Frequency weights become the count."""
-        for keyword in ("outcome", "treatment", "group", "weight", "baseline", "count"):
+        for keyword in _COLUMNS:
             if not isinstance(name := getattr(self, keyword), str | None):
                 raise TypeError(f"{keyword} is a {type(name).__name__}; pass a column's name")
+        if self.monotone is not None:
+            require_choice("monotone", self.monotone, ("increasing", "decreasing"))
+            if not self.dose:
+                raise UsageError(f"{option('monotone')} is for {option('dose', True)}")
+        if self.dose and (self.treated or self.propensity or self.observational):
+            raise UsageError(
+                f"{option('dose', True)} needs a dose that was drawn at random, at the same shares "
+                f"or within {option('strata')}; drop {option('treated')}, {option('propensity')} "
+                f"and {option('observational', True)}"
+            )
         if self.weight_kind is not None:
             require_choice("weight_kind", self.weight_kind, ("sampling", "frequency"))
         if self.weight_kind != "frequency":
@@ -54,12 +70,15 @@ class Design:
 
     def as_in_model(self, model: Model, source: Source, notes: Notes) -> "Design":
         """With what it leaves open as the model was fitted."""
-        fitted = Design(**(model.provenance or {}).get("options", {}))
+        fitted = Design(**model.options)
         outcome = self.outcome or fitted.outcome
         design = replace(
             self._with_arms_of(model, fitted),
             outcome=outcome,
             lower_is_better=model.lower_is_better,
+            cost_outcome=self.cost_outcome or fitted.cost_outcome,
+            guardrails=self.guardrails or fitted.guardrails,
+            dose=fitted.dose,
             drop_missing=self.drop_missing or fitted.drop_missing,
             cap=self.cap or (fitted.cap if outcome == fitted.outcome else self.cap),
             ignore=[*self.ignore, *(name for name in fitted.ignore if name in source)],
@@ -112,7 +131,11 @@ class Design:
                 control=self.control or fitted.control,
             )
         is_other_column = fitted.treatment and design.treatment != fitted.treatment
-        if model.labels and not self.treated and not (is_other_column and self.control):
+        if (
+            model.labels
+            and not (self.treated or model.doses)
+            and not (is_other_column and self.control)
+        ):
             control, *treated = map(str, model.labels)
             design = replace(design, treated=treated, control=self.control or control)
         return design

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._checks import CHECKED_MONEY_ROWS
-from .._data import Column, Field, Labels, tidied
+from .._data import Column, Field, Labels, Rows, tidied
 from .._inputs import Array, located
 from .._messages import option
 from .._metrics import Tally, effects_of_tally, tallies_by_segment
-from .._report import Observed, Report, effect_report
+from .._report import Observed, Report, dose_report, effect_report
 from .._results import Estimate
 from .._stats import LEVEL
 from .checking import check_design, checked_features, findings_of_influence
 from .design import named_columns
 from .job import Job
 from .nuisances import cross_fitted_effects
+from .strata import stratum_ids
 from .trial import Sample, Trial
 
 if TYPE_CHECKING:
@@ -82,6 +83,31 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
         trial.names.outcome, f"From {trial.n_rows:,} rows of {source.name}."
     )
     return effect_report(effects, tables, background, observed=observed)
+
+
+def dose_effect(job: Job, strata_names: Sequence[str]) -> Report:
+    from ..effects import dose_response
+
+    source, trial, notes = job.source, job.trial.with_baseline(), job.notes
+    assert trial.doses
+    job.memory.require(trial.n_rows * _BYTES_PER_ROW, "a dose's curve")
+    fields = [source.field(name, "ids") for name in sorted(named_columns(source, strata_names))]
+    if fields:
+        names = [field.name for field in fields]
+        notes.note(f"the doses are compared within the strata of {' by '.join(map(repr, names))}")
+    else:
+        check_design(source, trial, job.design, [], notes)
+    notes.found(findings_of_influence(trial))
+    batches = [
+        (rows, trial.doses.amounts(batch), stratum_ids(fields, batch))
+        for rows, batch in trial.batches(fields)
+    ]
+    each_rows, doses, ids = zip(*batches, strict=True)
+    strata = np.unique(np.concatenate(ids), return_inverse=True)[1]
+    rows = Rows.joined(each_rows)
+    curve = dose_response(trial.names.treatment, rows, np.concatenate(doses), strata)
+    scope = f"From {trial.n_rows:,} rows of {source.name}."
+    return dose_report(curve, notes.background(trial.names.outcome, scope))
 
 
 def _in_memory(sample: Sample, modelled: "Effects | None") -> _Measured:

@@ -14,13 +14,13 @@ from .._models import model_of
 from .._report import Report
 from .checking import feature_check, findings_of_arms, findings_of_influence
 from .design import Design, listed_option
-from .effect import effect
+from .effect import dose_effect, effect
 from .evaluate import MOST_SCORES, evaluate
 from .fit import Fitted, fit
 from .memory import Memory
 from .notes import stage
 from .opening import ExperimentTable
-from .prices import Cost, GivenPrices
+from .prices import Cost, GivenPrices, MaxEffect, Value
 from .rule import Rule, rule
 from .training import Training, rank_and_size
 
@@ -56,6 +56,10 @@ class Experiment:
         cap: The most that one outcome counts for, up or down.
         drop_missing: Leave out rows that have no outcome, which are otherwise an error.
         lower_is_better: For an outcome such as churn. Uplift is then the outcome avoided.
+        cost_outcome: The column of what was paid afterwards, such as a discount on a purchase.
+        guardrails: The columns of other outcomes to predict and to limit, such as unsubscribing.
+        dose: The treatment is an amount, and `control` the dose to compare with; by default, 0.
+        monotone: `"increasing"` or `"decreasing"`: how the outcome must move with the dose.
         features: Learn from these columns only; by default, from all that have no other role.
         ignore: Do not learn from these.
         keep: Learn from these too, whatever the checks say.
@@ -86,6 +90,10 @@ class Experiment:
         cap: float | None = None,
         drop_missing: bool = False,
         lower_is_better: bool = False,
+        cost_outcome: str | None = None,
+        guardrails: Columns = (),
+        dose: bool = False,
+        monotone: str | None = None,
         features: Columns = (),
         ignore: Columns = (),
         keep: Columns = (),
@@ -119,6 +127,10 @@ class Experiment:
             cap=None if cap is None else float(cap),
             drop_missing=bool(drop_missing),
             lower_is_better=bool(lower_is_better),
+            cost_outcome=cost_outcome,
+            guardrails=listed_option(guardrails),
+            dose=bool(dose),
+            monotone=monotone,
             features=listed_option(features),
             ignore=listed_option(ignore),
             keep=listed_option(keep),
@@ -145,7 +157,8 @@ class Experiment:
         """The average treatment effect, in the report's `ate`, with no uplift model.
 
         A randomised test compares means, unless `features` names columns to adjust for. With
-        `observational`, AIPW adjusts for every column that is not ignored.
+        `observational`, AIPW adjusts for every column that is not ignored. A dose gives the
+        report's `dose_response`.
 
         Args:
             by: Columns in each of whose segments to give the effect too.
@@ -153,8 +166,16 @@ class Experiment:
             report: Write the report's page to this file.
         """
         (page,) = self._outputs(report)
-        with self._table.job() as job:
-            result = effect(job, listed_option(by), _seed(seed))
+        design = self._table.design
+        if design.dose and (by or design.features):
+            raise UsageError(
+                f"a dose's curve takes neither {option('by')} nor {option('features')}"
+            )
+        with self._table.job(for_curve=design.dose) as job:
+            if design.dose:
+                result = dose_effect(job, design.strata)
+            else:
+                result = effect(job, listed_option(by), _seed(seed))
         if page:
             result.save(page)
         return result
@@ -162,10 +183,14 @@ class Experiment:
     def fit(
         self,
         *,
-        value: float | str | None = None,
+        value: Value | None = None,
         cost: Cost | None = None,
         budget: float | None = None,
         max_contacts: int | None = None,
+        min_roi: float | None = None,
+        max_effect: MaxEffect | None = None,
+        cost_per_dose: float | None = None,
+        paid_on: str | None = None,
         currency: str = "",
         learner: Any = None,
         holdout: float = _HOLDOUT,
@@ -186,10 +211,9 @@ class Experiment:
         """Learns each customer's uplift (CATE), and judges that on rows which it holds out.
 
         Args:
-            value: What one unit of the outcome is worth: a number, or a column's name. With
-                `cost`, the report has the list's profit.
-            cost: Of one contact: a number, a column's name, or a dict of those by arm.
-            budget: With `max_contacts`, one of two limits on the list, for the whole experiment.
+            value: With `cost`, the report has the list's profit. These two, `cost_per_dose`,
+                `paid_on` and the limits are as in `decide`; `budget` and `max_contacts` are for
+                the whole experiment.
             currency: A sign or a code to write beside money.
             learner: `"auto"` (the default), `"network"`, `"s"`, `"t"`, `"x"`, `"r"`, `"dr"` or
                 `"stack"`; or an unfitted `UpliftEstimator` or any library's learner. It is copied.
@@ -229,15 +253,18 @@ class Experiment:
         }
         training = Training(
             learner=learner,
-            network={name: given for name, given in network.items() if given is not None},
+            network={name: each for name, each in network.items() if each is not None},
             seed=_seed(seed),
             checkpoint=checkpoint_path,
             progress=False if rank else progress,
         )
+        given = GivenPrices(
+            value, cost, budget, max_contacts, currency, min_roi, max_effect, cost_per_dose, paid_on
+        )
         with self._table.job(progress=training.progress) as job:
             fitted = fit(
                 job,
-                GivenPrices(value, cost, budget, max_contacts, currency),
+                given,
                 training,
                 holdout=float(holdout),
                 folds=folds,
@@ -256,10 +283,14 @@ class Experiment:
         model: Any = None,
         *,
         score: Columns | Mapping[Any, str] = (),
-        value: float | str | None = None,
+        value: Value | None = None,
         cost: Cost | None = None,
         budget: float | None = None,
         max_contacts: int | None = None,
+        min_roi: float | None = None,
+        max_effect: MaxEffect | None = None,
+        cost_per_dose: float | None = None,
+        paid_on: str | None = None,
         currency: str = "",
         unseen: bool = False,
         report: OutputPath = None,
@@ -298,8 +329,10 @@ class Experiment:
                 "the model was fitted to raise its outcome; fit it with "
                 f"{option('lower_is_better', True)}"
             )
+        given = GivenPrices(
+            value, cost, budget, max_contacts, currency, min_roi, max_effect, cost_per_dose, paid_on
+        )
         with self._table.job(judged) as job:
-            given = GivenPrices(value, cost, budget, max_contacts, currency)
             result = evaluate(job, judged, names, given, are_unseen=unseen, in_detail=detail)
         if page:
             result.save(page)

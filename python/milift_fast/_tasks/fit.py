@@ -8,6 +8,7 @@ from typing import Any
 
 from .._checks import OBSERVED, Findings
 from .._files import through_links
+from .._messages import UsageError, option
 from .._models import Predictor, predictor_of
 from .._report import Report
 from .checking import CHECKED
@@ -70,6 +71,11 @@ def fit(
     source = job.source
     with stage("Checking the columns", training.progress):
         prices = job.prices(given)
+        if prices and prices.on_outcome and (folds or training.learner not in (None, "auto")):
+            raise UsageError(
+                "a cost that is paid on the outcome needs the default model's outcomes; drop "
+                f"{option('learner')} and {option('folds')}"
+            )
         job, features = job.ready_to_fit(prices, training.seed)
     with stage("Training", training.progress):
         out_of_fold = None

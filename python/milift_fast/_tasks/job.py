@@ -18,7 +18,7 @@ from .design import Design, named_columns
 from .memory import Memory
 from .notes import Notes
 from .nuisances import adjusted_for_confounding
-from .prices import GivenPrices, Prices
+from .prices import GivenPrices, Outlook, Prices
 from .reading import read_groups
 from .split import Split
 from .trial import Trial, arm_names
@@ -54,7 +54,17 @@ class Job:
         return replace(self, trial=trial, design=design)
 
     def prices(self, given: GivenPrices) -> Prices | None:
-        prices = given.read(self.source, self.trial.arms, self.trial.among)
+        trial, design = self.trial, self.design
+        others = [field.name for field in trial.others]
+        outlook = Outlook(
+            arms=trial.arms,
+            control=trial.labels[0] if trial.labels else 0,
+            are_doses=design.dose,
+            cost_outcome=others.pop(0) if design.cost_outcome else None,
+            guardrails=others,
+            lower_is_better=design.lower_is_better,
+        )
+        prices = given.read(self.source, outlook, trial.among)
         check_prices(self.trial, prices, named_columns(self.source, self.design.keep))
         return prices
 

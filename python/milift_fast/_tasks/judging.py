@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._data import Field, per_arm
+from .._data import Batch, Field, Rows, per_arm
 from .._io import checked_numbers
+from .._messages import UsageError, option
 from .._metrics import Ranker, average_effects
 from .._models import permutation_importance
 from .._report import (
     AverageEffects,
+    Ledger,
     Observed,
     Part,
     Passes,
@@ -68,11 +70,20 @@ class Judging:
     def report(self, scope: str, checked: str | None, notes: Notes) -> Report:
         """`scope` says which rows these are, and `checked` which checks they had."""
         trial = self.trial.with_baseline()
+        if self.prices and self.prices.has_ledger and (self.scores or not self.scorer):
+            raise UsageError(
+                "a cost or a guardrail that is an outcome needs a model's predictions of it; drop "
+                f"{option('score')} and {option('folds')}"
+            )
         question = self._question(notes)
         needs_torch = bool(self.scorer and self.scorer.model.needs_torch)
         if self.out_of_fold:
             scores = {self._model_name: self.out_of_fold.uplift}
             result = assess(question, Part.joined(self._parts(trial))._replace(scores=scores))
+        elif self.prices and self.prices.has_ledger:
+            n_bytes = self._bytes_in_memory(question) * (2 + len(trial.others))
+            self.memory.require(n_bytes, "judging a list whose cost is an outcome")
+            result = assess(question, Part.joined(self._parts(trial)))
         elif self.memory.holds(self._bytes_in_memory(question), with_torch=needs_torch):
             result = assess(question, Part.joined(self._parts(trial)))
         elif self.scorer:
@@ -127,7 +138,10 @@ class Judging:
         fields = [field for of_arms in self.scores.values() for field in of_arms]
         fields += self.scorer.fields if self.scorer else []
         fields += self.prices.fields if self.prices else []
-        for rows, batch in trial.batches(fields):
+        for rows, batch in trial.batches([*fields, *trial.others]):
+            if self.scorer and self.prices and self.prices.has_ledger:
+                yield _with_ledger(rows, batch, trial, self.scorer, self.prices)
+                continue
             scores = {self._model_name: self.scorer.uplift(batch)} if self.scorer else {}
             for name, of_arms in self.scores.items():
                 each = [checked_numbers(batch, field, trial.title) for field in of_arms]
@@ -148,6 +162,18 @@ class Judging:
         return trial.n_rows * (n_copies * (6 + 8 * n_floats) + 12 + for_pairs + for_profits)
 
 
+def _with_ledger(rows: Rows, batch: Batch, trial: Trial, scorer: Scorer, prices: Prices) -> Part:
+    predicted = scorer.predicted(batch)
+    if lacking := [field.name for field in trial.others if field.name not in predicted.others]:
+        raise ValueError(f"the model does not predict {lacking[0]!r}; fit it with that outcome")
+    happened = {field.name: batch.array(field).astype(np.float64) for field in trial.others}
+    paid = happened.pop(prices.outlook.cost_outcome or "", np.zeros(rows.n_rows))
+    if prices.rates is not None:
+        paid += prices.rates[rows.arm] * (rows.outcome if prices.on_outcome else 1)
+    ledger = Ledger(paid, happened, prices.offers(predicted, prices.money(batch)))
+    return Part(rows, {"model": per_arm(predicted.uplift).copy()}, *prices.in_batch(batch), ledger)
+
+
 def in_groups(trial: Trial) -> str:
     """What follows a count of the trial's rows, such as " (12 groups)", if those are known."""
     split = trial.split
@@ -164,7 +190,7 @@ def in_groups(trial: Trial) -> str:
 def terms_of(trial: Trial, prices: Prices | None, notes: Notes) -> Terms:
     """With the share of the limit that falls to these rows."""
     if not prices:
-        return Terms(trial.labels)
+        return Terms(trial.labels, are_doses=bool(trial.doses))
     if trial.share < 1 and prices.limit.total:
         notes.note(
             f"the scored rows are {trial.share:.0%} of the experiment, and get as much of the limit"

@@ -2,9 +2,9 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .._data import Batch, Field
 from .._inputs import Array
 from .._io import Extended, NewCells, NewColumn, Source
 from .._messages import option
-from .._metrics import Money, Offers, in_currency, of_actions
+from .._metrics import Limit, Offers, in_currency, of_actions
 from ..policy import printable
 from .notes import Notes
 from .prices import Prices
@@ -23,18 +23,17 @@ BATCH_SCALE = 2
 
 
 class Forecast(NamedTuple):
-    """Where a list's predicted effects come from.
+    """Where a list's predictions come from.
 
     Attributes:
         headings: Of the columns that it adds to the list.
-        of_batch: Gives each row's effects, and those columns. Any of them may have a column for
-            each treated arm.
+        of_batch: Gives a batch's offers, and those columns. Any of them may have a
+            column for each treated arm.
     """
 
     fields: Sequence[Field]
-    arms: Sequence[Any]
     headings: Sequence[str]
-    of_batch: Callable[[Batch], tuple[Array, list[Array]]]
+    of_batch: Callable[[Batch], tuple[Offers, list[Array]]]
 
 
 @dataclass
@@ -43,6 +42,18 @@ class Totals:
     spend: float = 0.0
     profit: float = 0.0
     does_any_pay: bool = False
+    binding: tuple[str, ...] = ()
+    guardrails: dict[str, float] = field(default_factory=dict)
+
+    def add(self, offers: Offers, actions: Array) -> None:
+        """With what held-out rows say that the predictions for such a list miss."""
+        self.sizes += np.bincount(actions, minlength=len(self.sizes))
+        for each in filter(None, (offers, offers.misses)):
+            self.spend += of_actions(each.costs, actions).sum()
+            self.profit += each.profits(actions).sum()
+            for name, effects in each.guardrails.items():
+                added = float(of_actions(effects, actions).sum())
+                self.guardrails[name] = self.guardrails.get(name, 0.0) + added
 
 
 def contact_list(
@@ -52,21 +63,23 @@ def contact_list(
 
     A row that `is_copy` of another can gain nothing, and so takes none of the limit.
     """
-    has_action = len(forecast.arms) > 1
+    arms = prices.outlook.arms
+    has_action = len(arms) > 1 and not prices.outlook.are_doses
+    doses = np.array([prices.outlook.control, *arms], float) if prices.outlook.are_doses else None
     columns = [NewColumn(prefix + name) for name in (*forecast.headings, "expected_profit")]
     if has_action:
-        columns.insert(0, NewColumn(f"{prefix}action", forecast.arms))
+        columns.insert(0, NewColumn(f"{prefix}action", arms))
+    if doses is not None:
+        columns.insert(0, NewColumn(f"{prefix}dose"))
     require_new(source, [column.heading for column in columns])
-    totals = Totals(np.zeros(len(forecast.arms) + 1, np.int64))
+    totals = Totals(np.zeros(len(arms) + 1, np.int64))
 
     def scored() -> Iterator[tuple[Offers, list[Array]]]:
         for batch in source.batches([*forecast.fields, *prices.fields], scale=BATCH_SCALE):
-            effect, added = forecast.of_batch(batch)
+            offers, added = forecast.of_batch(batch)
             if is_copy is not None:
-                effect = (effect.T * ~is_copy[batch.span.start : batch.span.stop]).T
-            value, costs = prices.in_batch(batch)
-            money = Money.of(value, dict(enumerate(costs)), batch.n_rows, range(len(costs)))
-            yield Offers.of(effect, money), added
+                offers = _with_nothing_for(is_copy[batch.span.start : batch.span.stop], offers)
+            yield offers, added
 
     def decided(
         batches: Iterable[tuple[Offers, list[Array]]], allocated: Array | None
@@ -78,29 +91,43 @@ def contact_list(
                 n_done = totals.sizes.sum()
                 actions = np.asarray(allocated[n_done : n_done + len(actions)])
             profits = offers.profits(actions)
-            totals.sizes += np.bincount(actions, minlength=len(totals.sizes))
-            totals.spend += of_actions(offers.costs, actions).sum()
-            totals.profit += profits.sum()
+            totals.add(offers, actions)
             cells = [of_actions(each, actions) if each.ndim > 1 else each for each in added]
-            yield NewCells([*([actions] if has_action else []), *cells, profits], actions > 0)
+            if has_action or doses is not None:
+                cells.insert(0, actions if doses is None else doses[actions])
+            yield NewCells([*cells, profits], actions > 0)
 
     with tempfile.TemporaryFile() as spool:
         cells = decided(scored(), None)
-        if prices.limit.total is not None:
+        if prices.limit != Limit():
             batches = spooled(scored(), spool)
             offers = (offers for offers, _ in batches)
-            cells = decided(batches, prices.limit.allocate(offers, source.n_rows, source.ranked))
+            actions, totals.binding = prices.limit.choose(offers, source.n_rows, source.ranked)
+            cells = decided(batches, actions)
         return Extended(source, columns, cells, highest_first=columns[-1].heading), totals
 
 
-def summary_of_list(totals: Totals, arms: Sequence[Any], currency: str) -> list[str]:
+def _with_nothing_for(is_left_out: Array, offers: Offers) -> Offers:
+    def cleared(by_arm: Array) -> Array:
+        return np.where(is_left_out[:, None], 0.0, by_arm)
+
+    guardrails = {name: cleared(effects) for name, effects in offers.guardrails.items()}
+    return offers._replace(
+        returns=cleared(offers.returns), costs=cleared(offers.costs), guardrails=guardrails
+    )
+
+
+def summary_of_list(totals: Totals, prices: Prices) -> list[str]:
+    arms, currency = prices.outlook.arms, prices.currency
     n_contacts = totals.sizes[1:].sum()
     if not n_contacts:
         offer = "no row's best offer for its cost" if arms[1:] else "none that pays"
-        reason = "no contact is predicted to pay"
-        return [
-            f"The list is empty: {f'{offer} fits the limit' if totals.does_any_pay else reason}."
-        ]
+        reason = f"{offer} fits the limit"
+        if totals.binding:
+            reason = f"no other meets {' and '.join(totals.binding)}"
+        if not totals.does_any_pay:
+            reason = "no contact is predicted to pay"
+        return [f"The list is empty: {reason}."]
     by_arm = [
         f"  {printable(str(label))}: {size:,} ({size / totals.sizes.sum():.0%})"
         for label, size in zip(arms, totals.sizes[1:], strict=True)
@@ -110,7 +137,9 @@ def summary_of_list(totals: Totals, arms: Sequence[Any], currency: str) -> list[
     per_contact = in_currency(f"{totals.profit / n_contacts:,.3f}", currency)
     return [
         *(by_arm if arms[1:] else []),
-        f"Spend: {spend} in total.",
+        f"{'Forecast spend' if prices.has_ledger else 'Spend'}: {spend} in total.",
+        *(f"Forecast extra {name!r}: {total:,.1f}." for name, total in totals.guardrails.items()),
+        *([f"It is held back by {' and '.join(totals.binding)}."] if totals.binding else []),
         f"Forecast profit: {profit} in total, {per_contact} per contact. This is the model's "
         "forecast, not a measurement.",
     ]

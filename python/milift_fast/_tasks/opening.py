@@ -9,6 +9,7 @@ from .._io import Source, TextOptions, files_of, path_of
 from .._models import Model
 from .counts import CountedSource
 from .design import Design
+from .doses import lowest_dose
 from .job import Job
 from .memory import Memory
 from .notes import Notes, stage
@@ -31,18 +32,23 @@ class ExperimentTable:
             self._open()  # so that a wrong frame is an error now
 
     @contextlib.contextmanager
-    def job(self, model: Model | None = None, progress: bool | None = None) -> Iterator[Job]:
+    def job(
+        self, model: Model | None = None, progress: bool | None = None, *, for_curve: bool = False
+    ) -> Iterator[Job]:
+        """A dose's average curve needs no control, nor every dose in every stratum."""
         source, earlier = self._open(progress)
         with Notes(earlier).collecting() as notes:
             design = self.design.as_in_model(model, source, notes) if model else self.design
             source = CountedSource.of(source, design.count)
-            of_model = model.arms if model else None
-            trial = read_trial(source, design, notes, of_model)
+            if for_curve and design.treatment:
+                control = design.control or str(lowest_dose(source, design.treatment))
+                design = replace(design, control=control, strata=())
+            trial = read_trial(source, design, notes, model)
             job = Job(source=source, design=design, trial=trial, memory=self._memory, notes=notes)
             job = job.with_people_as_groups()
             if job.design.strata and job.design.group != design.group:
                 # The strata must know the groups, which decide their levels.
-                job = replace(job, trial=read_trial(source, job.design, notes, of_model))
+                job = replace(job, trial=read_trial(source, job.design, notes, model))
             yield job
 
     def _open(self, progress: bool | None = None) -> tuple[Source, Notes]:

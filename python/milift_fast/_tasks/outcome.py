@@ -10,7 +10,7 @@ _MOST_SPELLINGS = 40
 _FLAG_WORDS = {"0", "1", "yes", "no", "y", "n"}
 
 
-def outcome_field(source: Source, name: str, success: str | None, among: RowsWith) -> Field:
+def outcome_field(source: Source, name: str, success: str | None, among: RowsWith | None) -> Field:
     if success is None:
         _refuse_two_words(source, name, among)
         return source.field(name, "flags", among)
@@ -31,7 +31,7 @@ def holds_word(source: Source, name: str, word: str) -> bool:
     return name in source and folded(word) in _words(source.label_counts(name, _MOST_SPELLINGS))
 
 
-def _refuse_two_words(source: Source, name: str, among: RowsWith) -> None:
+def _refuse_two_words(source: Source, name: str, among: RowsWith | None) -> None:
     if not source.starts_with_words(name):
         return
     words = _words(source.label_counts(name, _MOST_SPELLINGS, among))

@@ -77,7 +77,8 @@ def provenance_of(
             "n_rows": training.n_whole,
             "labels": training.labels,
             "prices": prices.as_given if prices else None,
-            "limit": list(prices.limit) if prices else [None, None],
+            "limit": list(prices.limit[:2]) if prices else [None, None],
+            "terms": _other_terms(prices) if prices else {},
             "currency": prices.currency if prices else "",
         },
     }
@@ -158,16 +159,20 @@ def note_other_prices(
     limit = prices.limit.for_share(judged["n_rows"] / n_customers)
     is_same_limit = all(
         now == then or (now and then and math.isclose(now, then, rel_tol=_SAME_LIMIT))
-        for now, then in zip(limit, judged["limit"], strict=True)
+        for now, then in zip(limit[:2], judged["limit"], strict=True)
     )
-    if is_same_limit and prices.as_given == judged["prices"]:
+    terms = _other_terms(prices)
+    as_given = prices.as_given
+    if model.doses and len(set(as_given[1:])) == 1:  # whose list may have other doses than its arms
+        as_given = [as_given[0], *[as_given[1]] * len(model.arms)]
+    if is_same_limit and (as_given, terms) == (judged["prices"], judged.get("terms", {})):
         return
     before = "no value or cost"
     if judged["prices"]:
-        before = _as_options(judged["prices"], judged["limit"], model.arms)
+        before = _as_options(judged["prices"], judged["limit"], model.arms, judged.get("terms", {}))
         if any(total is not None for total in judged["limit"]):
             before += f" for {judged['n_rows']:,} rows"
-    options = _as_options(prices.as_given, limit, model.arms)
+    options = _as_options(prices.as_given, limit[:2], prices.outlook.arms, terms)
     # A model that was fitted on every row has none held out.
     file = judged["file"] if model.provenance["held_out"][1] else "NEW_TEST"
     call = f"test.evaluate(model, {options})"
@@ -180,7 +185,18 @@ def note_other_prices(
     )
 
 
-def _as_options(prices: Sequence[Any], limit: Sequence[Any], arms: Sequence[Any]) -> str:
+def _other_terms(prices: Prices) -> dict[str, Any]:
+    terms = {name: given for name, given in prices.options.items() if name != "value"}
+    if prices.limit.min_roi is not None:
+        terms["min_roi"] = prices.limit.min_roi
+    if prices.limit.max_effects:
+        terms["max_effect"] = dict(prices.limit.max_effects)
+    return terms
+
+
+def _as_options(
+    prices: Sequence[Any], limit: Sequence[Any], arms: Sequence[Any], terms: dict[str, Any]
+) -> str:
     def plain(amount: float | str) -> float | str:
         return int(amount) if isinstance(amount, float) and amount.is_integer() else amount
 
@@ -190,4 +206,5 @@ def _as_options(prices: Sequence[Any], limit: Sequence[Any], arms: Sequence[Any]
     for keyword, total in zip(("budget", "max_contacts"), limit, strict=True):
         if total is not None:
             options.append(option(keyword, plain(round(total, 2))))
+    options += [option(keyword, given) for keyword, given in terms.items()]
     return (" " if terminal() else ", ").join(options)

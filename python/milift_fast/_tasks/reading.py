@@ -11,9 +11,11 @@ from .._data import Batch, Field, Rows
 from .._inputs import Array, is_binary
 from .._io import Source, TextOptions, checked_numbers
 from .._messages import UsageError, option, terminal
+from .._models import Model
 from .arms import Arms, is_labelled, of_each_arm, read_arms
 from .counts import CountedSource, require_outcomes_of_one, require_sampling_weights
 from .design import Design, named_columns
+from .doses import DoseArms, read_doses
 from .memory import Memory
 from .notes import Notes
 from .outcome import outcome_field
@@ -31,12 +33,14 @@ def open_source(data: Any, options: TextOptions, memory: Memory, notes: Notes) -
     return source
 
 
-def read_trial(
-    source: Source, design: Design, notes: Notes, of_model: Sequence[Any] | None = None
-) -> Trial:
-    """`of_model` are the treated arms of a model that is to be judged."""
+def read_trial(source: Source, design: Design, notes: Notes, model: Model | None = None) -> Trial:
+    """A `model` that is to be judged has a say in the arms."""
     outcome, treatment = _outcome_and_treatment(source, design)
-    arms = read_arms(source, treatment, design, notes, of_model)
+    arms: Arms | DoseArms
+    if design.dose:
+        arms = read_doses(source, treatment, design, model.doses if model else None)
+    else:
+        arms = read_arms(source, treatment, design, notes, model.arms if model else None)
     roles = _Roles(
         source=source,
         arms=arms,
@@ -84,7 +88,9 @@ def read_trial(
         among=arms.rows,
         baseline=baseline,
         is_counted=bool(count),
+        doses=arms if isinstance(arms, DoseArms) else None,
     )
+    trial = _with_other_outcomes(trial, source, design)
     if design.group:
         trial = replace(trial, roles=trial.roles | {source.find(design.group)})
     if design.strata:
@@ -97,9 +103,21 @@ def read_trial(
     return trial
 
 
+def _with_other_outcomes(trial: Trial, source: Source, design: Design) -> Trial:
+    cost = design.cost_outcome and source.find(design.cost_outcome)
+    names = [*([cost] if cost else []), *sorted(named_columns(source, design.guardrails))]
+    if taken := [name for name in names if name in trial.roles or names.count(name) > 1]:
+        raise ValueError(f"{taken[0]!r} is named by two options; give each outcome its own column")
+    fields = [source.field(name, "flags", trial.among) for name in names]
+    for _, batch in trial.batches(fields) if fields else ():
+        for field in fields:
+            checked_numbers(batch, field, source.title)
+    return replace(trial, others=tuple(fields), roles=trial.roles.union(names))
+
+
 def stratified(trial: Trial, fields: Sequence[Field], group: Field | None, notes: Notes) -> Trial:
     """Without the strata that lack an arm, and with small ones as its groups."""
-    strata = Strata.of(trial.read, fields, group, notes)
+    strata = Strata.of(trial.read, fields, group, notes, are_doses=bool(trial.doses))
     read = strata.reader(trial.read)
     counts = np.zeros_like(trial.counts)
     n_rows = 0
@@ -140,7 +158,7 @@ class _Roles:
     """Turns batches into `Rows`. The last three fields follow from a survey of them."""
 
     source: Source
-    arms: Arms
+    arms: Arms | DoseArms
     outcome: Field
     weight: Field | None
     propensities: list[Field]
@@ -286,7 +304,7 @@ def _outcome_and_treatment(source: Source, design: Design) -> tuple[str, str]:
     return outcome, treatment
 
 
-def _propensity_fields(source: Source, texts: Sequence[str], arms: Arms) -> list[Field]:
+def _propensity_fields(source: Source, texts: Sequence[str], arms: Arms | DoseArms) -> list[Field]:
     if not texts:
         return []
     if len(arms.treated) > 1 and not all(is_labelled(text, source) for text in texts):

@@ -61,6 +61,11 @@ def rule(
     notes = job.notes
     if not (prices := job.prices(given)):
         raise UsageError(f"a rule needs {option('value')} and {option('cost')}")
+    if prices.has_ledger or not prices.limit.is_simple or isinstance(prices.value, dict):
+        raise UsageError(
+            "a rule takes one value, costs that are known beforehand, and either "
+            f"{option('budget')} or {option('max_contacts')}; for more, fit a model"
+        )
     job, features = job.ready_to_fit(prices, training.seed)
     require_accepted(notes.findings, accepted, "rule")
     trained_on, held_out = job.sides(training.seed, holdout)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from .._checks import DRIFT_ROWS
 from .._data import Batch, Encoder, LabelCoding, Table, folded, likely_kind
 from .._inputs import Array, silenced
 from .._io import Source
-from .._models import Model
+from .._models import Model, Predicted
 from .features import features_of_model
 
 
@@ -27,11 +28,17 @@ class Scorer:
         self._sample: list[Table] = []
 
     def uplift(self, batch: Batch) -> Array:
-        given = None
-        if self.model.reads_given_frames:
-            given = self._source.as_given(self.model.encoder.names, batch.table_rows)
         with self.watching(batch) as features:
-            return self.model.uplift(features, given)
+            return self.model.uplift(features, self._as_given(batch))
+
+    def predicted(self, batch: Batch, doses: Any = None) -> Predicted:
+        with self.watching(batch) as features:
+            return self.model.predicted(features, self._as_given(batch), doses)
+
+    def _as_given(self, batch: Batch) -> Any:
+        if not self.model.reads_given_frames:
+            return None
+        return self._source.as_given(self.model.encoder.names, batch.table_rows)
 
     @contextlib.contextmanager
     def watching(self, batch: Batch) -> Iterator[Table]:

@@ -51,13 +51,23 @@ class Strata:
 
     @classmethod
     def of(
-        cls, read: Reader, fields: Sequence[Field], group: Field | None, notes: Notes
+        cls,
+        read: Reader,
+        fields: Sequence[Field],
+        group: Field | None,
+        notes: Notes,
+        are_doses: bool,
     ) -> "Strata":
         known, (sizes, weights, squares) = _sums_by_key(
-            (_ids(fields, batch), rows, [None, rows.weights(), rows.weights() ** 2])
+            (stratum_ids(fields, batch), rows, [None, rows.weights(), rows.weights() ** 2])
             for rows, batch in read(fields)
         )
         has_every_arm = weights.all(1)
+        if are_doses and not has_every_arm.all():
+            raise ValueError(
+                f"some strata of {_named(fields)} never got some doses, which a model would give "
+                "them untested; fit one for each set of strata that share a range of doses"
+            )
         _account_for_incomplete(fields, sizes.sum(1), has_every_arm, notes)
         strata = cls(
             fields=tuple(fields),
@@ -92,7 +102,7 @@ class Strata:
 
         def stratified(fields: Sequence[Field]) -> Iterator[tuple[Rows, Batch]]:
             for rows, batch in read([*fields, *self.needed]):
-                ids = _ids(self.fields, batch)
+                ids = stratum_ids(self.fields, batch)
                 places = _places(self.known, ids)
                 is_kept = self.known[places] == ids
                 propensity = np.ascontiguousarray(per_arm(shares[places[is_kept], 1:]))
@@ -102,7 +112,7 @@ class Strata:
 
     def places(self, batch: Batch) -> Array:
         """Each row's stratum, numbered from 0."""
-        return _places(self.known, _ids(self.fields, batch))
+        return _places(self.known, stratum_ids(self.fields, batch))
 
     def group_ids(self, batch: Batch) -> Array:
         """Each row's stratum where that is kept whole, and elsewhere its group or its number."""
@@ -150,7 +160,7 @@ class Strata:
             return False
 
         def n_distinct(fields: Sequence[Field]) -> int:
-            keyed = ((_ids(fields, batch), rows, [None]) for rows, batch in read([]))
+            keyed = ((stratum_ids(fields, batch), rows, [None]) for rows, batch in read([]))
             return len(_sums_by_key(keyed)[0])
 
         return n_distinct(self.needed) > n_distinct([self.group])
@@ -217,7 +227,7 @@ class Levels(NamedTuple):
         return replace(rows, offset=offset if rows.offset is None else rows.offset + offset)
 
 
-def _ids(fields: Sequence[Field], batch: Batch) -> Array:
+def stratum_ids(fields: Sequence[Field], batch: Batch) -> Array:
     """An int64 for each combination of labels, the same in any batch."""
     ids = np.zeros(batch.n_rows, np.uint64)
     for field in fields:

@@ -12,7 +12,14 @@ from .._data import Rows, Table, cross_fitting_folds
 from .._inputs import Array
 from .._messages import UsageError, option
 from .._models import Model
-from .._network import Batches, Parameters, checked_device, launched_group, model_for_task
+from .._network import (
+    Batches,
+    Parameters,
+    checked_device,
+    launched_group,
+    model_for_task,
+    model_of_outcomes,
+)
 from .checking import Features
 from .memory import Memory
 from .trial import Trial
@@ -45,6 +52,8 @@ class Training:
     def models(self, trials: Sequence[Trial], features: Features, memory: Memory) -> list[Model]:
         """A model for each of one or two trials."""
         estimator = self._estimator()
+        if trials[0].others or trials[0].doses:
+            return [self._of_outcomes(estimator, trial, features, memory) for trial in trials]
         is_shared = rank_and_size()[1] > 1
         with contextlib.ExitStack() as stack:
             if is_shared:
@@ -67,6 +76,8 @@ class Training:
         """Each row's uplift, from a model that was fitted on the other folds."""
         from .._crossfit import OutOfFold
 
+        if trial.others or trial.doses:
+            raise UsageError(f"doses and several outcomes take no {option('folds')}; drop it")
         estimator = self._estimator()
         n_bytes = trial.n_rows * features.bytes_per_row
         memory.require(n_bytes, option("folds"), with_torch=_needs_torch(estimator))
@@ -78,6 +89,26 @@ class Training:
 
         folds = cross_fitting_folds(rows, n_folds, self.seed)
         return OutOfFold.of(fit, folds, "the model", rows.n_arms - 1)
+
+    def _of_outcomes(
+        self, estimator: Any, trial: Trial, features: Features, memory: Memory
+    ) -> Model:
+        is_blend = getattr(estimator, "architecture", None) in ("auto", "blend")
+        if not is_blend or _needs_torch(estimator) or self.checkpoint or rank_and_size()[1] > 1:
+            raise UsageError(
+                "doses and several outcomes are fitted by the default model, in one process; drop "
+                f"{option('learner')}, {option('architecture')}, {option('device')}, "
+                f"{option('checkpoint')} and torchrun"
+            )
+        n_bytes = trial.n_rows * (
+            features.bytes_per_row + 40 * len(trial.others) * len(trial.counts)
+        )
+        memory.require(n_bytes, "a model of doses or of several outcomes")
+        sample = trial.sample([*features.fields, *trial.others])
+        others = {field.name: sample.columns[field].to_array() for field in trial.others}
+        rows = _oriented(sample.rows, trial)
+        doses = trial.doses.doses if trial.doses else None
+        return model_of_outcomes(estimator, sample.table(features.fields), rows, others, doses)
 
     def _estimator(self) -> Any:
         """A new, unfitted one; or for the default, only its parameters."""

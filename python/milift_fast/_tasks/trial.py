@@ -13,6 +13,7 @@ from .._inputs import Array
 from .._io import RowsWith
 from .._messages import option
 from .adjustments import Adjustments
+from .doses import DoseArms
 from .split import Groups, Split
 from .strata import Levels, Reader, Strata
 
@@ -57,6 +58,8 @@ class Trial:
     blocks: Strata | None = None
     levels: Levels | None = None
     is_counted: bool = False
+    others: tuple[Field, ...] = ()  # the cost outcome, if there is one, and the guardrails
+    doses: DoseArms | None = None
 
     @property
     def strata(self) -> tuple[Field, ...]:
