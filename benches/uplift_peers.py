@@ -32,13 +32,13 @@ def _linear(y):
     return make_pipeline(StandardScaler(), LogisticRegression() if _is_binary(y) else Ridge())
 
 
-def _fitted(learner, x, y):
+def fitted_predictor(learner, x, y):
     model = learner(y).fit(x, y)
     return (lambda new: model.predict_proba(new)[:, 1]) if _is_binary(y) else model.predict
 
 
 def _arm_models(learner, x, y, t):
-    return [_fitted(learner, x[t == arm], y[t == arm]) for arm in (1, 0)]
+    return [fitted_predictor(learner, x[t == arm], y[t == arm]) for arm in (1, 0)]
 
 
 def _t_learner(learner):
@@ -50,14 +50,14 @@ def _t_learner(learner):
 
 
 def _s_learner(x, y, t):
-    model = _fitted(trees, np.c_[x, t], y)
+    model = fitted_predictor(trees, np.c_[x, t], y)
     return lambda new: model(np.c_[new, np.ones(len(new))]) - model(np.c_[new, np.zeros(len(new))])
 
 
 def s_learner_of_arms(x, y, arm):
     """One model with a flag for each treated arm. It predicts for the rows of `x` past `y`'s."""
     flags = np.eye(arm.max() + 1, dtype=np.float32)[:, 1:]
-    model, new = _fitted(trees, np.c_[x[: len(y)], flags[arm]], y), x[len(y) :]
+    model, new = fitted_predictor(trees, np.c_[x[: len(y)], flags[arm]], y), x[len(y) :]
     control, *treated = (model(np.c_[new, np.tile(line, (len(new), 1))]) for line in flags)
     return np.column_stack(treated) - control[:, None]
 
@@ -76,7 +76,7 @@ def _dr_learner(x, y, t):
         factor = np.where(t[own] == 1, 1 / t.mean(), -1 / (1 - t.mean()))
         residual = y[own] - np.where(t[own] == 1, treated, control)
         scores[own] = treated - control + factor * residual
-    return _fitted(trees, x, scores)
+    return fitted_predictor(trees, x, scores)
 
 
 def causal_forest(x, y, t):
