@@ -45,6 +45,15 @@ def text(cell: str) -> str:
     return f"nullif(trim({cell}::VARCHAR), '')"
 
 
+def identifier(cell: str) -> str:
+    """The same in any format of a file: 7.0 is 7, and an e-mail address is in lower case."""
+    word = text(cell)
+    return (
+        f"CASE WHEN contains({word}, '@') THEN lower({word}) WHEN ends_with({word}, '.0') "
+        f"THEN regexp_replace({word}, '^(-?\\d+)\\.0$', '\\1') ELSE {word} END"
+    )
+
+
 def is_present(cell: str) -> str:
     """Among numbers or dates. In a column of text, `NA` and `None` are labels like any other."""
     return f"lower({text(cell)}) NOT IN ('{_LISTED_MISSING}')"

@@ -7,7 +7,7 @@ import numpy as np
 from .._data import Batch, Field
 from .._inputs import Array
 
-Rule = Literal["numbers", "flags", "weights", "costs", "chances"]
+Rule = Literal["numbers", "flags", "weights", "costs", "chances", "shares"]
 
 # Which values keep to each rule, and how an error says it.
 _RULES = {
@@ -15,7 +15,12 @@ _RULES = {
     "weights": (lambda values: values >= 0, "weights of 0 or more"),
     "costs": (lambda values: values >= 0, "costs of 0 or more"),
     "chances": (lambda values: (values > 0) & (values < 1), "chances strictly between 0 and 1"),
+    "shares": (lambda values: (values >= 0) & (values <= 1), "chances from 0 to 1"),
 }
+_IF_CERTAIN = (
+    ". Nothing can be learnt of customers whose arm was certain: such a campaign can only be "
+    "measured, and a later one should explore"
+)
 
 
 def checked_numbers(batch: Batch, field: Field, title: str, rule: Rule = "numbers") -> Array:
@@ -34,5 +39,6 @@ def checked_numbers(batch: Batch, field: Field, title: str, rule: Rule = "number
             raise ValueError(
                 f"column {field.name!r} of {title} is {values[place]:g} in data row "
                 f"{batch.table_rows[place] + 1:,}; it must hold {expected}"
+                + (_IF_CERTAIN if rule == "chances" and values[place] in (0, 1) else "")
             )
     return values

@@ -73,6 +73,10 @@ class Frame:
             self.index[heading] = pa.array(next(stored.pieces(table.num_rows)))
             self._native = table.add_column(0, heading, self.index[heading])
 
+    def add_columns(self, columns: Mapping[str, Array]) -> None:
+        self._native = self.rows_with(slice(0, None), columns)
+        self.headings = [*self.headings, *columns]
+
     def part(self, rows: Array, positions: list[int]) -> Any:
         """These rows of these columns, as they were given."""
         import narwhals.stable.v2 as nw
@@ -81,7 +85,7 @@ class Frame:
         n_added = len(frame.columns) - len(self.headings)
         return frame[:, [n_added + position for position in positions]][rows].to_native()
 
-    def rows_with(self, rows: Array, added: Mapping[str, Array]) -> Any:
+    def rows_with(self, rows: Array | slice, added: Mapping[str, Array]) -> Any:
         """These rows as a frame of the same kind, with their index and with new columns."""
         import narwhals.stable.v2 as nw
 

@@ -59,7 +59,7 @@ class RepeatFinder:
         table = self._table
         parts = [self._cells[heading] for heading in headings]
         is_present = " AND ".join(map(cells.is_present, parts))
-        key = f"concat_ws(chr(0), {', '.join(map(_spelt_alike, parts))})"
+        key = f"concat_ws(chr(0), {', '.join(map(cells.identifier, parts))})"
         table.workspace.make_room_for(len(table.headings), sorting=True)
         ((n_named, n_people),) = table.fetch(
             f"SELECT count(*), count(DISTINCT {key}) FROM {table.with_index} WHERE {is_present}"
@@ -96,9 +96,3 @@ class RepeatFinder:
                 self.is_copy[batch.column(0).to_numpy()] = True
                 n_copies += batch.num_rows
         return n_copies
-
-
-def _spelt_alike(cell: str) -> str:
-    """An e-mail address is the same in any case, but other ids may differ in nothing else."""
-    text = cells.text(cell)
-    return f"CASE WHEN contains({text}, '@') THEN lower({text}) ELSE {text} END"

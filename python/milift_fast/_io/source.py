@@ -33,7 +33,7 @@ from .workspace import batch_rows
 from .written_cells import WrittenCells, read_written_cells, surveyed
 
 # Flags are numbers among which yes and no are 1 and 0. Ids are those of `group_ids`.
-Reading = Kind | Literal["flags", "ids"]
+Reading = Kind | Literal["flags", "ids", "hashes"]
 
 _HEAD_ROWS = 100
 _SECONDS_BEFORE_A_BAR = 0.5
@@ -127,6 +127,23 @@ class Source(RawTable):
         flags = f"(CASE WHEN {is_one} THEN 1 WHEN {is_zero} THEN 0 END)::DOUBLE"
         return _Stored(name, "flags", parse(self, [flags])[0])
 
+    def hashes(self, name: str, salt: str) -> Field:
+        """Each identifier's hash, as `docs/formats.md` defines it, as uint64. None may be blank."""
+        cell, own_type = self.cell(name), self.type_of(name)
+        if cells.is_whole_number_type(own_type):
+            text, is_missing = f"{cell}::VARCHAR", f"{cell} IS NULL"
+        else:
+            text, is_missing = cells.identifier(cell), f"{cells.is_present(cell)} IS NOT TRUE"
+        if own_type in ("float", "double"):  # which print 1e+16
+            text = f"CASE WHEN {cell} % 1 = 0 THEN {cell}::HUGEINT::VARCHAR ELSE {text} END"
+        if missing := self.first_row("1", is_missing):
+            raise ValueError(
+                f"column {self.find(name)!r} of {self.title} has no identifier in data row "
+                f"{missing[0]:,}; give every row one, or remove the row"
+            )
+        salted = f"{duckdb.ConstantExpression(f'{salt}:')} || {text}"
+        return _Stored(self.find(name), "hashes", f"md5_number_upper({salted})")
+
     def starts_with_words(self, name: str) -> bool:
         return not self._has_type(name) and not all(
             map(_may_be_number, self._head[self.cell(name)] or ["a"])
@@ -159,6 +176,10 @@ class Source(RawTable):
     def stray_word(self, name: str) -> tuple[int, str] | None:
         """A row and its cell, if only a few cells keep a column from being numbers or dates."""
         return None if self.is_categorical(name) else kinds.stray_word(self, name)
+
+    def has_repeats(self, name: str) -> bool:
+        cell = self.cell(name)
+        return bool(self.fetch(f"SELECT count({cell}) > count(DISTINCT {cell}) FROM cells")[0][0])
 
     def rows_with_one(self, name: str) -> RowsWith:
         """The rows in which a column of flags says yes."""
@@ -352,6 +373,8 @@ def _load(span: range, arrays: Mapping[str, Any], field: Field, selected: Array 
         values = values if selected is None else values[selected]
     else:
         stored = arrays[field.place] if selected is None else arrays[field.place].take(selected)
+        if field.reading == "hashes":  # DuckDB reads the digest's first bytes from the low end
+            return stored.to_numpy().byteswap()
         if field.reading == "ids" and pa.types.is_integer(stored.type):
             return stored.to_numpy().astype(np.int64, copy=False)
         if field.reading in ("text", "ids"):

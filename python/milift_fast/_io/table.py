@@ -5,7 +5,7 @@ import difflib
 import os
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -129,6 +129,26 @@ class RawTable:
     def as_given(self, names: Sequence[str], rows: Array) -> Any:
         """These rows of a data frame's columns, in its own types. A file has none."""
         return self.frame.part(rows, list(map(self._position, names))) if self.frame else None
+
+    def add_columns(self, columns: Mapping[str, Array]) -> None:
+        """Puts columns of numbers, by heading, after the table's own."""
+        added = {f"c{at}": values for at, values in enumerate(columns.values(), len(self.headings))}
+        self.workspace.store("joined", [added])
+        self.connection.execute("ALTER VIEW cells RENAME TO own_cells")
+        self.connection.execute("CREATE VIEW cells AS FROM own_cells POSITIONAL JOIN joined")
+        self.headings = [*self.headings, *columns]
+        self.names += list(columns)
+        self.types += ["double"] * len(columns)
+        self._positions = self._positions_by_key()
+        if self.frame:
+            self.frame.add_columns(columns)
+
+    def to_arrow(self) -> Any:
+        """The named columns, whole, as they came."""
+        selected = ", ".join(map(self.cell, self.names))
+        with self.reading(), self.workspace.lock:
+            rows = self.connection.sql(f"SELECT {selected} FROM cells").to_arrow_table()
+        return rows.rename_columns(self.names)
 
     def require_unchanged(self) -> None:
         """Parquet is read anew each time, so that another file would mix with what is known."""
