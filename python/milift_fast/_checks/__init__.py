@@ -21,6 +21,7 @@ from .finding import OBSERVED, UNUSABLE, Finding, Findings
 from .leaks import Target
 from .names import Names
 from .randomisation import telling_columns
+from .ratios import ratio_findings
 from .restated import refuse_restated
 from .sampling import CHECKED_MONEY_ROWS, checked_rows, is_sampled, sampled_rows
 from .screening import (

@@ -26,6 +26,7 @@ SERIOUS_KINDS = (
     "overlap",
     "randomisation",
     "repeated_rows",
+    "sample_ratio",
     "training_rows",
     "uneven_shares",
 )
