@@ -13,6 +13,7 @@ from .exact import (
 )
 from .profit import (
     Amount,
+    Choice,
     GainCurve,
     Limit,
     Measured,

@@ -2,6 +2,7 @@
 
 from .assessment import Question, assess
 from .audience import described_rows
+from .campaign import Campaign, campaign_report
 from .doses import dose_report
 from .earnings import Earnings, Lists
 from .effect import effect_report

@@ -88,7 +88,12 @@ class Books:
         everyone = single_arms[best]
         random = np.broadcast_to(shares, chosen.shape)
         of_list, of_everyone = self._account(chosen), self._account(everyone)
+        over_previous = None
+        if self._part.previous is not None:
+            previous = shares_of(self._part.previous_or(actions[self._counted]), self._n_treated)
+            over_previous = self._profit(chosen - previous, is_difference=True)
         earnings = Earnings(
+            over_previous=over_previous,
             chosen=self._profit(chosen),
             everyone=singles[best],
             random=self._profit(random),

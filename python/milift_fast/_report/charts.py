@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from .._metrics import GainCurve, ProfitCurve
-from .._results import Curve, Importance
-from ..plot import add_legend, labelled_axes
+from .._results import Curve, Estimate, Importance
+from ..plot import add_legend, label_rows, labelled_axes
 from ..policy import PolicyTree
 from .accounts import Frontier
 from .assessment import Details
@@ -65,6 +65,20 @@ def profit_curves(curves: dict[str, ProfitCurve]) -> str:
 
 def gain_curve(curve: GainCurve) -> str:
     return _picture(partial(plot.gain_curve, curve, net=True), x="Spend", y="Profit")
+
+
+def profits(by_name: dict[str, Estimate]) -> str:
+    def draw(ax: Axes) -> Axes:
+        labelled_axes(ax, "", "", "")
+        places = label_rows(ax, list(by_name))
+        values = [each.value for each in by_name.values()]
+        margins = [each.high - each.value for each in by_name.values()]
+        colours = ["C0", *["0.7"] * len(values)]
+        ax.barh(places, values, xerr=margins, color=colours, ecolor="0.15", height=0.6)
+        ax.locator_params("x", nbins=5)
+        return ax
+
+    return _picture(draw, 0.7 + 0.32 * len(by_name), x="Profit")
 
 
 def frontier(points: Frontier) -> str:

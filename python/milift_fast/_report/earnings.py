@@ -25,6 +25,7 @@ from .._metrics import (
     curve_of_tally,
     gain_curve_of,
     mean_outcome,
+    profit_of_batches,
     profit_of_tally,
     shares_of,
     tally_in_folds,
@@ -48,6 +49,7 @@ class Earnings:
         single_arms: The profit of giving everyone each. `everyone` is the highest of these.
         spend: The list's extra cost per customer.
         roi: Its extra revenue over that cost; `None` if nothing is spent.
+        over_previous: Its lead over the list that a log recommended, if there was one.
     """
 
     chosen: Profit
@@ -59,6 +61,7 @@ class Earnings:
     single_arms: list[Profit]
     spend: float
     roi: Estimate | None
+    over_previous: Profit | None = None
 
     @classmethod
     def of(cls, lists: "Lists", actions: Array) -> "Earnings":
@@ -91,6 +94,7 @@ class Earnings:
             # A cost that is known beforehand adds no noise to speak of.
             roi = estimate(1 + of_list.value / spend, of_list.se / spend, LEVEL, (), of_list.dof)
         return cls(
+            over_previous=lists.lead_over_previous(actions),
             spend=spend,
             roi=roi,
             chosen=of_list,
@@ -148,6 +152,16 @@ class Lists:
             Offers.of(effect, money, rows.weight, draws) for effect, rows, money, draws in self
         )
         return limit.allocate(offers, n_rows, ranked)
+
+    def lead_over_previous(self, actions: Array) -> Profit | None:
+        """Where a log has no recommendation, the two lists count as the same."""
+        if next(iter(self.parts)).previous is None:
+            return None
+        batches = (
+            (self._rows(part), part.money, actions[span], part.previous_or(actions[span]))
+            for span, part in numbered(self.parts)
+        )
+        return profit_of_batches(batches, LEVEL)
 
     def _rows(self, part: Part) -> Rows:
         return centred(self._oriented(part), self._mean_outcome)

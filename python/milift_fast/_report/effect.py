@@ -1,5 +1,6 @@
 """The report on a treatment's average effect."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ def effect_report(
     background: Background,
     *,
     observed: Observed | None,
+    reached: dict[Any, Estimate],
 ) -> Report:
     """`effects` and `segments` are by treated arm, and the segments then by column."""
     is_lone = len(effects) == 1
@@ -34,15 +36,18 @@ def effect_report(
         blocks += _stated(
             effect, who, background, n_arms=len(effects), is_observed=observed is not None
         )
+        blocks += [Paragraph(_of_the_reached(reached[arm]))] if reached else []
     data = [
         {
             "arm": arm,
             "ate": effect.to_dict(),
+            **({"reached": reached[arm].to_dict()} if reached else {}),
             "segments": [table.to_dict() for table in segments[arm].values()],
         }
         for arm, effect in effects.items()
     ]
     figures = [Figure(str(arm), "ate", effect) for arm, effect in effects.items()]
+    figures += [Figure(str(arm), "reached", effect) for arm, effect in reached.items()]
     by_segment = [
         _segment_section(table, arm, is_lone)
         for arm, tables in segments.items()
@@ -59,6 +64,7 @@ def effect_report(
         ],
         method=_METHOD,
         ate=effects[first] if is_lone else effects,
+        reached=reached.get(first) if is_lone else reached or None,
         segments=segments[first] if is_lone else segments,
     )
 
@@ -83,6 +89,19 @@ def _stated(
     (error,) = aligned([effect.se], effect.se)
     yield Paragraph(
         f"Its average effect is {value} per row (95% interval {interval}; standard error {error})."
+    )
+
+
+def _of_the_reached(effect: Estimate) -> str:
+    if math.isinf(effect.high):
+        return (
+            "Sending it hardly changed who got it, so the interval of the effect on those whom it "
+            "reached is unbounded."
+        )
+    value, interval = with_interval(effect, 1)
+    return (
+        f"On those whom it reached, the effect is {value} (95% interval {interval}), if being sent "
+        "it did nothing to the others. A list should rest on the effect of sending."
     )
 
 

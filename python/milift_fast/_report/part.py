@@ -48,6 +48,7 @@ class Part(NamedTuple):
     value: Any = None  # a number, one per row, or a dict by arm
     cost: Sequence[Any] = ()  # the same, for each treated arm
     ledger: Ledger | None = None
+    previous: Array | None = None  # the action that a log recommended, or -1
 
     @property
     def money(self) -> Money:
@@ -61,7 +62,16 @@ class Part(NamedTuple):
         scores = {name: values[places] for name, values in self.scores.items()}
         costs = list(map(taken, self.cost))
         ledger = self.ledger and self.ledger.take(places)
-        return Part(self.rows.take(places), scores, taken(self.value), costs, ledger)
+        return Part(
+            self.rows.take(places), scores, taken(self.value), costs, ledger, taken(self.previous)
+        )
+
+    def previous_or(self, actions: Array) -> Array:
+        return (
+            actions
+            if self.previous is None
+            else np.where(self.previous < 0, actions, self.previous)
+        )
 
     def of_arm(self, arm: int | None) -> "Part":
         """One treated arm against the control; or, for `None`, any of them, by the mean score."""
@@ -80,11 +90,11 @@ class Part(NamedTuple):
         parts = list(parts)
         if len(parts) == 1:
             return parts[0]
-        rows, scores, value, cost, ledgers = zip(*parts, strict=True)
+        rows, scores, value, cost, ledgers, previous = zip(*parts, strict=True)
         columns = {name: join(tuple(part[name] for part in scores)) for name in scores[0]}
         costs = list(map(join, zip(*cost, strict=True)))
         ledger = ledgers[0] and Ledger.joined(ledgers)
-        return cls(Rows.joined(rows), columns, join(value), costs, ledger)
+        return cls(Rows.joined(rows), columns, join(value), costs, ledger, join(previous))
 
 
 def numbered(parts: Iterable[Part]) -> Iterator[tuple[slice, Part]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from .._metrics import Limit, Profit, in_currency
+from .._results import Estimate
 from .assessment import Assessment
 from .earnings import Earnings
 from .ranking import subject, verdict
@@ -84,7 +85,7 @@ def profit_cautions(result: Assessment, said: list[str]) -> Iterator[str]:
             yield from (f"for {title}, {note}" for note in profit.notes if note not in said)
 
 
-def per_thousand(profit: Profit, terms: Terms) -> str:
+def per_thousand(profit: Estimate, terms: Terms) -> str:
     value, interval = with_interval(profit)
     low, high = (in_currency(end, terms.currency) for end in interval.split(" to "))
     return (
@@ -131,6 +132,11 @@ def _profit_table(earnings: Earnings, terms: Terms) -> list[list[str]]:
             f"the list less {rival}": earnings.over_everyone,
             "the list less the random list": earnings.over_random,
         }
+        | (
+            {"the list less the old model's": earnings.over_previous}
+            if earnings.over_previous
+            else {}
+        )
     )
 
 
@@ -152,6 +158,8 @@ def _profit_verdict(result: Assessment, name: str) -> str:
         everyone = "the best single offer" if result.by_arm else "contacting everyone"
         answers[everyone] = _against_everyone(result, name)
     answers[result.question.terms.random_list] = judged(earnings.over_random, tries=n_lists)
+    if earnings.over_previous:
+        answers["the old model's list"] = judged(earnings.over_previous, tries=n_lists)
     for answer in sorted(set(answers.values()), key=_clearest_first):
         rivals = [rival for rival, of_rival in answers.items() if of_rival == answer]
         sentences.append(_targeting_against(rivals, answer))

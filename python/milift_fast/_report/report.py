@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from ..effects import DoseResponse
     from .accounts import Accounts
+    from .campaign import Campaign
     from .earnings import Earnings
 
 
@@ -65,6 +66,9 @@ class Report:
         accounts: If a cost or a guardrail is an outcome: the `revenue`, `cost`, `profit`, `roi` and
             `guardrails` of the `chosen` list, and of `everyone`.
         dose_response: For `effect` of a dose, the average curve. `slope` is its linear slope.
+        campaign: For `measure`: the `profit`, `revenue`, `cost`, `roi`, `guardrails`, the lead
+            `over_everyone` by arm, the `forecast`, and whether the model `is_stale`.
+        reached: For `effect` with `received`, the effect on those whom the offer reached (LATE).
         by_arm: With several treated arms, the `evaluations` and `differences` of each against the
             control, by label. The report's own are then for any against none, by the mean score.
     """
@@ -85,6 +89,15 @@ class Report:
     by_arm: dict[Any, Any] = field(default_factory=dict)
     accounts: "Accounts | None" = None
     dose_response: "DoseResponse | None" = None
+    campaign: "Campaign | None" = None
+    reached: Estimate | dict[Any, Estimate] | None = None
+
+    @property
+    def profit(self) -> Estimate | None:
+        """Per customer: of the campaign that was measured, or of the first list that was judged."""
+        if self.campaign:
+            return self.campaign.profit
+        return next((earnings.chosen for earnings in self.earnings.values()), None)
 
     @property
     def slope(self) -> Estimate | None:

@@ -30,6 +30,7 @@ _REMEDIES = {
     "overlap": "keep only rows that could have been in either arm",
     "baseline": "use a baseline from before the campaign",
     "missing_outcomes": "account for the missing {column}",
+    "sample_ratio": "account for the rows that an arm lacks",
     "training_rows": "judge it on rows that it has not seen",
 }
 

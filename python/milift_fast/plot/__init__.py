@@ -3,6 +3,7 @@
 # What `__all__` leaves out is for the report's own pictures, and may change.
 from ._axes import add_legend as add_legend
 from ._axes import drawable as drawable
+from ._axes import label_rows as label_rows
 from ._axes import labelled_axes as labelled_axes
 from ._decisions import profit_curve, reliability
 from ._effects import balance, dose_response, overlap, segments, toc

@@ -18,5 +18,6 @@ from .lists import (
 )
 from .measuring import Measured, Measurer
 from .offers import Money, Offers, of_actions
+from .programme import Choice
 from .results import Amount, Profit, ProfitCurve, in_currency
 from .tally import Tally

@@ -94,7 +94,9 @@ class Limit(NamedTuple):
         if first.may_save or not self.is_simple:
             return self._by_programme(Offers.joined(list(batches)), taken or {})
         assert self.total is not None
-        budget = _core.Budget(self.total - sum((taken or {}).values()))
+        if (left := self.total - sum((taken or {}).values())) < 0:
+            return Choice(actions)
+        budget = _core.Budget(left)
         steps = itertools.starmap(self._steps, _numbered(batches))
         for some in (ranked or _ranked_in_memory)(steps):
             budget.spend(some["number"], some["was"], some["becomes"], some["price"], actions)
@@ -129,7 +131,12 @@ class Limit(NamedTuple):
         programme = Programme(weighted(offers.returns - offers.costs), usages)
         n_customers = len(offers.costs) if offers.weight is None else offers.weight.sum()
         bounds = self.bounds(n_customers) - [taken.get(name, 0.0) for name in usages]
-        choice = programme.solve(bounds)
+        try:
+            choice = programme.solve(bounds)
+        except Infeasible:
+            if not any(taken.values()):
+                raise
+            return Choice(np.zeros(len(offers.costs), np.uint8))
         if not offers.misses:
             return choice
         misses = list(map(weighted, self.usages(offers.misses, per_contact=0).values()))
