@@ -25,7 +25,7 @@ if _TYPE_CHECKING:
     from ._models import Predictor, load
     from ._report import Report
     from ._results import Curve, Estimate, Evaluation, Importance, QuantileTable
-    from ._tasks import Experiment, check, decide, report
+    from ._tasks import Experiment, Plan, assign, check, decide, plan, report
     from .effects import CrossEvaluation, cross_evaluate
     from .learners import UpliftEstimator
     from .nn import BagMILLoss
@@ -43,11 +43,13 @@ __all__ = [
     "Finding",
     "Findings",
     "Importance",
+    "Plan",
     "Predictor",
     "QuantileTable",
     "Report",
     "StreamingAUUC",
     "UpliftEstimator",
+    "assign",
     "auuc",
     "check",
     "compare",
@@ -62,6 +64,7 @@ __all__ = [
     "load",
     "nn",
     "ops",
+    "plan",
     "plot",
     "policy",
     "qini",
@@ -90,7 +93,9 @@ _HOMES = {
     **dict.fromkeys(__all__, "_metrics"),
     **dict.fromkeys(("Curve", "Estimate", "Evaluation", "Importance", "QuantileTable"), "_results"),
     **dict.fromkeys(("Finding", "Findings"), "_checks"),
-    **dict.fromkeys(("Experiment", "check", "decide", "report"), "_tasks"),
+    **dict.fromkeys(
+        ("Experiment", "Plan", "assign", "check", "decide", "plan", "report"), "_tasks"
+    ),
     "Report": "_report",
     **dict.fromkeys(("Predictor", "load"), "_models"),
     **dict.fromkeys(("CrossEvaluation", "cross_evaluate"), "effects"),
@@ -112,7 +117,7 @@ _NEEDED_BY = {
     ),
     "safetensors": ("Predictor", "UpliftEstimator", "load"),
     "pandas": ("compat",),
-    "duckdb": ("Experiment", "check", "datasets", "decide", "report"),
+    "duckdb": ("Experiment", "Plan", "assign", "check", "datasets", "decide", "plan", "report"),
     "matplotlib": ("plot",),
 }
 

@@ -15,7 +15,7 @@ import click
 
 from .. import __version__
 from .._messages import UsageError, on_the_command_line
-from . import campaign_commands, paper_commands
+from . import campaign_commands, loop_commands, paper_commands
 
 _OUT_OF_MEMORY = (
     "out of memory, or of temporary disk space. If the machine has memory to spare, raise "
@@ -104,7 +104,10 @@ class _Commands(click.Group):
         return list(self.commands)
 
 
-@click.group(cls=_Commands, commands=[*campaign_commands.COMMANDS, *paper_commands.COMMANDS])
+@click.group(
+    cls=_Commands,
+    commands=[*campaign_commands.COMMANDS, *loop_commands.COMMANDS, *paper_commands.COMMANDS],
+)
 @click.version_option(__version__)
 def main() -> None:
     """Decide whom a campaign should contact.

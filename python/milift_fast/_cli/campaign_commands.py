@@ -61,9 +61,9 @@ def fit(file: Path, **flags: Any) -> None:
       milift fit test.csv --outcome bought --treatment arm \\
         --treated offer --control none --out offer.model --report offer.html
     """
-    fitted = _experiment(file, flags).fit(**flags, detail=bool(flags["report"]))
+    fitted = experiment_of(file, flags).fit(**flags, detail=bool(flags["report"]))
     if fitted.report.sections:  # under torchrun, only the first rank's has any
-        _show(fitted.report)
+        show(fitted.report)
 
 
 @click.command()
@@ -81,7 +81,7 @@ def predict(model: Path, file: Path, **flags: Any) -> None:
     """
     from .._tasks import predict
 
-    _show(predict(model, file, **flags))
+    show(predict(model, file, **flags))
 
 
 @click.command()
@@ -108,7 +108,7 @@ def evaluate(file: Path, as_json: bool, **flags: Any) -> None:
       milift evaluate test.parquet --outcome bought --treatment sent \\
         --score ours --score theirs
     """
-    _show(_experiment(file, flags).evaluate(**flags, detail=bool(flags["report"])), as_json)
+    show(experiment_of(file, flags).evaluate(**flags, detail=bool(flags["report"])), as_json)
 
 
 @click.command()
@@ -131,7 +131,7 @@ def effect(file: Path, as_json: bool, **flags: Any) -> None:
     Example:
       milift effect test.csv --outcome spend --treatment sent --group store --by region
     """
-    _show(_experiment(file, flags).effect(**flags), as_json)
+    show(experiment_of(file, flags).effect(**flags), as_json)
 
 
 @click.command()
@@ -161,7 +161,7 @@ def rule(file: Path, as_json: bool, **flags: Any) -> None:
       milift rule test.csv --outcome bought --treatment arm --control none \\
         --value 10 --cost 0.15 --sql rule.sql
     """
-    _show(_experiment(file, flags).rule(**flags).report, as_json)
+    show(experiment_of(file, flags).rule(**flags).report, as_json)
 
 
 @click.command()
@@ -171,6 +171,14 @@ def rule(file: Path, as_json: bool, **flags: Any) -> None:
 @options.money()
 @options.more_terms
 @click.option("--doses", type=float, multiple=True, help="A dose to choose from; repeatable.")
+@click.option(
+    "--explore",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="SHARE",
+    help="Give this share a random arm, and write every customer. Needs --id and --salt.",
+)
+@options.column("--id", "Customers' identifiers.")
+@options.salt
 @options.accept
 @options.table_out
 @_sorting_memory
@@ -187,7 +195,7 @@ def decide(model: Path, file: Path | None, **flags: Any) -> None:
 
     if bool(file) == bool(flags["score"]):
         raise click.UsageError("give MODEL and FILE, or FILE and --score")
-    _show(decide(FILE(model) if file else model, file, **flags))
+    show(decide(FILE(model) if file else model, file, **flags))
 
 
 @click.command()
@@ -247,21 +255,22 @@ def mail(tables: list[Path], model: Any, save_model: Path | None, **flags: Any) 
         click.echo(told)
         if save_model:
             model.save(save_model)
-    _show(decide(model, tables[-1], **flags))
+    show(decide(model, tables[-1], **flags))
 
 
-def _experiment(file: Path, flags: dict[str, Any]) -> "Experiment":
+def experiment_of(file: Path, flags: dict[str, Any]) -> "Experiment":
     """Takes the experiment's own keywords out of the flags. The rest are its method's."""
     from .._tasks import Experiment
 
-    return Experiment(file, **_taken(flags, inspect.signature(Experiment).parameters))
+    tables = [file, *also] if (also := flags.pop("also")) else file
+    return Experiment(tables, **_taken(flags, inspect.signature(Experiment).parameters))
 
 
 def _taken(flags: dict[str, Any], keywords: Iterable[str]) -> dict[str, Any]:
     return {keyword: flags.pop(keyword) for keyword in keywords if keyword in flags}
 
 
-def _show(report: "Report", as_json: bool = False) -> None:
+def show(report: "Report", as_json: bool = False) -> None:
     click.echo(json.dumps(report.to_dict(), indent=1) if as_json else report.to_text())
 
 

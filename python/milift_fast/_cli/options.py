@@ -69,6 +69,15 @@ experiment = _together(
     ),
     click.option("--drop-missing", is_flag=True, help="Leave out rows that have no outcome."),
     click.option("--lower-is-better", is_flag=True, help="For an outcome such as churn."),
+    click.option("--log", is_flag=True, help="FILE is from assign, or from decide --explore."),
+    click.option("--also", type=TABLE, multiple=True, help="Another log to add; repeatable."),
+    column("--id", "Customers' identifiers."),
+    click.option("--outcomes", type=TABLE, help="A second table, with the outcomes by --id."),
+    click.option("--absent-is-zero", is_flag=True, help="Who is not in --outcomes bought nothing."),
+    click.option(
+        "--shares", metavar="LABEL=SHARE", multiple=True, help="As planned, to check the arms by."
+    ),
+    column("--received", "Who really got the offer: 0/1 or yes/no."),
     column("--cost-outcome", "What was paid afterwards, such as a discount on a purchase."),
     click.option(
         "--guardrail",
@@ -100,6 +109,11 @@ limits = _together(
 )
 
 
+dose_prices = _together(
+    click.option("--cost-per-dose", type=float, help="What one unit of a dose costs."),
+    click.option("--paid-on", type=click.Choice(["contact", "outcome"]), help="When it is paid."),
+)
+salt = click.option("--salt", metavar="NAME", help="The campaign's, which seeds the draw of arms.")
 more_terms = _together(
     click.option("--min-roi", type=click.FloatRange(0), help="The least return on each 1 spent."),
     click.option(
@@ -108,10 +122,7 @@ more_terms = _together(
         multiple=True,
         help="The most that a guardrail may rise, per row of the file; repeatable.",
     ),
-    click.option("--cost-per-dose", type=float, help="What one unit of a dose costs."),
-    click.option(
-        "--paid-on", type=click.Choice(["contact", "outcome"]), help="When a dose is paid."
-    ),
+    dose_prices,
 )
 
 

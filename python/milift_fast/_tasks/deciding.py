@@ -22,7 +22,9 @@ from .._messages import UsageError, option
 from .._metrics import Limit
 from .._models import Model, model_of
 from .._report import Paragraph, Report, Section
+from ..policy import printable
 from .design import listed_option
+from .exploring import Exploring
 from .forecasts import by_model, by_scores, outlook_of, scored_arms
 from .lists import BATCH_SCALE, contact_list, require_new, summary_of_list, write
 from .memory import Memory
@@ -47,6 +49,9 @@ def decide(
     cost_per_dose: float | None = None,
     paid_on: str | None = None,
     doses: Sequence[float] | None = None,
+    explore: float | None = None,
+    id: str | None = None,
+    salt: str | None = None,
     currency: str = "",
     score: str | Mapping[Any, str] | Sequence[str] = (),
     accept: str | Sequence[str] = (),
@@ -72,6 +77,9 @@ def decide(
         max_effect: By guardrail, the most that the list may add to it per row of `customers`.
         cost_per_dose: With `paid_on`, which is `"contact"` or `"outcome"`: a dose's unit price.
         doses: Those to choose from; by default, the model's `arms`.
+        explore: Give this share a random arm, no contact included, by a hash of the column `id`
+            and of `salt`. Every customer is then returned, with the `recommended` arm, the `arm`
+            to send and each `propensity_LABEL`. Limits count the explored contacts too.
         currency: A sign or a code to write beside money; by default, that of the model's fit.
         score: The column of any tool's predicted effects, as in `Experiment.evaluate`.
         accept: Kinds of finding, such as `"drift"`, in spite of which to make the list.
@@ -131,7 +139,8 @@ def decide(
             )
         repeated = repeated_customers(source, notes)
         require_accepted(repeated.findings, accepted, "list")
-        rows, totals = contact_list(source, forecast, prices, prefix, repeated.is_copy)
+        exploring = Exploring.of(source, explore, id, salt, [outlook.control, *outlook.arms])
+        rows, totals = contact_list(source, forecast, prices, prefix, repeated.is_copy, exploring)
         drift = scorer.model.drift(scorer.sample) if scorer else ()
         require_accepted(drift, accepted, "list")
         notes.found([*repeated.findings, *drift, *of_model])
@@ -156,6 +165,11 @@ def decide(
     if fitted and fitted.is_mailing:
         lines += _assumed_response_rate(fitted)
     scope = f"Wrote {totals.sizes[1:].sum():,} of {source.n_rows:,} rows to {out_path}, best first."
+    if exploring:
+        scope = (
+            f"Wrote every customer to {out_path}. Contact the {totals.sizes[1:].sum():,} whose "
+            f"'{prefix}arm' is not {printable(str(outlook.control))!r}, and keep the whole file."
+        )
     return Report(
         title="Contact list",
         background=notes.background("", scope),

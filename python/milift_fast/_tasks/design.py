@@ -1,7 +1,7 @@
 """The options that describe an experiment, and what a model remembers of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from .._inputs import require_choice
@@ -11,7 +11,17 @@ from .._models import Model
 from .notes import Notes
 from .outcome import holds_word
 
-_COLUMNS = "outcome", "treatment", "group", "weight", "baseline", "count", "cost_outcome"
+_COLUMNS = (
+    "outcome",
+    "treatment",
+    "group",
+    "weight",
+    "baseline",
+    "count",
+    "cost_outcome",
+    "id",
+    "received",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +51,33 @@ class Design:
     guardrails: Sequence[str] = ()
     dose: bool = False
     monotone: str | None = None
+    log: bool = False
+    id: str | None = None
+    outcomes: bool = False  # whether they come from a second table
+    absent_is_zero: bool = False
+    shares: Sequence[str] = ()
+    received: str | None = None
+
+    @classmethod
+    def of_keywords(cls, given: Mapping[str, Any]) -> "Design":
+        """From `Experiment`'s, each turned into the kind of its field's default."""
+        if not isinstance(given["propensity"], str | Mapping | list | tuple | None):
+            raise TypeError(
+                f"propensity is a {type(given['propensity']).__name__}; pass a column's name, or a "
+                "dict of those by arm"
+            )
+        values = {**given, "outcomes": given["outcomes"] is not None}
+        converters: dict[str, Any] = {"success": str, "control": str, "cap": float}
+        for field in fields(cls):
+            if isinstance(field.default, bool | tuple):
+                kind = bool if field.default is False else listed_option
+                values[field.name] = kind(values[field.name])
+            elif field.name in converters and values[field.name] is not None:
+                values[field.name] = converters[field.name](values[field.name])
+        return cls(**{field.name: values[field.name] for field in fields(cls)}).checked()
 
     def checked(self) -> "Design":
-        """Of a user's keywords. Frequency weights become the count."""
+        """Frequency weights become the count."""
         for keyword in _COLUMNS:
             if not isinstance(name := getattr(self, keyword), str | None):
                 raise TypeError(f"{keyword} is a {type(name).__name__}; pass a column's name")
@@ -57,6 +91,15 @@ class Design:
                 f"or within {option('strata')}; drop {option('treated')}, {option('propensity')} "
                 f"and {option('observational', True)}"
             )
+        if self.log and (self.propensity or self.observational or self.strata or self.treated):
+            raise UsageError(
+                f"a log has its own arms and chances; drop {option('propensity')}, "
+                f"{option('observational', True)}, {option('strata')} and {option('treated')}"
+            )
+        if self.log and self.dose:
+            raise UsageError(f"a log's doses are arms; drop {option('dose', True)}")
+        if self.absent_is_zero and not self.outcomes:
+            raise UsageError(f"{option('absent_is_zero', True)} is for {option('outcomes')}")
         if self.weight_kind is not None:
             require_choice("weight_kind", self.weight_kind, ("sampling", "frequency"))
         if self.weight_kind != "frequency":
@@ -71,6 +114,8 @@ class Design:
     def as_in_model(self, model: Model, source: Source, notes: Notes) -> "Design":
         """With what it leaves open as the model was fitted."""
         fitted = Design(**model.options)
+        if fitted.log:  # whose arms and chances are not this table's, unless that is a log too
+            fitted = replace(fitted, propensity=())
         outcome = self.outcome or fitted.outcome
         design = replace(
             self._with_arms_of(model, fitted),
@@ -96,7 +141,13 @@ class Design:
             design = replace(design, count=self.count or fitted.count)
         if self.weight in (None, fitted.weight):
             design = replace(design, weight_kind=self.weight_kind or fitted.weight_kind)
-        has_chances = self.observational or self.propensity or self.strata
+        if fitted.log and not (self.treatment or self.propensity):
+            design = replace(design, log=True)
+        if design.log:
+            design = replace(design, treatment=self.treatment, treated=(), dose=False)
+        if fitted.received and fitted.received in source:
+            design = replace(design, received=self.received or fitted.received)
+        has_chances = self.observational or self.propensity or self.strata or design.log
         settled = {
             "weight": self.weight or (self.count and self.count == fitted.weight),
             "propensity": has_chances,

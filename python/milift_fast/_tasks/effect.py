@@ -9,14 +9,16 @@ import numpy as np
 from .._checks import CHECKED_MONEY_ROWS
 from .._data import Column, Field, Labels, Rows, tidied
 from .._inputs import Array, located
+from .._io import checked_numbers
 from .._messages import option
-from .._metrics import Tally, effects_of_tally, tallies_by_segment
+from .._metrics import Measurer, Tally, effects_of_tally, tallies_by_segment
 from .._report import Observed, Report, dose_report, effect_report
 from .._results import Estimate
 from .._stats import LEVEL
 from .checking import check_design, checked_features, findings_of_influence
 from .design import named_columns
 from .job import Job
+from .memory import Memory
 from .nuisances import cross_fitted_effects
 from .strata import stratum_ids
 from .trial import Sample, Trial
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 _BYTES_PER_ROW = 300
 _BYTES_PER_CELL = 60
+_WEAK = "sending hardly changed who got it (a weak instrument), so the interval is unbounded"
 
 # By treated arm: its average effect, and its table for each column.
 _Measured = tuple[dict[Any, Estimate], dict[Any, dict[str, "EffectTable"]]]
@@ -79,10 +82,34 @@ def effect(job: Job, by: Sequence[str], seed: int) -> Report:
         for name, table in tables[arm].items():
             for note in table.notes:
                 notes.warn(f"by {name!r}, {note}")
+    reached = _on_the_reached(trial, job.memory) if trial.received else {}
     background = notes.background(
         trial.names.outcome, f"From {trial.n_rows:,} rows of {source.name}."
     )
-    return effect_report(effects, tables, background, observed=observed)
+    return effect_report(effects, tables, background, observed=observed, reached=reached)
+
+
+def _on_the_reached(trial: Trial, memory: Memory) -> dict[Any, Estimate]:
+    """Each arm's effect on the outcome over that on receipt, with Anderson and Rubin's set."""
+    assert trial.received
+    memory.require(trial.n_rows * _BYTES_PER_ROW, option("received"))
+    parts = [
+        (rows, checked_numbers(batch, trial.received, trial.title, "flags"))
+        for rows, batch in trial.batches([trial.received])
+    ]
+    rows = Rows.joined([rows for rows, _ in parts])
+    got = np.concatenate([flags for _, flags in parts]).astype(np.float64)[rows.counted()]
+    rows = rows.take(rows.counted())
+    measurer = Measurer(rows)
+    everyone = (np.tile(arm, (rows.n_rows, 1)) for arm in np.eye(len(trial.arms)))
+    ratios = (
+        measurer.ratio(measurer.effect(given, rows.net().outcome), measurer.effect(given, got))
+        for given in everyone
+    )
+    return {
+        label: replace(ratio, notes=(*ratio.notes, _WEAK)) if np.isinf(ratio.high) else ratio
+        for label, ratio in zip(trial.arms, ratios, strict=True)
+    }
 
 
 def dose_effect(job: Job, strata_names: Sequence[str]) -> Report:

@@ -12,6 +12,7 @@ from .checking import NOT_CHECKED, check_design, checked_features, findings_of_i
 from .held_out import split_as_fitted
 from .job import Job
 from .judging import Judging, in_groups
+from .logs import recommendations
 from .nuisances import adjusted_for_confounding
 from .prices import GivenPrices
 from .provenance import Recogniser, currency_of
@@ -79,6 +80,7 @@ def evaluate(
         observed=observed,
         memory=job.memory,
         ranked=source.ranked,
+        logged=recommendations(source, job.trial) if job.design.log else None,
     )
     return judging.report(scope, NOT_CHECKED if in_detail else None, notes)
 

@@ -17,6 +17,7 @@ from .design import Design, listed_option
 from .effect import dose_effect, effect
 from .evaluate import MOST_SCORES, evaluate
 from .fit import Fitted, fit
+from .measuring import measure
 from .memory import Memory
 from .notes import stage
 from .opening import ExperimentTable
@@ -37,7 +38,8 @@ class Experiment:
     when it is first needed, and only once. Names and labels match whatever their case or padding.
 
     Args:
-        data: A pandas, polars or Arrow table; or the path of a file, a folder or a glob.
+        data: A pandas, polars or Arrow table; or the path of a file, a folder or a glob. A list
+            of them, such as each month's log, is put together in memory.
         outcome: The column of what happened: 0/1, yes/no, or an amount.
         success: Of an outcome in two other words, such as won and lost, the one that counts.
         treatment: The column of each row's arm.
@@ -56,6 +58,13 @@ class Experiment:
         cap: The most that one outcome counts for, up or down.
         drop_missing: Leave out rows that have no outcome, which are otherwise an error.
         lower_is_better: For an outcome such as churn. Uplift is then the outcome avoided.
+        log: The table is from `assign`, or `decide` with `explore`. Its arm and chances are read
+            from it, and none of the columns that those wrote is a feature.
+        id: The column of customers' identifiers. Rows that share one stay together.
+        outcomes: A second table, whose outcome columns are joined by `id`. With `absent_is_zero`,
+            a customer who is not in it bought nothing.
+        shares: Each arm's planned share, by label, to check the arms' sizes against.
+        received: The 0/1 column of who really got the offer, for `effect`.
         cost_outcome: The column of what was paid afterwards, such as a discount on a purchase.
         guardrails: The columns of other outcomes to predict and to limit, such as unsubscribing.
         dose: The treatment is an amount, and `control` the dose to compare with; by default, 0.
@@ -90,6 +99,12 @@ class Experiment:
         cap: float | None = None,
         drop_missing: bool = False,
         lower_is_better: bool = False,
+        log: bool = False,
+        id: str | None = None,
+        outcomes: Any = None,
+        absent_is_zero: bool = False,
+        shares: Mapping[Any, float] | Sequence[str] = (),
+        received: str | None = None,
         cost_outcome: str | None = None,
         guardrails: Columns = (),
         dose: bool = False,
@@ -105,36 +120,7 @@ class Experiment:
         sheet: str | None = None,
         skip: int | None = None,
     ) -> None:
-        if not isinstance(propensity, str | Mapping | list | tuple | None):
-            raise TypeError(
-                f"propensity is a {type(propensity).__name__}; pass a column's name, or a dict of "
-                "those by arm"
-            )
-        design = Design(
-            outcome=outcome,
-            success=None if success is None else str(success),
-            treatment=treatment,
-            control=None if control is None else str(control),
-            treated=listed_option(treated),
-            propensity=listed_option(propensity),
-            observational=bool(observational),
-            group=group,
-            strata=listed_option(strata),
-            count=count,
-            weight=weight,
-            weight_kind=weight_kind,
-            baseline=baseline,
-            cap=None if cap is None else float(cap),
-            drop_missing=bool(drop_missing),
-            lower_is_better=bool(lower_is_better),
-            cost_outcome=cost_outcome,
-            guardrails=listed_option(guardrails),
-            dose=bool(dose),
-            monotone=monotone,
-            features=listed_option(features),
-            ignore=listed_option(ignore),
-            keep=listed_option(keep),
-        ).checked()
+        design = Design.of_keywords(locals())
         text_options = TextOptions(
             separator=separator,
             decimal=decimal,
@@ -143,7 +129,7 @@ class Experiment:
             sheet=sheet,
             skip=skip,
         ).checked()
-        self._table = ExperimentTable(data, design, text_options, Memory.of(memory_limit))
+        self._table = ExperimentTable(data, outcomes, design, text_options, Memory.of(memory_limit))
 
     def check(self) -> Findings:
         """What the checks of `fit` notice: leaks, groups, a broken randomisation, dominant rows."""
@@ -338,6 +324,29 @@ class Experiment:
             result.save(page)
         return result
 
+    def measure(
+        self,
+        *,
+        value: Value,
+        cost: Cost | None = None,
+        currency: str = "",
+        cost_per_dose: float | None = None,
+        paid_on: str | None = None,
+        report: OutputPath = None,
+    ) -> Report:
+        """What a campaign that was sent really earned, in the report's `profit` and `campaign`.
+
+        It is set against no campaign, each offer for all, and a log's forecast. Chances may be 0,
+        as where a list had only a holdout. The options are as in `fit`.
+        """
+        (page,) = self._outputs(report)
+        given = GivenPrices(value, cost, None, None, currency, None, None, cost_per_dose, paid_on)
+        with self._table.job(may_be_certain=True) as job:
+            result = measure(job, given)
+        if page:
+            result.save(page)
+        return result
+
     def rule(
         self,
         *,
@@ -395,7 +404,7 @@ class Experiment:
     def _outputs(self, *given: OutputPath, other_input: Path | None = None) -> list[Path | None]:
         """The paths of what a task will write, once they are known to be safe."""
         paths = [None if path is None else Path(path).expanduser() for path in given]
-        require_safe_outputs(paths, [self._table.path, other_input])
+        require_safe_outputs(paths, [*self._table.paths, other_input])
         require_no_table(paths)
         return paths
 

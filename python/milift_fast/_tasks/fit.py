@@ -15,6 +15,7 @@ from .checking import CHECKED
 from .held_out import scored_rows
 from .job import Job
 from .judging import Judging, in_groups
+from .logs import recommendations
 from .notes import stage
 from .prices import GivenPrices
 from .provenance import provenance_of
@@ -142,6 +143,7 @@ def fit(
         observed=job.observed,
         memory=job.memory,
         ranked=source.ranked,
+        logged=recommendations(source, job.trial) if job.design.log else None,
     )
     with stage("Judging on held-out rows", training.progress):
         return Fitted(predictor, judging.report(scope, CHECKED, job.notes), held_out)

@@ -1,13 +1,14 @@
 """Judges a model's or anyone's scores on a trial's rows, in memory or streamed."""
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._data import Batch, Field, Rows, per_arm
+from .._inputs import Array
 from .._io import checked_numbers
 from .._messages import UsageError, option
 from .._metrics import Ranker, average_effects
@@ -52,6 +53,7 @@ class Judging:
             predictions, stand beside them.
         described: The features that say who is on the list, if the report is `in_detail`.
         ranked: Sorts a list on disk, if the rows pass the memory limit.
+        logged: The field of a log's recommendations, and what reads them as actions.
     """
 
     trial: Trial
@@ -66,6 +68,7 @@ class Judging:
     importance: Importance | None = None
     memory: Memory = field(default_factory=Memory)
     ranked: Ranker | None = None
+    logged: tuple[Field, Callable[[Batch], Array]] | None = None
 
     def report(self, scope: str, checked: str | None, notes: Notes) -> Report:
         """`scope` says which rows these are, and `checked` which checks they had."""
@@ -138,16 +141,19 @@ class Judging:
         fields = [field for of_arms in self.scores.values() for field in of_arms]
         fields += self.scorer.fields if self.scorer else []
         fields += self.prices.fields if self.prices else []
+        fields += self.logged[:1] if self.logged else []
         for rows, batch in trial.batches([*fields, *trial.others]):
+            previous = self.logged[1](batch) if self.logged else None
             if self.scorer and self.prices and self.prices.has_ledger:
-                yield _with_ledger(rows, batch, trial, self.scorer, self.prices)
+                part = _with_ledger(rows, batch, trial, self.scorer, self.prices)
+                yield part._replace(previous=previous)
                 continue
             scores = {self._model_name: self.scorer.uplift(batch)} if self.scorer else {}
             for name, of_arms in self.scores.items():
                 each = [checked_numbers(batch, field, trial.title) for field in of_arms]
                 scores[name] = np.require(per_arm(np.column_stack(each)), requirements="C")
             value, costs = self.prices.in_batch(batch) if self.prices else (None, [])
-            yield Part(rows, scores, value, costs)
+            yield Part(rows, scores, value, costs, previous=previous)
 
     def _bytes_in_memory(self, question: Question) -> int:
         """At the peak of an exact assessment: the columns, twice while joined, and a sort."""
@@ -167,10 +173,9 @@ def _with_ledger(rows: Rows, batch: Batch, trial: Trial, scorer: Scorer, prices:
     if lacking := [field.name for field in trial.others if field.name not in predicted.others]:
         raise ValueError(f"the model does not predict {lacking[0]!r}; fit it with that outcome")
     happened = {field.name: batch.array(field).astype(np.float64) for field in trial.others}
-    paid = happened.pop(prices.outlook.cost_outcome or "", np.zeros(rows.n_rows))
-    if prices.rates is not None:
-        paid += prices.rates[rows.arm] * (rows.outcome if prices.on_outcome else 1)
-    ledger = Ledger(paid, happened, prices.offers(predicted, prices.money(batch)))
+    guardrails = {name: happened[name] for name in prices.outlook.guardrails}
+    offers = prices.offers(predicted, prices.money(batch))
+    ledger = Ledger(prices.paid(rows, happened), guardrails, offers)
     return Part(rows, {"model": per_arm(predicted.uplift).copy()}, *prices.in_batch(batch), ledger)
 
 

@@ -12,8 +12,10 @@ from .._data import Batch, Field
 from .._inputs import Array
 from .._io import Extended, NewCells, NewColumn, Source
 from .._messages import option
-from .._metrics import Limit, Offers, in_currency, of_actions
+from .._metrics import Choice, Limit, Offers, in_currency, of_actions
+from .._report import Passes
 from ..policy import printable
+from .exploring import Exploring, sent_actions
 from .notes import Notes
 from .prices import Prices
 from .spool import spooled
@@ -56,55 +58,86 @@ class Totals:
                 self.guardrails[name] = self.guardrails.get(name, 0.0) + added
 
 
+class _Scored(NamedTuple):
+    offers: Offers
+    added: list[Array]
+    is_kept: Array  # which a copy of another row is not
+    drawn: Array  # the arm that exploring gives each row, or -1
+
+
 def contact_list(
-    source: Source, forecast: Forecast, prices: Prices, prefix: str, is_copy: Array | None = None
+    source: Source,
+    forecast: Forecast,
+    prices: Prices,
+    prefix: str,
+    is_copy: Array | None = None,
+    exploring: Exploring | None = None,
 ) -> tuple[Extended, Totals]:
-    """The rows that `policy.allocate` would choose, with the limit spent over the whole table.
+    """The rows that `policy.allocate` would choose, with the limits spent over the whole table.
 
-    A row that `is_copy` of another can gain nothing, and so takes none of the limit.
+    A row that `is_copy` of another can gain nothing, and so takes none of a limit. `exploring`
+    keeps every customer, in the table's order.
     """
-    arms = prices.outlook.arms
-    has_action = len(arms) > 1 and not prices.outlook.are_doses
-    doses = np.array([prices.outlook.control, *arms], float) if prices.outlook.are_doses else None
+    outlook = prices.outlook
+    doses = np.array([outlook.control, *outlook.arms], float) if outlook.are_doses else None
     columns = [NewColumn(prefix + name) for name in (*forecast.headings, "expected_profit")]
-    if has_action:
-        columns.insert(0, NewColumn(f"{prefix}action", arms))
-    if doses is not None:
+    if exploring:
+        columns = exploring.columns(prefix) + columns
+    elif doses is not None:
         columns.insert(0, NewColumn(f"{prefix}dose"))
+    elif len(outlook.arms) > 1:
+        columns.insert(0, NewColumn(f"{prefix}action", outlook.arms))
     require_new(source, [column.heading for column in columns])
-    totals = Totals(np.zeros(len(arms) + 1, np.int64))
+    totals = Totals(np.zeros(len(outlook.arms) + 1, np.int64))
+    fields = [*forecast.fields, *prices.fields, *([exploring.hashes] if exploring else [])]
 
-    def scored() -> Iterator[tuple[Offers, list[Array]]]:
-        for batch in source.batches([*forecast.fields, *prices.fields], scale=BATCH_SCALE):
+    def scored() -> Iterator[_Scored]:
+        for batch in source.batches(fields, scale=BATCH_SCALE):
             offers, added = forecast.of_batch(batch)
+            drawn = exploring.drawn(batch) if exploring else np.full(batch.n_rows, -1, np.int8)
+            is_kept = np.ones(batch.n_rows, bool)
             if is_copy is not None:
-                offers = _with_nothing_for(is_copy[batch.span.start : batch.span.stop], offers)
-            yield offers, added
+                is_kept = ~is_copy[batch.span.start : batch.span.stop]
+                offers = _with_nothing_for(~is_kept, offers)
+            yield _Scored(offers, added, is_kept, np.where(is_kept, drawn, -1))
 
-    def decided(
-        batches: Iterable[tuple[Offers, list[Array]]], allocated: Array | None
-    ) -> Iterator[NewCells]:
-        for offers, added in batches:
+    def decided(batches: Iterable[_Scored], allocated: Array | None) -> Iterator[NewCells]:
+        for offers, added, is_kept, drawn in batches:
             actions = offers.best_actions()
             totals.does_any_pay |= bool(actions.any())
             if allocated is not None:
                 n_done = totals.sizes.sum()
                 actions = np.asarray(allocated[n_done : n_done + len(actions)])
-            profits = offers.profits(actions)
-            totals.add(offers, actions)
+            sent = sent_actions(actions, drawn)
+            totals.add(offers, sent)
             cells = [of_actions(each, actions) if each.ndim > 1 else each for each in added]
-            if has_action or doses is not None:
+            if exploring:
+                cells = exploring.cells(actions, sent) + cells
+            elif doses is not None or len(outlook.arms) > 1:
                 cells.insert(0, actions if doses is None else doses[actions])
-            yield NewCells([*cells, profits], actions > 0)
+            is_written = is_kept if exploring else actions > 0
+            yield NewCells([*cells, offers.profits(actions)], is_written)
 
     with tempfile.TemporaryFile() as spool:
         cells = decided(scored(), None)
         if prices.limit != Limit():
             batches = spooled(scored(), spool)
-            offers = (offers for offers, _ in batches)
-            actions, totals.binding = prices.limit.choose(offers, source.n_rows, source.ranked)
+            actions, totals.binding = _chosen(batches, prices.limit, source, exploring)
             cells = decided(batches, actions)
-        return Extended(source, columns, cells, highest_first=columns[-1].heading), totals
+        return Extended(source, columns, cells, None if exploring else columns[-1].heading), totals
+
+
+def _chosen(
+    batches: Iterable[_Scored], limit: Limit, source: Source, exploring: Exploring | None
+) -> Choice:
+    def choose(taken: dict[str, float]) -> Choice:
+        offers = (batch.offers for batch in batches)
+        return limit.choose(offers, source.n_rows, source.ranked, taken)
+
+    if not exploring:
+        return choose({})
+    drawn = Passes(lambda: ((batch.offers, batch.drawn) for batch in batches))
+    return exploring.choice(limit, drawn, choose)
 
 
 def _with_nothing_for(is_left_out: Array, offers: Offers) -> Offers:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .._io import Source, TextOptions, files_of, path_of
@@ -11,6 +12,7 @@ from .counts import CountedSource
 from .design import Design
 from .doses import lowest_dose
 from .job import Job
+from .logs import check_log, design_of_log, join_outcomes, joined_tables
 from .memory import Memory
 from .notes import Notes, stage
 from .reading import open_source, read_trial
@@ -19,42 +21,66 @@ from .reading import open_source, read_trial
 class ExperimentTable:
     """A file is read when the first job needs it."""
 
-    def __init__(self, data: Any, design: Design, options: TextOptions, memory: Memory) -> None:
+    def __init__(
+        self, data: Any, outcomes: Any, design: Design, options: TextOptions, memory: Memory
+    ) -> None:
+        """`data` may be a list of tables, and `outcomes` a table to join to it."""
         self.design = design
         self.path = path_of(data)
+        tables = [*(data if isinstance(data, list | tuple) else [data]), outcomes]
+        self.paths = list(filter(None, map(path_of, tables)))
         self._data = data
+        self._outcomes = outcomes
         self._options = options
         self._memory = memory
         self._opened: tuple[Source, Notes] | None = None
-        if self.path:
-            files_of(self.path)  # so that a wrong path is an error now
-        else:
+        for path in self.paths:
+            files_of(path)  # so that a wrong path is an error now
+        if not self.paths:
             self._open()  # so that a wrong frame is an error now
 
     @contextlib.contextmanager
     def job(
-        self, model: Model | None = None, progress: bool | None = None, *, for_curve: bool = False
+        self,
+        model: Model | None = None,
+        progress: bool | None = None,
+        *,
+        for_curve: bool = False,
+        may_be_certain: bool = False,
     ) -> Iterator[Job]:
         """A dose's average curve needs no control, nor every dose in every stratum."""
         source, earlier = self._open(progress)
         with Notes(earlier).collecting() as notes:
             design = self.design.as_in_model(model, source, notes) if model else self.design
+            design = design_of_log(design, source) if design.log else design
             source = CountedSource.of(source, design.count)
             if for_curve and design.treatment:
                 control = design.control or str(lowest_dose(source, design.treatment))
                 design = replace(design, control=control, strata=())
-            trial = read_trial(source, design, notes, model)
+            if identifier := design.id:
+                design = replace(design, ignore=[*design.ignore, identifier])
+                if not design.group and source.has_repeats(identifier):
+                    design = replace(design, group=identifier)
+            trial = read_trial(source, design, notes, model, may_be_certain=may_be_certain)
             job = Job(source=source, design=design, trial=trial, memory=self._memory, notes=notes)
             job = job.with_people_as_groups()
             if job.design.strata and job.design.group != design.group:
                 # The strata must know the groups, which decide their levels.
                 job = replace(job, trial=read_trial(source, job.design, notes, model))
+            check_log(job.trial, job.design, notes)
             yield job
 
     def _open(self, progress: bool | None = None) -> tuple[Source, Notes]:
         """The table, and what was said of it when it was opened."""
         if not self._opened:
             with Notes().collecting() as notes, stage("Reading the table", progress):
-                self._opened = open_source(self._data, self._options, self._memory, notes), notes
+                opened = partial(
+                    open_source, options=self._options, memory=self._memory, notes=notes
+                )
+                is_several = isinstance(self._data, list | tuple)
+                source = opened(joined_tables(self._data, opened) if is_several else self._data)
+                if self._outcomes is not None:
+                    join_outcomes(source, opened(self._outcomes), self.design)
+                self._opened = source, notes
         self._opened[0].hides_progress = None if progress is None else not progress
         return self._opened

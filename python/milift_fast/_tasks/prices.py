@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _values
-from .._data import Batch, Field, folded, listed
-from .._inputs import require_choice
+from .._data import Batch, Field, Rows, folded, listed
+from .._inputs import Array, require_choice
 from .._io import RowsWith, Rule, Source, checked_numbers
 from .._messages import UsageError, option
 from .._metrics import Limit, Money, Offers
@@ -85,6 +85,13 @@ class Prices(NamedTuple):
         value, costs = self.in_batch(batch)
         arms = self.outlook.arms
         return Money.of(value, dict(zip(arms, costs, strict=True)), batch.n_rows, arms)
+
+    def paid(self, rows: Rows, outcomes: Mapping[str, Array]) -> Floats:
+        """What was paid for each row, as it was recorded, beyond the costs known beforehand."""
+        paid = np.zeros(rows.n_rows) + outcomes.get(self.outlook.cost_outcome or "", 0)
+        if self.rates is not None:
+            paid += self.rates[rows.arm] * (rows.outcome if self.on_outcome else 1)
+        return np.asarray(paid)
 
     def offers(self, predicted: Predicted, money: Money) -> Offers:
         """What each action is expected to return and to cost, where there is a ledger."""

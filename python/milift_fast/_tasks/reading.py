@@ -9,7 +9,7 @@ import numpy as np
 from .._checks import Names, missing_outcome_findings
 from .._data import Batch, Field, Rows
 from .._inputs import Array, is_binary
-from .._io import Source, TextOptions, checked_numbers
+from .._io import Rule, Source, TextOptions, checked_numbers
 from .._messages import UsageError, option, terminal
 from .._models import Model
 from .arms import Arms, is_labelled, of_each_arm, read_arms
@@ -33,8 +33,15 @@ def open_source(data: Any, options: TextOptions, memory: Memory, notes: Notes) -
     return source
 
 
-def read_trial(source: Source, design: Design, notes: Notes, model: Model | None = None) -> Trial:
-    """A `model` that is to be judged has a say in the arms."""
+def read_trial(
+    source: Source,
+    design: Design,
+    notes: Notes,
+    model: Model | None = None,
+    *,
+    may_be_certain: bool = False,
+) -> Trial:
+    """A `model` that is to be judged has a say in the arms. `may_be_certain` lets chances be 0."""
     outcome, treatment = _outcome_and_treatment(source, design)
     arms: Arms | DoseArms
     if design.dose:
@@ -47,6 +54,7 @@ def read_trial(source: Source, design: Design, notes: Notes, model: Model | None
         outcome=outcome_field(source, outcome, design.success, arms.rows),
         weight=source.field(design.weight, "numbers", arms.rows) if design.weight else None,
         propensities=_propensity_fields(source, design.propensity, arms),
+        may_be_certain=may_be_certain,
     )
     count = source.count if isinstance(source, CountedSource) else None
     if isinstance(source, CountedSource):
@@ -88,6 +96,7 @@ def read_trial(source: Source, design: Design, notes: Notes, model: Model | None
         among=arms.rows,
         baseline=baseline,
         is_counted=bool(count),
+        has_certain_rows=may_be_certain and bool(roles.propensities),
         doses=arms if isinstance(arms, DoseArms) else None,
     )
     trial = _with_other_outcomes(trial, source, design)
@@ -112,7 +121,15 @@ def _with_other_outcomes(trial: Trial, source: Source, design: Design) -> Trial:
     for _, batch in trial.batches(fields) if fields else ():
         for field in fields:
             checked_numbers(batch, field, source.title)
-    return replace(trial, others=tuple(fields), roles=trial.roles.union(names))
+    trial = replace(trial, others=tuple(fields), roles=trial.roles.union(names))
+    if not design.received:
+        return trial
+    received = source.field(design.received, "flags", trial.among)
+    if received.name in trial.roles:
+        raise ValueError(
+            f"{received.name!r} is named by two options; name the column of who got it"
+        )
+    return replace(trial, received=received, roles=trial.roles | {received.name})
 
 
 def stratified(trial: Trial, fields: Sequence[Field], group: Field | None, notes: Notes) -> Trial:
@@ -162,6 +179,7 @@ class _Roles:
     outcome: Field
     weight: Field | None
     propensities: list[Field]
+    may_be_certain: bool
     cap: float | None = None
     is_binary: bool = False
     has_gaps: bool = True
@@ -184,12 +202,13 @@ class _Roles:
         if self.cap:
             outcome = outcome.astype(np.float64).clip(-self.cap, self.cap)
         weight = checked_numbers(batch, self.weight, title, "weights") if self.weight else None
-        each = [checked_numbers(batch, field, title, "chances") for field in self.propensities]
+        rule: Rule = "shares" if self.may_be_certain else "chances"
+        each = [checked_numbers(batch, field, title, rule) for field in self.propensities]
         rows = Rows(outcome.astype(np.int8) if self.is_binary else outcome, arm, weight)
         if len(self.arms.treated) == 1:
             return replace(rows, propensity=each[0] if each else None)
         propensity = np.column_stack(each).astype(np.float64) if each else None
-        if propensity is not None and (propensity.sum(1) >= 1).any():
+        if propensity is not None and (propensity.sum(1) >= 1 + 1e-6 * self.may_be_certain).any():
             raise ValueError(
                 f"the columns of {option('propensity')} add up to 1 or more in some rows; leave "
                 "the control a chance above 0"
@@ -257,6 +276,11 @@ def _account_for_missing(roles: _Roles, survey: _Survey, may_drop: bool, notes: 
     each = zip(arm_names(roles.arms.labels), survey.n_missing, sizes, strict=True)
     by_arm = ", ".join(f"{count:,} of {size:,} {arm} rows" for arm, count, size in each)
     told = f"{survey.n_missing.sum():,} rows ({by_arm})"
+    if not n_kept[0] and n_kept[1:].all():
+        raise ValueError(
+            f"column {name!r} of {roles.source.title} is missing in {told}, so it covers only the "
+            "customers who were contacted; record it for the control too"
+        )
     if not may_drop or not n_kept.all():
         advice = f", or leave those rows out with {option('drop_missing', True)}"
         raise ValueError(

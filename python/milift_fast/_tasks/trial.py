@@ -60,6 +60,8 @@ class Trial:
     is_counted: bool = False
     others: tuple[Field, ...] = ()  # the cost outcome, if there is one, and the guardrails
     doses: DoseArms | None = None
+    received: Field | None = None
+    has_certain_rows: bool = False  # whether its logged chances may be 0 or 1
 
     @property
     def strata(self) -> tuple[Field, ...]:
