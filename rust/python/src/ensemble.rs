@@ -64,6 +64,20 @@ impl Ramps {
     }
 }
 
+/// The reference row, each input's step, and the number of points.
+#[derive(FromPyObject)]
+pub struct PathArgument<'py>(Vector<'py>, Vector<'py, u32>, usize);
+
+impl PathArgument<'_> {
+    pub fn path(&self) -> PyResult<milift_core::Path<'_>> {
+        Ok(milift_core::Path {
+            reference: self.0.as_slice()?,
+            steps: self.1.as_slice()?,
+            n_points: self.2,
+        })
+    }
+}
+
 #[derive(FromPyObject)]
 struct BatchArgument<'py>(
     PyReadonlyArray2<'py, f32>,
@@ -150,6 +164,12 @@ pub struct Members(pub ensemble::Members);
 impl Members {
     fn mean<'py>(&self, x: PyReadonlyArray2<'py, f32>) -> PyResult<Flat<'py>> {
         flat(&x, |x| self.0.mean(x))
+    }
+
+    fn along<'py>(&self, x: Vector<'py>, path: PathArgument) -> PyResult<Flat<'py>> {
+        let (values, path) = (x.as_slice()?, path.path()?);
+        let arms = x.py().detach(|| self.0.along(values, &path));
+        Ok(arms.map_err(raise)?.into_pyarray(x.py()))
     }
 
     fn each<'py>(&self, x: PyReadonlyArray2<'py, f32>) -> PyResult<Flat<'py>> {

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::convert::raise;
-use crate::ensemble::{Flat, Members};
+use crate::ensemble::{Flat, Members, PathArgument};
 use crate::serving::{Encoder, Outputs};
 
 #[derive(FromPyObject)]
@@ -69,6 +69,16 @@ impl Trees {
         };
         let trees = parts::Trees::new(arrays, intercept, link(is_logistic));
         trees.map(Self).map_err(raise)
+    }
+
+    fn along<'py>(
+        &self,
+        x: PyReadonlyArray1<'py, f32>,
+        path: PathArgument,
+    ) -> PyResult<Flat<'py, f64>> {
+        let (values, path) = (x.as_slice()?, path.path()?);
+        let predictions = x.py().detach(|| self.0.along(values, &path));
+        Ok(predictions.map_err(raise)?.into_pyarray(x.py()))
     }
 
     fn predict<'py>(&self, x: Matrix<'py>) -> PyResult<Flat<'py, f64>> {

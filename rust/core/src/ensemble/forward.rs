@@ -60,13 +60,24 @@ impl Member {
         places: &Places,
         block: &mut Activations,
     ) {
-        let rows = places.rows;
         for inputs in &ensemble.runs {
             by_panels!(
                 self.table.width,
                 interpolate(simd, self, places, inputs, &mut block.sums)
             );
         }
+        self.finish(simd, ensemble, places.rows, block);
+    }
+
+    /// From the first layer's sums to the outputs.
+    #[inline(always)]
+    pub fn finish(
+        &self,
+        simd: impl Simd,
+        ensemble: &Ensemble,
+        rows: usize,
+        block: &mut Activations,
+    ) {
         for (at, tower) in self.towers.iter().enumerate() {
             let (shape, hidden) = (&ensemble.towers[at], &mut block.hidden[at]);
             for row in 0..rows {

@@ -5,6 +5,7 @@
 //! interpolates between two lines of it for each input, and its gradient scatters back to those.
 
 mod adam;
+mod along;
 mod backward;
 mod forward;
 mod matrix;

@@ -13,8 +13,8 @@ const HELD_OUT_TASK_ROWS: usize = 32 * BLOCK;
 
 /// Predictions are logits or amounts, and end in an axis of the treated arms and then the control.
 pub struct Members {
-    ensemble: Ensemble,
-    members: Vec<Member>,
+    pub(super) ensemble: Ensemble,
+    pub(super) members: Vec<Member>,
 }
 
 impl Members {

@@ -1,8 +1,10 @@
 //! A sum of regression trees. Encoded inputs are never missing, so a split has no third way.
 
+use std::ops::Range;
+
 use super::{Link, Scorer};
-use crate::Result;
 use crate::error::require;
+use crate::{Path, Result, parallel};
 
 /// Rows that descend a tree together, so that their loads overlap.
 const LANES: usize = 8;
@@ -67,6 +69,27 @@ impl Trees {
         })
     }
 
+    /// The predictions along a path, shaped (row, point). A tree is descended once for all points.
+    pub fn along(&self, x: &[f32], path: &Path) -> Result<Vec<f64>> {
+        let width = path.reference.len();
+        let mut predictions = vec![0.0; path.checked_rows(x)? * path.n_points];
+        require(self.reads(width), "it has another number of inputs")?;
+        let tasks = (predictions.chunks_mut(64 * path.n_points)).zip(x.chunks(64 * width));
+        parallel::shared(tasks, |(predictions, x)| {
+            for (changes, row) in predictions.chunks_mut(path.n_points).zip(x.chunks(width)) {
+                for tree in &self.trees {
+                    tree.add_changes(0, row, path, 0..path.n_points, changes);
+                }
+                let mut score = self.intercept;
+                for change in changes {
+                    score += *change;
+                    *change = self.link.inverse(score);
+                }
+            }
+        });
+        Ok(predictions)
+    }
+
     /// Adds the trees in their order, as the library that trained them does.
     #[inline(always)]
     fn sums<T: Copy + Into<f64>, const N: usize>(&self, rows: [&[T]; N]) -> [f64; N] {
@@ -88,6 +111,33 @@ impl Trees {
 }
 
 impl Tree {
+    /// Adds a leaf's value at the first of the points that reach it, and takes it off after the last.
+    fn add_changes(
+        &self,
+        mut number: usize,
+        row: &[f32],
+        path: &Path,
+        mut points: Range<usize>,
+        changes: &mut [f64],
+    ) {
+        while self.nodes[number].children[0] as usize != number {
+            let node = &self.nodes[number];
+            let input = node.input as usize;
+            let child = |value: f32| node.children[usize::from(f64::from(value) > node.value)];
+            let (before, after) = (child(path.reference[input]), child(row[input]));
+            let step = (path.steps[input] as usize).clamp(points.start, points.end);
+            number = if step == points.end { before } else { after } as usize;
+            if before != after && points.start < step && step < points.end {
+                self.add_changes(before as usize, row, path, points.start..step, changes);
+                points.start = step;
+            }
+        }
+        changes[points.start] += self.nodes[number].value;
+        if let Some(change) = changes.get_mut(points.end) {
+            *change -= self.nodes[number].value;
+        }
+    }
+
     fn new(arrays: &TreeArrays, start: usize, size: usize) -> Result<Self> {
         let mut nodes = Vec::with_capacity(size);
         let mut depths = vec![0; size];
