@@ -10,6 +10,7 @@ from . import _core, _migrations  # noqa: F401  (the second lets old pickles ope
 if _TYPE_CHECKING:
     from . import compat, cost, datasets, effects, learners, nn, ops, plot, policy, spark
     from ._checks import Finding, Findings
+    from ._explanation import Explanation
     from ._inputs import DataWarning
     from ._metrics import (
         StreamingAUUC,
@@ -40,6 +41,7 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "Experiment",
+    "Explanation",
     "Finding",
     "Findings",
     "Importance",
@@ -96,6 +98,7 @@ _HOMES = {
     **dict.fromkeys(
         ("Experiment", "Plan", "assign", "check", "decide", "plan", "report"), "_tasks"
     ),
+    "Explanation": "_explanation",
     "Report": "_report",
     **dict.fromkeys(("Predictor", "load"), "_models"),
     **dict.fromkeys(("CrossEvaluation", "cross_evaluate"), "effects"),

@@ -11,6 +11,7 @@ from .arms import (
     treated_arms,
     uplift_names,
 )
+from .background import background_of
 from .balance import require_random_arms, warn_unless_random_arms
 from .batch import Batch, Field
 from .categories import common_labels

@@ -1,7 +1,9 @@
 """A fitted model, made of parts: its predictions and its file. It needs only NumPy and the core."""
 
+from .bands import Band
 from .ensemble import ensemble_kernel, members_of
 from .envelope import FileFormat
+from .explaining import explained
 from .formula import Formula, evaluated
 from .importance import permutation_importance
 from .inputs import Inputs, View, category_columns, taken_rows

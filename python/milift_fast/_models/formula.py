@@ -20,6 +20,14 @@ class Stored(NamedTuple):
     tensors: Mapping[str, Array]
 
 
+class Path(NamedTuple):
+    """From an encoded `reference` to a row, whose value each input takes at its step, from 1."""
+
+    reference: Array
+    steps: Array
+    n_points: int
+
+
 class Part(Protocol):
     """It predicts, gives its arrays and JSON, and knows nothing of training."""
 
@@ -36,6 +44,9 @@ class Part(Protocol):
 
     def predict(self, inputs: Inputs) -> Floats:
         """Its outputs, shaped (rows, n_outputs)."""
+
+    def along(self, x: Array, path: Path) -> Floats:
+        """Its outputs at each point of each encoded row's path: (rows * points, n_outputs)."""
 
     def stored(self) -> Stored: ...
 
@@ -107,7 +118,12 @@ def parts_of(formulas: Iterable[Formula]) -> list[Part]:
 def evaluated(formulas: Sequence[Formula], inputs: Inputs) -> Floats:
     """A column of values for each formula. It rounds as the core does for one record."""
     outputs = {part: part.predict(inputs) for part in parts_of(formulas)}
-    values = np.empty((len(formulas), inputs.n_rows))
+    return combined(formulas, outputs, inputs.n_rows)
+
+
+def combined(formulas: Sequence[Formula], outputs: Mapping[Part, Floats], n_rows: int) -> Floats:
+    """The same, given the parts' outputs."""
+    values = np.empty((len(formulas), n_rows))
     for total, formula in zip(values, formulas, strict=True):
         total[:] = formula.constant
         for term in formula.terms:

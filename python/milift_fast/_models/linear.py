@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from .. import _core
 from .._data import Encoder
+from .._inputs import Array
 from .._results import Floats
-from .formula import Stored
+from .formula import Path, Stored
 from .inputs import Inputs
 
 
@@ -31,6 +34,16 @@ class Linear:
 
     def predict(self, inputs: Inputs) -> Floats:
         return self.kernel.predict(inputs.encoded(self.encoder))[:, None]
+
+    def along(self, x: Array, path: Path) -> Floats:
+        """The outputs at each point of each encoded row's path."""
+        order = path.steps.argsort(kind="stable")
+        changes = ((x - path.reference.astype(np.float64)) * self.coefficients)[:, order]
+        n_changed = path.steps[order].searchsorted(np.arange(path.n_points), "right")
+        scores = np.c_[np.zeros(len(x)), changes.cumsum(1)][:, n_changed].reshape(-1, 1)
+        start = self.intercept + float(np.sum(self.coefficients * path.reference))
+        link = _core.Linear(np.ones(1), start, self.is_logistic, self.log_link_cap)
+        return link.predict(scores)[:, None]
 
     def stored(self) -> Stored:
         description = {

@@ -13,6 +13,7 @@ from .._checks import Findings, drift_findings
 from .._data import Doses, Encoder, Table, folded, higher_is_better, per_arm
 from .._inputs import Array
 from .._results import Floats
+from .bands import Band
 from .formula import Formula, Part, evaluated, parts_of
 from .inputs import Inputs
 from .networks import Calibration, Network, Scaling, TorchNetwork
@@ -49,6 +50,7 @@ class Model:
         judged: The fit without the held-out rows, if this one was fitted on those too.
         others: Like `effects`, on a cost and on guardrails, by the name of each.
         misses: The coefficients of `learnt_misses`, if it has such outcomes or `doses`.
+        bands: For `interval`, one for each treated arm.
         doses: If its arms are bands of an amount.
         shares_of_parts: Of a blend: each kind of part's share of the effects' spread.
     """
@@ -68,6 +70,7 @@ class Model:
     others: dict[str, tuple[Formula, ...]] = field(default_factory=dict)
     misses: Floats | None = None
     doses: Doses | None = None
+    bands: tuple[Band, ...] = ()
 
     @property
     def as_judged(self) -> "Model":
@@ -150,7 +153,7 @@ class Model:
     ) -> Floats:
         """Each row's effects on one of its outcomes, with a column for each arm or dose."""
         formulas = self.effects_of(outcome)
-        return self._at(dose, self._values(formulas, table, X), formulas is self.effects)
+        return self.at_doses(dose, self._values(formulas, table, X), formulas is self.effects)
 
     def effects_of(self, outcome: str | None) -> tuple[Formula, ...]:
         by_name = {str(self.options.get("outcome", "")): self.effects} | self.others
@@ -172,13 +175,26 @@ class Model:
             arms = np.maximum(self.doses.arms_of(self.doses.checked(dose)) - 1, 0)
             misses = misses.mapped(lambda by_arm: by_arm[:, arms])
         return Predicted(
-            uplift=self._at(dose, uplift, is_uplift=True),
-            others={name: self._at(dose, effects) for name, effects in of_arms.others.items()},
+            uplift=self.at_doses(dose, uplift, is_uplift=True),
+            others={name: self.at_doses(dose, effects) for name, effects in of_arms.others.items()},
             baseline=values[:, -1:].clip(0, 1) if self.is_binary else values[:, -1:],
             misses=misses,
         )
 
-    def _at(self, dose: Any, of_arms: Floats, is_uplift: bool = False) -> Floats:
+    def interval(self, uplift: Floats) -> tuple[Floats, Floats]:
+        """For the mean effect of customers whose uplift is predicted as each of these."""
+        if not self.bands:
+            raise ValueError(
+                "an interval rests on held-out rows, and this model has kept none; fit it with "
+                "Experiment.fit or milift fit"
+            )
+        by_arm = uplift.reshape(len(uplift), len(self.bands)).T
+        ends = [band.at(of_arm) for band, of_arm in zip(self.bands, by_arm, strict=True)]
+        low, high = (per_arm(np.column_stack(end)) for end in zip(*ends, strict=True))
+        return low, high
+
+    def at_doses(self, dose: Any, of_arms: Floats, is_uplift: bool = False) -> Floats:
+        """The arms' effects, as a model of doses has them at these, or else at its own."""
         if self.doses:
             doses = self.doses.checked(self.arms if dose is None else dose)
             return self.doses.curves(of_arms, doses, is_uplift=is_uplift)

@@ -4,12 +4,14 @@ from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .. import _core
 from .._data import MOST_ARMS, Encoder
 from .._inputs import Array, whole_number
 from .._results import Floats
 from .ensemble import Tensors, members_of
-from .formula import Stored
+from .formula import Path, Stored
 from .inputs import Inputs
 from .recipe import History, Recipe
 
@@ -52,6 +54,10 @@ class Network:
     def predict(self, inputs: Inputs) -> Floats:
         raw = self._raw_predictions(inputs.encoded(self.encoder))
         return self._outputs.of(raw).reshape(-1, self.n_outputs)
+
+    def along(self, x: Array, path: Path) -> Floats:
+        """The outputs at each point of each encoded row's path."""
+        return self._outputs.of(self._raw_along(x, path)).reshape(-1, self.n_outputs)
 
     def stored(self) -> Stored:
         description = {
@@ -112,6 +118,11 @@ class Network:
         """Logits or scaled amounts, as one vector of each row's outputs in turn."""
         raise NotImplementedError
 
+    def _raw_along(self, x: Array, path: Path) -> Array:
+        has_changed = np.arange(path.n_points)[:, None] >= path.steps
+        points = np.where(has_changed, x[:, None], path.reference)
+        return self._raw_predictions(points.reshape(-1, x.shape[1]))
+
     def _tensors(self) -> Tensors:
         """Named as in the module's `state_dict`."""
         raise NotImplementedError
@@ -128,6 +139,10 @@ class Ensemble(Network):
     def _raw_predictions(self, x: Array) -> Array:
         members, _ = self.kernel
         return members.mean(x)
+
+    def _raw_along(self, x: Array, path: Path) -> Array:
+        members, _ = self.kernel
+        return members.along(x.ravel(), path)
 
     def _tensors(self) -> Tensors:
         return self.tensors

@@ -9,7 +9,9 @@ import numpy as np
 
 from .._checks import Findings
 from .._data import Table, per_arm
+from .._explanation import Explanation
 from .._results import Floats
+from .explaining import explained
 from .model import Model, has_one_network
 from .storage import model_from_bytes, model_to_bytes, save_model
 
@@ -62,6 +64,21 @@ class Predictor:
     def predict_one(self, record: Mapping[str, Any]) -> float | list[float]:
         """One row's uplift, from a dict by column name. Give a missing value as `None`."""
         return self._model.uplift_of_record(record)
+
+    def predict_interval(self, X: Any) -> tuple[Floats, Floats]:
+        """The ends of a 95% interval for the mean effect of customers who score like each row.
+
+        It is not one person's effect, which no test can show. It is measured on the held-out rows
+        of `Experiment.fit`, so it need not hold the prediction itself.
+        """
+        return self._model.interval(self.predict(X))
+
+    def explain(self, X: Any, *, n_pairs: int = 1) -> Explanation:
+        """Each column's Shapley contribution to each row's uplift.
+
+        More `n_pairs` of sampled orders lower the error from interactions of three or more columns.
+        """
+        return explained(self._model, self._table(X), n_pairs)
 
     def drift(self, X: Any) -> Findings:
         """A finding for each feature that is clearly unlike in training, with the likely cause."""

@@ -15,6 +15,7 @@ from .._data import Doses, Encoder, Numbers, Table
 from .._files import write_atomically
 from .._inputs import Array, whole_number
 from .._migrations import upgraded_model
+from .bands import Band
 from .envelope import FileFormat
 from .formula import Formula, Output, Part, Stored, Term
 from .linear import Linear
@@ -79,6 +80,7 @@ def _described(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
         },
         "misses": None if model.misses is None else model.misses.tolist(),
         "doses": model.doses and dataclasses.asdict(model.doses),
+        "bands": model.bands,
         "provenance": model.provenance,
         "findings": [finding.to_dict() for finding in model.findings],
     }
@@ -155,6 +157,7 @@ def _opened(
             for name, effects in stored.get("others", {}).items()
         },
         misses=np.array(stored["misses"], np.float64) if stored.get("misses") else None,
+        bands=tuple(Band(*band) for band in stored.get("bands", ())),
         doses=Doses(**stored["doses"]) if stored.get("doses") else None,
     )
     if not model.user_objects:

@@ -11,7 +11,7 @@ from .. import _core
 from .._data import Encoder
 from .._inputs import Array
 from .._results import Floats
-from .formula import Stored
+from .formula import Path, Stored
 from .inputs import Inputs
 
 _LEAF = -1
@@ -86,6 +86,10 @@ class Trees:
 
     def predict(self, inputs: Inputs) -> Floats:
         return self.kernel.predict(inputs.encoded(self.encoder))[:, None]
+
+    def along(self, x: Array, path: Path) -> Floats:
+        """The outputs at each point of each encoded row's path."""
+        return self.kernel.along(x.ravel(), path)[:, None]
 
     def stored(self) -> Stored:
         description = {"intercept": self.intercept, "is_logistic": self.is_logistic}

@@ -11,7 +11,7 @@ from .. import _inputs
 from .._data import Encoder
 from .._inputs import Array
 from .._results import Floats
-from .formula import Stored
+from .formula import Path, Stored
 from .inputs import Inputs, View
 
 
@@ -62,6 +62,9 @@ class UserObject:
                 outputs[:] = answer.reshape(outputs.shape)
             require_finite(outputs, row_numbers)
         return outputs
+
+    def along(self, x: Array, path: Path) -> Floats:
+        raise NotImplementedError("it may read raw cells, so its paths are made of those")
 
     def stored(self) -> Stored:
         names = (field.name for field in fields(self) if field.name not in ("encoder", "fitted"))

@@ -15,11 +15,13 @@ from .. import _inputs
 from .._checks import Findings
 from .._crossfit import judged_rows
 from .._data import Table
+from .._explanation import Explanation
 from .._inputs import Array
 from .._metrics import mean_auuc
 from .._models import (
     Model,
     Predictor,
+    explained,
     model_of,
     model_to_bytes,
     permutation_importance,
@@ -52,6 +54,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def predict_one(self, record: Mapping[str, Any]) -> float | list[float]:
         """One row's uplift, from a dict by column name. Give a missing value as `None`."""
         return self._fitted_model().uplift_of_record(record)
+
+    def predict_interval(self, X: Any) -> tuple[Floats, Floats]:
+        """As `Predictor.predict_interval`, of a model that `Experiment.fit` saved."""
+        return self._fitted_model().interval(self.predict(X))
+
+    def explain(self, X: Any, *, n_pairs: int = 1) -> Explanation:
+        """Each column's Shapley contribution to each row's uplift, as `Predictor.explain`."""
+        return explained(self._fitted_model(), Table(X), n_pairs)
 
     def drift(self, X: Any) -> Findings:
         """A finding for each feature that is clearly unlike in training, with the likely cause."""
