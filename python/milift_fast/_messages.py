@@ -5,7 +5,9 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
-_terminal: ContextVar[Callable[[str], None] | None] = ContextVar("terminal", default=None)
+Note = tuple[bool, str]  # whether it is a warning, and its line
+
+_terminal: ContextVar[Callable[[Note], None] | None] = ContextVar("terminal", default=None)
 
 
 class UsageError(ValueError):
@@ -13,8 +15,8 @@ class UsageError(ValueError):
 
 
 @contextlib.contextmanager
-def on_the_command_line(show: Callable[[str], None]) -> Iterator[None]:
-    """Within this block, notes go to `show` as they arise, and options are spelt as flags."""
+def on_the_command_line(show: Callable[[Note], None]) -> Iterator[None]:
+    """Within this block, notes go to `show`, and options are spelt as flags."""
     token = _terminal.set(show)
     try:
         yield
@@ -22,7 +24,7 @@ def on_the_command_line(show: Callable[[str], None]) -> Iterator[None]:
         _terminal.reset(token)
 
 
-def terminal() -> Callable[[str], None] | None:
+def terminal() -> Callable[[Note], None] | None:
     """What shows a note to the user of a command; `None` in Python."""
     return _terminal.get()
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from .._data import Column, Rows, Table, holds_contact_details, identifies_people
 from .._inputs import Array
 from .arms import assignment_findings, randomisation_findings, uneven_share_findings
@@ -116,7 +118,8 @@ def feature_findings(
         if leak := _leak(name, column, targets, thinned if is_trait else slice(None)):
             found.append(leak)
     if not context.quick:
-        found += copied_rows([column.take(thinned) for column in columns.values()])
+        firsts = slice(None) if groups is None else np.unique(groups, return_index=True)[1]
+        found += copied_rows([column.take(firsts) for column in columns.values()])
     return found
 
 

@@ -1,7 +1,7 @@
 """Measures some scores on an experiment's rows: their rankings, and their lists' profits."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -28,6 +28,7 @@ from .._results import Curve, Estimate, Evaluation, QuantileTable
 from .._stats import LEVEL
 from .accounts import Accounts, Books
 from .audience import Audience, described_rows
+from .audit import Audit, audits_of
 from .earnings import Earnings, Lists, gain_curve, profit_curve
 from .part import Part, Passes, numbered
 from .terms import Terms
@@ -61,6 +62,7 @@ class Question(NamedTuple):
     in_detail: bool
     out_of_fold: "OutOfFold | None" = None
     features: Table | None = None
+    audited: Mapping[str, list[Any]] = {}  # the labels of each audited column's groups
 
 
 class Details(NamedTuple):
@@ -84,6 +86,7 @@ class Assessment:
     earnings: dict[str, Earnings] = field(default_factory=dict)
     curves: dict[str, ProfitCurve | GainCurve] = field(default_factory=dict)
     accounts: Accounts | None = None  # of the model, if a cost or a guardrail is an outcome
+    audits: dict[str, Audit] = field(default_factory=dict)  # of the leader
     audience: Audience | None = None  # of the leader
     findings: Findings = field(default_factory=Findings)
 
@@ -136,43 +139,61 @@ def assess(
         result = _ranking(question, rows)
 
     sample, sampled = _sample(question, parts) if question.in_detail else (None, None)
-    sampled_actions = {}
+    actions = {}
     for name in question.names if terms.limit else ():
-        assert terms.limit
         if isinstance(rows, Part) and rows.ledger:
-            offers = rows.ledger.offers._replace(weight=rows.rows.weight)
-            actions, binding = terms.limit.choose([offers], question.n_rows)
-            oriented = rows.rows.oriented(question.lower_is_better, question.is_binary)
-            books = Books(rows._replace(rows=oriented))
-            result.earnings[name], accounts = books.results(
-                actions, binding, in_detail=question.in_detail
-            )
+            actions[name], result.earnings[name], accounts = _with_ledger(question, rows)
             result = replace(result, accounts=accounts)
-            sampled_actions[name] = actions[sampled]
             continue
-        lists = Lists(parts, name, question.lower_is_better, question.is_binary, terms.n_treated)
-        actions = lists.actions(terms.limit, question.n_rows, ranked)
-        earnings = Earnings.of(lists, actions)
+        assert terms.limit
+        lists = _lists(question, parts, name)
+        actions[name] = lists.actions(terms.limit, question.n_rows, ranked)
+        earnings = Earnings.of(lists, actions[name])
         if question.out_of_fold:
             gain = earnings.over_random if result.by_arm else result.evaluations[name].over_random
             earnings = earnings.widened(question.out_of_fold.inflation(gain) ** 0.5)
         result.earnings[name] = earnings
-        if sample:
-            sampled_actions[name] = actions[sampled]
-            if not result.by_arm:
-                result.curves[name] = profit_curve(lists, question.n_rows)
-            elif sample.money.cost.any():
-                result.curves[name] = gain_curve(replace(lists, parts=[sample]))
+        if sample and not result.by_arm:
+            result.curves[name] = profit_curve(lists, question.n_rows)
+        elif sample and sample.money.cost.any():
+            result.curves[name] = gain_curve(replace(lists, parts=[sample]))
+
+    listed = actions.get(result.leader)
+    if question.audited:
+        audited = _helped(parts, result.leader) if listed is None else listed
+        lists = _lists(question, parts, result.leader)
+        result = replace(result, audits=audits_of(lists, audited, question.audited))
     if not (sample and question.features):
         return result
     audience = Audience.of(
         question.features,
         sample.rows.oriented(question.lower_is_better, question.is_binary),
         scores=sample.scores[result.leader],
-        actions=sampled_actions.get(result.leader),
+        actions=None if listed is None else listed[sampled],
         action_names=terms.action_names,
     )
     return replace(result, audience=audience)
+
+
+def _lists(question: Question, parts: Iterable[Part], name: str) -> Lists:
+    n_treated = question.terms.n_treated
+    return Lists(parts, name, question.lower_is_better, question.is_binary, n_treated)
+
+
+def _with_ledger(question: Question, part: Part) -> tuple[Array, Earnings, Accounts]:
+    assert part.ledger
+    assert question.terms.limit
+    offers = part.ledger.offers._replace(weight=part.rows.weight)
+    actions, binding = question.terms.limit.choose([offers], question.n_rows)
+    oriented = part.rows.oriented(question.lower_is_better, question.is_binary)
+    books = Books(part._replace(rows=oriented))
+    return actions, *books.results(actions, binding, in_detail=question.in_detail)
+
+
+def _helped(parts: Iterable[Part], name: str) -> Array:
+    """Each row's arm of highest score, if that is above 0."""
+    each = (np.c_[np.zeros(part.rows.n_rows), part.scores[name]].argmax(1) for part in parts)
+    return np.concatenate([actions.astype(np.uint8) for actions in each])
 
 
 def _sample(question: Question, parts: Iterable[Part]) -> tuple[Part, Array]:

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import plot
+from .._explanation import Explanation
 from .._metrics import GainCurve, ProfitCurve
 from .._results import Curve, Estimate, Importance
 from ..plot import add_legend, label_rows, labelled_axes
@@ -78,7 +79,7 @@ def profits(by_name: dict[str, Estimate]) -> str:
         ax.locator_params("x", nbins=5)
         return ax
 
-    return _picture(draw, 0.7 + 0.32 * len(by_name), x="Profit")
+    return _picture(draw, 0.7 + 0.32 * len(by_name), x="Profit", width=5.6)
 
 
 def frontier(points: Frontier) -> str:
@@ -111,6 +112,11 @@ def features(importance: Importance) -> str:
         return ax
 
     return _picture(draw, x="AUUC lost")
+
+
+def contributions(why: Explanation) -> str:
+    n_features = min(len(why.feature_names), 6)
+    return _picture(partial(plot.contributions, why, n_features=6), 0.8 + 0.3 * n_features)
 
 
 def overlap(result: "Overlap") -> str:

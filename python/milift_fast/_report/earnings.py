@@ -145,6 +145,9 @@ class Lists:
         """Yields each part's place among all rows, its rows and its money."""
         return ((span, self._rows(part), part.money) for span, part in numbered(self.parts))
 
+    def parts_with_rows(self) -> Iterator[tuple[slice, Rows, Part]]:
+        return ((span, self._rows(part), part) for span, part in numbered(self.parts))
+
     def actions(self, limit: Limit, n_rows: int, ranked: Ranker | None = None) -> Array:
         """Returns `allocate`'s actions, where a row stands for as many customers as its weight."""
         # Ties in row order would favour one arm in a file that is sorted by arm.

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from .._explanation import Explanation
 from .._results import Importance
 from ..policy import printable
 from .accounts import accounts_section
 from .assessment import Assessment
 from .audience import Segments
+from .audit import audit_section
 from .observed import Observed, observed_section
-from .profits import decision, profit_cautions, profit_section
+from .profits import decision, main_figures, profit_cautions, profit_section
 from .ranking import (
     AverageEffects,
     ranking_cautions,
@@ -20,7 +22,8 @@ from .ranking import (
     verdict,
 )
 from .report import Background, Note, Report
-from .sections import Block, Cells, Leaves, Paragraph, Section
+from .responders import responders_section
+from .sections import Block, Cells, Leaves, Paragraph, Picture, Section
 from .verdicts import judged
 from .wording import percent, with_interval
 
@@ -46,22 +49,34 @@ def evaluation_report(
     *,
     observed: Observed | None,
     importance: Importance | None,
+    why: Explanation | None,
     ate: AverageEffects | None,
 ) -> Report:
     """`ate` is by default that of the scored rows."""
     result = replace(result, findings=background.findings)
     ate = ate or AverageEffects.of_scored_rows(result)
+    question = result.question
+    # With one list, its decision is all that text needs; without any, the ranking is the result.
+    has_decision = len(result.earnings) == 1
+    folded = [
+        responders_section(why, question.terms),
+        replace(_audience_section(result), is_detail=has_decision),
+        replace(profit_section(result), is_detail=has_decision),
+        replace(ranking_section(result, ate, importance), is_detail=has_decision),
+    ]
+    asked_for = [
+        observed_section(observed),
+        *_accounts_sections(result),
+        audit_section(result.audits, question.outcome, bool(result.earnings)),
+    ]
     return Report(
         title="Campaign report",
         background=background,
         sections=[
             _opening(result),
-            observed_section(observed),
-            *_accounts_sections(result),
-            _audience_section(result),
-            profit_section(result),
-            ranking_section(result, ate, importance),
+            *(replace(section, is_open=False) for section in (*asked_for, *folded)),
         ],
+        audit=result.audits,
         method=_METHOD,
         verdict=result.verdict(result.leader),
         verdicts={name: result.verdict(name) for name in result.evaluations},
@@ -77,13 +92,20 @@ def evaluation_report(
 def _opening(result: Assessment) -> Section:
     leader = result.leader
     if not result.earnings:  # text then ends with these two sentences
-        headline = Paragraph(verdict(result, leader), "headline", page_only=True)
-        return Section("", [headline, Paragraph(size_of_gain(result, leader), page_only=True)])
+        blocks: list[Block] = [
+            Paragraph(verdict(result, leader), "headline", page_only=True),
+            Paragraph(size_of_gain(result, leader), page_only=True),
+        ]
+        if leader in result.details:
+            curves = {name: details.curve for name, details in result.details.items()}
+            blocks.append(Picture("uplift_curves", curves, "The uplift curve"))
+        return Section("", blocks)
     question = result.question
     terms = question.terms.described(question.outcome, question.lower_is_better)
     if result.differences:
         terms = f"This is the list of {subject(result, leader)}. {terms}"
-    return Section("", [Paragraph(decision(result, leader), "headline"), Paragraph(terms)])
+    headline = Paragraph(decision(result, leader), "headline")
+    return Section("", [headline, *main_figures(result, leader), Paragraph(terms, "quiet")])
 
 
 def _accounts_sections(result: Assessment) -> Iterator[Section]:
@@ -94,7 +116,7 @@ def _accounts_sections(result: Assessment) -> Iterator[Section]:
 
 
 def _audience_section(result: Assessment) -> Section:
-    title = "Who is on the list" if result.earnings else "Who responds to contact"
+    title = "Who is on the list" if result.earnings else "The effect in segments"
     data = {"audience": result.audience and result.audience.to_dict()}
     return Section(title, list(_audience_blocks(result)), data)
 

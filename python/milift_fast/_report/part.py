@@ -49,6 +49,7 @@ class Part(NamedTuple):
     cost: Sequence[Any] = ()  # the same, for each treated arm
     ledger: Ledger | None = None
     previous: Array | None = None  # the action that a log recommended, or -1
+    audited: Sequence[Array] = ()  # each row's group, in each audited column
 
     @property
     def money(self) -> Money:
@@ -62,9 +63,8 @@ class Part(NamedTuple):
         scores = {name: values[places] for name, values in self.scores.items()}
         costs = list(map(taken, self.cost))
         ledger = self.ledger and self.ledger.take(places)
-        return Part(
-            self.rows.take(places), scores, taken(self.value), costs, ledger, taken(self.previous)
-        )
+        rest = ledger, taken(self.previous), list(map(taken, self.audited))
+        return Part(self.rows.take(places), scores, taken(self.value), costs, *rest)
 
     def previous_or(self, actions: Array) -> Array:
         return (
@@ -90,11 +90,19 @@ class Part(NamedTuple):
         parts = list(parts)
         if len(parts) == 1:
             return parts[0]
-        rows, scores, value, cost, ledgers, previous = zip(*parts, strict=True)
+        rows, scores, value, cost, ledgers, previous, audited = zip(*parts, strict=True)
         columns = {name: join(tuple(part[name] for part in scores)) for name in scores[0]}
         costs = list(map(join, zip(*cost, strict=True)))
         ledger = ledgers[0] and Ledger.joined(ledgers)
-        return cls(Rows.joined(rows), columns, join(value), costs, ledger, join(previous))
+        return cls(
+            Rows.joined(rows),
+            columns,
+            join(value),
+            costs,
+            ledger,
+            join(previous),
+            list(map(join, zip(*audited, strict=True))),
+        )
 
 
 def numbered(parts: Iterable[Part]) -> Iterator[tuple[slice, Part]]:

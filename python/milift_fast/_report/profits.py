@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Mapping
 
 from .._metrics import Limit, Profit, in_currency
-from .._results import Estimate
+from .._results import Estimate, aligned
 from .assessment import Assessment
 from .earnings import Earnings
 from .ranking import subject, verdict
-from .sections import Block, Cells, Figure, Paragraph, Picture, Section
+from .sections import Block, Cells, Figure, Paragraph, Picture, Section, Tiles
 from .terms import Terms
 from .verdicts import Judgement, judged
-from .wording import listed, percent, with_interval
+from .wording import PER, listed, percent, return_with_interval, with_interval
+
+_MOST_BARS = 3
 
 
 def decision(result: Assessment, name: str) -> str:
@@ -30,8 +32,8 @@ def decision(result: Assessment, name: str) -> str:
     ):
         return (
             f"{f'Send {offer} to' if terms.labels else 'Contact'} everyone: "
-            f"{per_thousand(earnings.everyone, terms)}, against {_amount(earnings.chosen, terms)} "
-            f"for the list of {subject(result, name)}."
+            f"a profit of {per_thousand(earnings.everyone, terms)}, "
+            f"against {_amount(earnings.chosen, terms)} for the list of {subject(result, name)}."
         )
     if _is_everyone_past_the_limit(earnings, terms):
         rival = f"{_amount(earnings.random, terms)} for {terms.random_list}"
@@ -41,7 +43,36 @@ def decision(result: Assessment, name: str) -> str:
     answer = judged(earnings.chosen, tries=len(result.earnings))
     advice = f"{'Send' if terms.labels else 'Contact'} {_offers_to(earnings.shares, terms)}"
     opening = advice if answer.verdict == "better" else _discouragement(answer)
-    return f"{opening}: {per_thousand(earnings.chosen, terms)}, against {rival}."
+    return f"{opening}: a profit of {per_thousand(earnings.chosen, terms)}, against {rival}."
+
+
+def main_figures(result: Assessment, name: str) -> Iterator[Block]:
+    """The list's profit, spend and return, and one chart of it beside its rivals."""
+    earnings, terms = result.earnings[name], result.question.terms
+    if result.is_withheld or not earnings.chosen.n_contacts:
+        return
+    profit, interval = with_interval(earnings.chosen)
+    spend = in_currency(
+        aligned([PER * earnings.spend], PER * earnings.chosen.se)[0], terms.currency
+    )
+    roi, of_roi = return_with_interval(earnings.roi)
+    tiles = [
+        ("List's profit", in_currency(profit, terms.currency), interval),
+        ("Spend", spend, "per 1,000 customers"),
+        ("Return on 1", roi, of_roi),
+    ]
+    yield Tiles(tiles)
+    returned = f", and returns {roi} ({of_roi}) on each 1" if of_roi else ""
+    yield Paragraph(f"The list spends {spend} per 1,000 customers{returned}.", text_only=True)
+    singles = sorted(single_arms(earnings, terms).items(), key=lambda line: -line[1].value)
+    bars = {
+        "the list": earnings.chosen,
+        **dict(singles[:_MOST_BARS]),
+        "a random list": earnings.random,
+    }
+    yield Picture("profits", bars, "The list's profit, beside other ways to spend")
+    if len(result.earnings) == 1:
+        yield Paragraph(_profit_verdict(result, name))
 
 
 def profit_section(result: Assessment) -> Section:
@@ -56,8 +87,9 @@ def profit_section(result: Assessment) -> Section:
         blocks += [
             Paragraph(f"Profit of the list that {subject(result, name)} makes", "heading"),
             Cells(_profit_table(earnings, result.question.terms)),
-            Paragraph(_profit_verdict(result, name)),
         ]
+        if len(result.earnings) > 1 or result.is_withheld or not earnings.chosen.n_contacts:
+            blocks.append(Paragraph(_profit_verdict(result, name)))
     blocks += _curves(result)
     data = {
         "profit_per_customer": {name: each.to_dict() for name, each in result.earnings.items()},

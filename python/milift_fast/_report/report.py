@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from ..effects import DoseResponse
     from .accounts import Accounts
+    from .audit import Audit
     from .campaign import Campaign
     from .earnings import Earnings
 
@@ -66,6 +67,7 @@ class Report:
         accounts: If a cost or a guardrail is an outcome: the `revenue`, `cost`, `profit`, `roi` and
             `guardrails` of the `chosen` list, and of `everyone`.
         dose_response: For `effect` of a dose, the average curve. `slope` is its linear slope.
+        audit: By column, each group's `size`, its share `offered` and its `gain`, by label.
         campaign: For `measure`: the `profit`, `revenue`, `cost`, `roi`, `guardrails`, the lead
             `over_everyone` by arm, the `forecast`, and whether the model `is_stale`.
         reached: For `effect` with `received`, the effect on those whom the offer reached (LATE).
@@ -90,6 +92,7 @@ class Report:
     accounts: "Accounts | None" = None
     dose_response: "DoseResponse | None" = None
     campaign: "Campaign | None" = None
+    audit: dict[str, "Audit"] = field(default_factory=dict)
     reached: Estimate | dict[Any, Estimate] | None = None
 
     @property
@@ -111,13 +114,15 @@ class Report:
     @property
     def notes(self) -> tuple[str, ...]:
         """The findings and other cautions, as the lines that are printed."""
-        return tuple(note.line for note in self.background.notes)
+        notes = sorted(self.background.notes, key=lambda note: not note.is_warning)
+        return tuple(note.line for note in notes)
 
-    def to_text(self) -> str:
-        """What a command prints as its result. `str(report)` puts the `notes` before it."""
+    def to_text(self, *, full: bool = False) -> str:
+        """What a command prints as its result, or with `full` every table too."""
         each = (
             "\n".join(_as_text(block) for block in section.blocks if not block.page_only)
             for section in self.sections
+            if full or not section.is_detail
         )
         # A table stands between blank lines, and so does a section.
         text = "\n\n".join([self.background.scope, *each])
@@ -156,7 +161,7 @@ class Report:
         write_atomically(Path(path).expanduser(), self.to_html().encode())
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, ["\n".join(self.notes), self.to_text()]))
+        return "\n\n".join(filter(None, [self.to_text(), "\n".join(self.notes)]))
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.

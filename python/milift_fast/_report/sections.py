@@ -12,6 +12,7 @@ class Block:
     """Something that a section shows. Explanations and detail are for the page only."""
 
     page_only: bool = field(default=False, kw_only=True)
+    text_only: bool = field(default=False, kw_only=True)  # of which the page has its own form
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class Cells(Block):
     """A table, whose first row is its header."""
 
     rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Tiles(Block):
+    """The main figures: each one's name, its value, and a few words under it."""
+
+    tiles: Sequence[tuple[str, str, str]]
+    page_only: bool = field(default=True, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,8 @@ class Section:
 
     Attributes:
         title: Its heading on the page. The opening section has none.
+        is_detail: Whether text leaves it out, unless all is asked for.
+        is_open: Whether the page shows it unfolded.
         data: Its keys of the JSON, as plain values.
     """
 
@@ -65,3 +76,5 @@ class Section:
     blocks: Sequence[Block]
     data: Mapping[str, Any] = field(default_factory=dict)
     figures: Sequence[Figure] = ()
+    is_detail: bool = False
+    is_open: bool = True

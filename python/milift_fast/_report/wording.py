@@ -29,10 +29,14 @@ def capitalised(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
+def return_with_interval(ratio: Estimate | None) -> tuple[str, str]:
+    """A ratio and its interval, which may have no ends."""
+    if ratio is None or math.isnan(ratio.value):
+        return "no cost", ""
+    ends = "unbounded" if math.isinf(ratio.high) else f"{ratio.low:z.2f} to {ratio.high:z.2f}"
+    return f"{ratio.value:z.2f}", ends
+
+
 def as_return(ratio: Estimate) -> str:
-    """A ratio with its interval, which may have no ends."""
-    if math.isnan(ratio.value):
-        return "no cost"
-    if math.isinf(ratio.high):
-        return f"{ratio.value:.2f} (unbounded)"
-    return f"{ratio.value:z.2f} ({ratio.low:z.2f} to {ratio.high:z.2f})"
+    value, interval = return_with_interval(ratio)
+    return f"{value} ({interval})" if interval else value
