@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from .. import __version__
-from .._messages import UsageError, on_the_command_line
+from .._messages import Note, UsageError, on_the_command_line
 from . import campaign_commands, loop_commands, paper_commands
 
 _OUT_OF_MEMORY = (
@@ -49,9 +49,18 @@ def _stopping_cleanly() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _show_note(line: str) -> None:
-    if os.environ.get("RANK", "0") == "0":  # under torchrun, every rank has the same ones
-        click.echo(line, err=True)
+@contextlib.contextmanager
+def _notes_last() -> Iterator[None]:
+    """The result comes first, then what needs action, and then what is only worth knowing."""
+    lines: list[Note] = []
+    try:
+        with on_the_command_line(lines.append), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: lines.append((True, f"Warning: {message}"))
+            yield
+    finally:
+        if os.environ.get("RANK", "0") == "0":  # under torchrun, every rank has the same ones
+            for _, line in sorted(lines, key=lambda note: not note[0]):
+                click.echo(line, err=True)
 
 
 def _running(ctx: click.Context) -> click.Context:
@@ -80,8 +89,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _stopping_cleanly(), on_the_command_line(_show_note), warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_: _show_note(f"Warning: {message}")
+            with _stopping_cleanly(), _notes_last():
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise

@@ -31,6 +31,8 @@ _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to
 @options.report
 @options.money()
 @options.more_terms
+@options.audit
+@options.full
 @options.holdout
 @click.option(
     "--folds",
@@ -51,7 +53,7 @@ _sorting_memory = options.memory_limit("1GB", "Work that would pass it spills to
 @click.option("--checkpoint", type=OUTPUT, help="Save progress in this file, and resume from it.")
 @click.option("--device", help="Where to train: cpu or cuda.")
 @options.text_format
-def fit(file: Path, **flags: Any) -> None:
+def fit(file: Path, full: bool, **flags: Any) -> None:
     """Learn from an A/B test whom contact helps.
 
     Judges the model on rows that it holds out.
@@ -63,12 +65,15 @@ def fit(file: Path, **flags: Any) -> None:
     """
     fitted = experiment_of(file, flags).fit(**flags, detail=bool(flags["report"]))
     if fitted.report.sections:  # under torchrun, only the first rank's has any
-        show(fitted.report)
+        show(fitted.report, full=full)
 
 
 @click.command()
 @click.argument("model", type=FILE)
 @click.argument("file", type=TABLE)
+@click.option(
+    "--interval", is_flag=True, help="Add one for the mean effect of those who score alike."
+)
 @options.table_out
 @_sorting_memory
 @options.text_format
@@ -91,13 +96,15 @@ def predict(model: Path, file: Path, **flags: Any) -> None:
 @click.option("--model", type=FILE, help="A model, which also knows its experiment's columns.")
 @options.money()
 @options.more_terms
+@options.audit
+@options.full
 @click.option("--unseen", is_flag=True, help="The model has seen none of these outcomes.")
 @options.features
 @options.json
 @options.report
 @options.memory_limit("1GB", "Rows that would pass it are streamed, with an error bound.")
 @options.text_format
-def evaluate(file: Path, as_json: bool, **flags: Any) -> None:
+def evaluate(file: Path, as_json: bool, full: bool, **flags: Any) -> None:
     """Judge a model or score columns on an A/B test.
 
     On a model's own training file, only its held-out rows are scored. With --value and --cost,
@@ -108,7 +115,7 @@ def evaluate(file: Path, as_json: bool, **flags: Any) -> None:
       milift evaluate test.parquet --outcome bought --treatment sent \\
         --score ours --score theirs
     """
-    show(experiment_of(file, flags).evaluate(**flags, detail=bool(flags["report"])), as_json)
+    show(experiment_of(file, flags).evaluate(**flags, detail=bool(flags["report"])), as_json, full)
 
 
 @click.command()
@@ -179,6 +186,7 @@ def rule(file: Path, as_json: bool, **flags: Any) -> None:
 )
 @options.column("--id", "Customers' identifiers.")
 @options.salt
+@click.option("--reasons", type=int, default=0, metavar="N", help="Add N reasons for each row.")
 @options.accept
 @options.table_out
 @_sorting_memory
@@ -270,8 +278,8 @@ def _taken(flags: dict[str, Any], keywords: Iterable[str]) -> dict[str, Any]:
     return {keyword: flags.pop(keyword) for keyword in keywords if keyword in flags}
 
 
-def show(report: "Report", as_json: bool = False) -> None:
-    click.echo(json.dumps(report.to_dict(), indent=1) if as_json else report.to_text())
+def show(report: "Report", as_json: bool = False, full: bool = False) -> None:
+    click.echo(json.dumps(report.to_dict(), indent=1) if as_json else report.to_text(full=full))
 
 
 COMMANDS = [fit, evaluate, effect, rule, predict, decide, mail]

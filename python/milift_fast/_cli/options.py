@@ -154,6 +154,10 @@ accept = click.option(
     help="Go on in spite of serious findings of this kind, such as drift; repeatable.",
 )
 
+audit = column(
+    "--audit", "Give its groups' shares of offers, and gains; repeatable.", multiple=True
+)
+full = click.option("--full", is_flag=True, help="Print every table, and not just the decision.")
 json = click.option("--json", "as_json", is_flag=True, help="Print unrounded figures as JSON.")
 
 report = click.option("--report", type=OUTPUT, metavar="HTML", help="Write a page to share.")

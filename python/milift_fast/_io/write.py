@@ -29,6 +29,7 @@ class NewColumn(NamedTuple):
 
     heading: str
     labels: Sequence[Any] | None = None
+    is_text: bool = False  # whether its values are strings
 
 
 class NewCells(NamedTuple):
@@ -144,7 +145,7 @@ class Extended:
                 for cell, own_type in old
                 if not cells.native_kind(own_type) and not self._source.is_plain(cell)
             ),
-            *(cell for cell, column in new if column.labels),
+            *(cell for cell, column in new if column.labels or column.is_text),
         ]
 
     def _as_numbers(self, rows: Array) -> dict[str, Array]:

@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .._checks import accepted_kinds, require_accepted
 from .._data import uplift_names
 from .._inputs import warn
@@ -32,6 +34,7 @@ from .notes import Notes
 from .prices import Cost, GivenPrices, MaxEffect, Outlook, Value
 from .provenance import Recogniser, currency_of, note_other_prices
 from .reading import open_source
+from .reasons import Reasons
 from .repeated import repeated_customers
 from .scoring import Scorer
 
@@ -52,6 +55,7 @@ def decide(
     explore: float | None = None,
     id: str | None = None,
     salt: str | None = None,
+    reasons: int = 0,
     currency: str = "",
     score: str | Mapping[Any, str] | Sequence[str] = (),
     accept: str | Sequence[str] = (),
@@ -80,6 +84,8 @@ def decide(
         explore: Give this share a random arm, no contact included, by a hash of the column `id`
             and of `salt`. Every customer is then returned, with the `recommended` arm, the `arm`
             to send and each `propensity_LABEL`. Limits count the explored contacts too.
+        reasons: Add this many columns, `reason_1` and so on, with each listed customer's largest
+            contributions to the uplift. They describe the model, and are not causes.
         currency: A sign or a code to write beside money; by default, that of the model's fit.
         score: The column of any tool's predicted effects, as in `Experiment.evaluate`.
         accept: Kinds of finding, such as `"drift"`, in spite of which to make the list.
@@ -140,7 +146,10 @@ def decide(
         repeated = repeated_customers(source, notes)
         require_accepted(repeated.findings, accepted, "list")
         exploring = Exploring.of(source, explore, id, salt, [outlook.control, *outlook.arms])
-        rows, totals = contact_list(source, forecast, prices, prefix, repeated.is_copy, exploring)
+        why = Reasons.of(fitted, reasons, outlook)
+        rows, totals = contact_list(
+            source, forecast, prices, prefix, repeated.is_copy, exploring, why
+        )
         drift = scorer.model.drift(scorer.sample) if scorer else ()
         require_accepted(drift, accepted, "list")
         notes.found([*repeated.findings, *drift, *of_model])
@@ -178,7 +187,14 @@ def decide(
 
 
 def predict(
-    model: Any, customers: Any, *, out: Path, prefix: str, memory_limit: str, **text_options: Any
+    model: Any,
+    customers: Any,
+    *,
+    out: Path,
+    prefix: str,
+    interval: bool,
+    memory_limit: str,
+    **text_options: Any,
 ) -> Report:
     """Copies a table to `out`, with each row's uplift, or a mailing's expected revenue."""
     checked_output(out, model, customers)
@@ -186,7 +202,13 @@ def predict(
         fitted = model_of(model)
         source = open_customers(customers, memory_limit, text_options, notes)
         name = "expected_revenue" if fitted.is_mailing else "uplift"
-        headings = uplift_names(prefix + name, fitted.arms)
+        names = [name, *([f"{name}_low", f"{name}_high"] if interval else [])]
+        headings = [each for name in names for each in uplift_names(prefix + name, fitted.arms)]
+        if interval:
+            notes.note(
+                "an interval is for the mean effect of customers who score like that row, and not "
+                "for one person's"
+            )
         require_new(source, headings)
         scorer = Scorer(fitted, source)
         recogniser = Recogniser(fitted.provenance) if fitted.provenance else None
@@ -197,7 +219,8 @@ def predict(
                     uplift = fitted.uplift(features)
                 if recogniser:
                     recogniser.add(features)
-                yield NewCells(list(uplift.reshape(batch.n_rows, -1).T))
+                columns = np.column_stack([uplift, *(fitted.interval(uplift) if interval else ())])
+                yield NewCells(list(columns.T))
 
         rows = Extended(source, list(map(NewColumn, headings)), scored())
         notes.found(fitted.drift(scorer.sample))

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._checks import CHECKED_MONEY_ROWS
-from .._data import Column, Field, Labels, Rows, tidied
+from .._data import Batch, Field, Rows
 from .._inputs import Array, located
 from .._io import checked_numbers
 from .._messages import option
@@ -20,6 +19,7 @@ from .design import named_columns
 from .job import Job
 from .memory import Memory
 from .nuisances import cross_fitted_effects
+from .segments import segment_values, segmenters_of
 from .strata import stratum_ids
 from .trial import Sample, Trial
 
@@ -154,22 +154,14 @@ def _in_memory(sample: Sample, modelled: "Effects | None") -> _Measured:
 
 
 def _streamed(trial: Trial, fields: Sequence[Field]) -> _Measured:
-    """Differences of weighted means, after any offset. A sample settles the segments."""
-    from ..effects import segmenter
+    """Differences of weighted means, after any offset."""
+    segmenters = segmenters_of(trial, fields, "by")
 
-    segmenters = {}
-    for field, column in trial.sample(fields, CHECKED_MONEY_ROWS).columns.items():
-        with located(f"for {option('by', field.name)}"):
-            segmenters[field] = segmenter(segment_values(column))
+    def cuts(batch: Batch) -> list[Array]:
+        each = (cut.codes(batch.column(field)) for field, cut in segmenters.items())
+        return [np.zeros(batch.n_rows, int), *each]
 
-    def cuts(n_rows: int, columns: list[Column]) -> list[Array]:
-        pairs = zip(segmenters.values(), columns, strict=True)
-        return [np.zeros(n_rows, int), *(cut(segment_values(column)) for (cut, _), column in pairs)]
-
-    batches = (
-        (rows, cuts(rows.n_rows, list(map(batch.column, fields))))
-        for rows, batch in trial.batches(fields)
-    )
+    batches = ((rows, cuts(batch)) for rows, batch in trial.batches(fields))
     n_segments = [len(labels) for _, labels in segmenters.values()]
     whole, *tallies = tallies_by_segment(batches, [1, *n_segments])
     tables = {
@@ -198,10 +190,3 @@ def _table_of(tally: Tally, title: str, labels: list[Any], arm: int) -> "EffectT
     if thin := [str(label) for label, estimate in estimates.items() if estimate.notes]:
         notes.append(f"too few responders or groups in {thin} for an interval to be trusted")
     return table_of(title, estimates, n_rows=sizes[is_measured].sum(1), notes=tuple(notes))
-
-
-def segment_values(column: Column) -> Array:
-    """Spellings that look the same are one segment."""
-    if isinstance(column, Labels):
-        column = Labels.of_distinct(column.codes, list(map(tidied, column.labels)))
-    return column.to_array()

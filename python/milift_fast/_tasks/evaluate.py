@@ -34,6 +34,7 @@ def evaluate(
     *,
     are_unseen: bool,
     in_detail: bool,
+    audit: Sequence[str],
 ) -> Report:
     source, design, trial, notes = job.source, job.design, job.trial, job.notes
     prices = job.prices(given._replace(currency=given.currency or currency_of(model)))
@@ -80,6 +81,7 @@ def evaluate(
         observed=observed,
         memory=job.memory,
         ranked=source.ranked,
+        audited=job.audited(audit),
         logged=recommendations(source, job.trial) if job.design.log else None,
     )
     return judging.report(scope, NOT_CHECKED if in_detail else None, notes)

@@ -178,6 +178,7 @@ class Experiment:
         cost_per_dose: float | None = None,
         paid_on: str | None = None,
         currency: str = "",
+        audit: Columns = (),
         learner: Any = None,
         holdout: float = _HOLDOUT,
         folds: int | None = None,
@@ -201,6 +202,8 @@ class Experiment:
                 `paid_on` and the limits are as in `decide`; `budget` and `max_contacts` are for
                 the whole experiment.
             currency: A sign or a code to write beside money.
+            audit: Columns, such as sex, for each of whose groups the report gives the share that
+                gets an offer, and the measured gain. They need not be features.
             learner: `"auto"` (the default), `"network"`, `"s"`, `"t"`, `"x"`, `"r"`, `"dr"` or
                 `"stack"`; or an unfitted `UpliftEstimator` or any library's learner. It is copied.
             holdout: The share of the rows that is kept for judging.
@@ -257,6 +260,7 @@ class Experiment:
                 refit=refit,
                 out=model_path,
                 in_detail=detail,
+                audit=listed_option(audit),
             )
         if page and not rank:
             with stage("Drawing the report", progress):
@@ -278,6 +282,7 @@ class Experiment:
         cost_per_dose: float | None = None,
         paid_on: str | None = None,
         currency: str = "",
+        audit: Columns = (),
         unseen: bool = False,
         report: OutputPath = None,
         detail: bool = True,
@@ -319,7 +324,15 @@ class Experiment:
             value, cost, budget, max_contacts, currency, min_roi, max_effect, cost_per_dose, paid_on
         )
         with self._table.job(judged) as job:
-            result = evaluate(job, judged, names, given, are_unseen=unseen, in_detail=detail)
+            result = evaluate(
+                job,
+                judged,
+                names,
+                given,
+                are_unseen=unseen,
+                in_detail=detail,
+                audit=listed_option(audit),
+            )
         if page:
             result.save(page)
         return result

@@ -1,6 +1,6 @@
 """Fits a model on an experiment, and judges it on rows that it has not seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from .._models import Predictor, predictor_of
 from .._report import Report
 from .checking import CHECKED
 from .held_out import scored_rows
+from .intervals import bands_of
 from .job import Job
 from .judging import Judging, in_groups
 from .logs import recommendations
@@ -67,11 +68,13 @@ def fit(
     refit: bool,
     out: Path | None,
     in_detail: bool,
+    audit: Sequence[str],
 ) -> Fitted:
     """The model is saved before it is judged, so that no fault there can lose it."""
     source = job.source
     with stage("Checking the columns", training.progress):
         prices = job.prices(given)
+        audited = job.audited(audit)
         if prices and prices.on_outcome and (folds or training.learner not in (None, "auto")):
             raise UsageError(
                 "a cost that is paid on the outcome needs the default model's outcomes; drop "
@@ -102,8 +105,9 @@ def fit(
         findings=Findings([*job.notes.findings, *([OBSERVED] if job.observed else [])]),
         judged=models[0] if models[1:] else None,
     )
-    predictor = predictor_of(model)
     scorer = Scorer(model.as_judged, source)
+    model = replace(model, bands=bands_of(model, judged_on, scorer, out_of_fold))
+    predictor = predictor_of(model)
     held_out = partial(scored_rows, source, judged_on, scorer, out_of_fold)
     scope = (
         f"Fitted on {trials[-1].n_rows:,} rows{in_groups(trials[-1])} and "
@@ -143,6 +147,7 @@ def fit(
         observed=job.observed,
         memory=job.memory,
         ranked=source.ranked,
+        audited=audited,
         logged=recommendations(source, job.trial) if job.design.log else None,
     )
     with stage("Judging on held-out rows", training.progress):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from .._checks import CHECKED_MONEY_ROWS, as_group, is_named_for_people, most_repeated, people_in
 from .._data import Field
 from .._io import Source
+from .._messages import option
 from .._report import Observed
 from .checking import (
     Features,
@@ -20,6 +21,7 @@ from .notes import Notes
 from .nuisances import adjusted_for_confounding
 from .prices import GivenPrices, Outlook, Prices
 from .reading import read_groups
+from .segments import Segmenter, segmenters_of
 from .split import Split
 from .trial import Trial, arm_names
 
@@ -67,6 +69,16 @@ class Job:
         prices = given.read(self.source, outlook, trial.among)
         check_prices(self.trial, prices, named_columns(self.source, self.design.keep))
         return prices
+
+    def audited(self, names: Sequence[str]) -> dict[Field, Segmenter]:
+        """Each of these columns, with what cuts it into groups."""
+        named = named_columns(self.source, names)
+        if clash := named & {self.trial.names.outcome, self.trial.names.treatment}:
+            raise ValueError(
+                f"{option('audit')} is {clash.pop()!r}, the outcome or the treatment; name a trait"
+            )
+        fields = self.source.fields(self.source.kinds(sorted(named)))
+        return segmenters_of(self.trial, fields, "audit")
 
     def ready_to_fit(self, prices: Prices | None, seed: int) -> tuple["Job", Features]:
         """Runs every check, and adjusts for confounding if nobody randomised, or it looks so."""

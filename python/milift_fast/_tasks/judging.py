@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._data import Batch, Field, Rows, per_arm
-from .._inputs import Array
+from .._inputs import Array, silenced
 from .._io import checked_numbers
 from .._messages import UsageError, option
 from .._metrics import Ranker, average_effects
-from .._models import permutation_importance
+from .._models import explained, permutation_importance
 from .._report import (
     AverageEffects,
     Ledger,
@@ -33,6 +33,7 @@ from .memory import Memory
 from .notes import Notes
 from .prices import Prices
 from .scoring import Scorer
+from .segments import Segmenter
 from .spool import spooled
 from .trial import Trial
 
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
 
 _IMPORTANCE_CELLS = 1_000_000
 _MIN_IMPORTANCE_ROWS = 5_000
+_EXPLAINED_ROWS = 500
+_EXPLAINED_CELLS = 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +71,7 @@ class Judging:
     importance: Importance | None = None
     memory: Memory = field(default_factory=Memory)
     ranked: Ranker | None = None
+    audited: Mapping[Field, Segmenter] = field(default_factory=dict)
     logged: tuple[Field, Callable[[Batch], Array]] | None = None
 
     def report(self, scope: str, checked: str | None, notes: Notes) -> Report:
@@ -95,14 +99,26 @@ class Judging:
         else:
             result = assess(question, Passes(lambda: self._parts(trial)), self.ranked)
         importance = self.importance
+        why = None
         if self.scorer:
             self.scorer.model.encoder.encode(self.scorer.sample)  # which warns of odd columns
             importance = _importance(trial, self.scorer) if self.in_detail else None
+            if self.in_detail and not self.scorer.model.user_objects and not needs_torch:
+                sample = self.scorer.sample
+                n_rows = min(_EXPLAINED_CELLS // len(sample.names), _EXPLAINED_ROWS)
+                rows = np.arange(0, sample.n_rows, sample.n_rows // n_rows + 1)
+                with silenced():
+                    why = explained(self.scorer.model, sample.take(rows))
         for caution in cautions(result):
             notes.add(caution)
         background = notes.background(trial.names.outcome, scope, checked)
         return evaluation_report(
-            result, background, observed=self.observed, importance=importance, ate=self._ate()
+            result,
+            background,
+            observed=self.observed,
+            importance=importance,
+            why=why,
+            ate=self._ate(),
         )
 
     def _ate(self) -> AverageEffects | None:
@@ -135,6 +151,7 @@ class Judging:
             in_detail=self.in_detail,
             out_of_fold=self.out_of_fold,
             features=features,
+            audited={field.name: cut.labels for field, cut in self.audited.items()},
         )
 
     def _parts(self, trial: Trial) -> Iterator[Part]:
@@ -142,18 +159,21 @@ class Judging:
         fields += self.scorer.fields if self.scorer else []
         fields += self.prices.fields if self.prices else []
         fields += self.logged[:1] if self.logged else []
-        for rows, batch in trial.batches([*fields, *trial.others]):
-            previous = self.logged[1](batch) if self.logged else None
+        for rows, batch in trial.batches([*fields, *trial.others, *self.audited]):
             if self.scorer and self.prices and self.prices.has_ledger:
                 part = _with_ledger(rows, batch, trial, self.scorer, self.prices)
-                yield part._replace(previous=previous)
-                continue
-            scores = {self._model_name: self.scorer.uplift(batch)} if self.scorer else {}
-            for name, of_arms in self.scores.items():
-                each = [checked_numbers(batch, field, trial.title) for field in of_arms]
-                scores[name] = np.require(per_arm(np.column_stack(each)), requirements="C")
-            value, costs = self.prices.in_batch(batch) if self.prices else (None, [])
-            yield Part(rows, scores, value, costs, previous=previous)
+            else:
+                part = self._scored(rows, batch)
+            groups = [cut.codes(batch.column(field)) for field, cut in self.audited.items()]
+            yield part._replace(previous=self.logged and self.logged[1](batch), audited=groups)
+
+    def _scored(self, rows: Rows, batch: Batch) -> Part:
+        scores = {self._model_name: self.scorer.uplift(batch)} if self.scorer else {}
+        for name, of_arms in self.scores.items():
+            each = [checked_numbers(batch, field, self.trial.title) for field in of_arms]
+            scores[name] = np.require(per_arm(np.column_stack(each)), requirements="C")
+        value, costs = self.prices.in_batch(batch) if self.prices else (None, [])
+        return Part(rows, scores, value, costs)
 
     def _bytes_in_memory(self, question: Question) -> int:
         """At the peak of an exact assessment: the columns, twice while joined, and a sort."""

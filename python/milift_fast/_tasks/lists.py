@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data import Batch, Field
+from .._data import Batch, Field, Table
 from .._inputs import Array
 from .._io import Extended, NewCells, NewColumn, Source
 from .._messages import option
@@ -18,6 +18,7 @@ from ..policy import printable
 from .exploring import Exploring, sent_actions
 from .notes import Notes
 from .prices import Prices
+from .reasons import Reasons
 from .spool import spooled
 
 # Scoring holds little else, and each batch costs some milliseconds on one core.
@@ -63,6 +64,7 @@ class _Scored(NamedTuple):
     added: list[Array]
     is_kept: Array  # which a copy of another row is not
     drawn: Array  # the arm that exploring gives each row, or -1
+    features: Table | None
 
 
 def contact_list(
@@ -72,6 +74,7 @@ def contact_list(
     prefix: str,
     is_copy: Array | None = None,
     exploring: Exploring | None = None,
+    reasons: Reasons | None = None,
 ) -> tuple[Extended, Totals]:
     """The rows that `policy.allocate` would choose, with the limits spent over the whole table.
 
@@ -87,6 +90,8 @@ def contact_list(
         columns.insert(0, NewColumn(f"{prefix}dose"))
     elif len(outlook.arms) > 1:
         columns.insert(0, NewColumn(f"{prefix}action", outlook.arms))
+    sorted_by = None if exploring else columns[-1].heading
+    columns += reasons.columns(prefix) if reasons else []
     require_new(source, [column.heading for column in columns])
     totals = Totals(np.zeros(len(outlook.arms) + 1, np.int64))
     fields = [*forecast.fields, *prices.fields, *([exploring.hashes] if exploring else [])]
@@ -99,10 +104,11 @@ def contact_list(
             if is_copy is not None:
                 is_kept = ~is_copy[batch.span.start : batch.span.stop]
                 offers = _with_nothing_for(~is_kept, offers)
-            yield _Scored(offers, added, is_kept, np.where(is_kept, drawn, -1))
+            features = batch.table(forecast.fields) if reasons else None
+            yield _Scored(offers, added, is_kept, np.where(is_kept, drawn, -1), features)
 
     def decided(batches: Iterable[_Scored], allocated: Array | None) -> Iterator[NewCells]:
-        for offers, added, is_kept, drawn in batches:
+        for offers, added, is_kept, drawn, features in batches:
             actions = offers.best_actions()
             totals.does_any_pay |= bool(actions.any())
             if allocated is not None:
@@ -115,8 +121,9 @@ def contact_list(
                 cells = exploring.cells(actions, sent) + cells
             elif doses is not None or len(outlook.arms) > 1:
                 cells.insert(0, actions if doses is None else doses[actions])
-            is_written = is_kept if exploring else actions > 0
-            yield NewCells([*cells, offers.profits(actions)], is_written)
+            cells.append(offers.profits(actions))
+            cells += reasons.cells(features, actions) if reasons and features else []
+            yield NewCells(cells, is_kept if exploring else actions > 0)
 
     with tempfile.TemporaryFile() as spool:
         cells = decided(scored(), None)
@@ -124,7 +131,7 @@ def contact_list(
             batches = spooled(scored(), spool)
             actions, totals.binding = _chosen(batches, prices.limit, source, exploring)
             cells = decided(batches, actions)
-        return Extended(source, columns, cells, None if exploring else columns[-1].heading), totals
+        return Extended(source, columns, cells, sorted_by), totals
 
 
 def _chosen(

@@ -12,7 +12,7 @@ from .._report import Background, Note
 
 
 class Notes:
-    """Keeps each line for the report. A command also shows it at once."""
+    """Keeps each line for the report. A command also prints it."""
 
     def __init__(self, earlier: "Notes | None" = None) -> None:
         self.lines: list[Note] = list(earlier.lines) if earlier else []
@@ -22,8 +22,7 @@ class Notes:
         if note not in self.lines:
             self.lines.append(note)
             if show := terminal():
-                with tqdm.external_write_mode():
-                    show(note.line)
+                show((note.is_warning, note.line))
 
     def note(self, text: str) -> None:
         self.add(Note(text))
