@@ -81,7 +81,7 @@ def test_profit_against_peers(report):
 def test_limits_hold_and_the_return_is_covered(report):
     runs = []
     new = mf.datasets.simulate_discounts(random_state=1_000)
-    for seed in range(200):
+    for seed in range(2_000, 2_200):
         data = mf.datasets.simulate_discounts(random_state=seed)
         fitted = discount_test(data, **OUTCOMES).fit(value=1, seed=seed, refit=False, detail=False)
 
@@ -105,6 +105,8 @@ def test_limits_hold_and_the_return_is_covered(report):
         figures = {"mean": values.mean(), "its error": values.sem(), "spread": values.std()}
         report("The truth over its limit, 200 runs", of=name, **pd.Series(figures).round(3))
     assert runs["spend"].mean() == pytest.approx(1, abs=0.05)
+    assert runs["return"].mean() + 2 * runs["return"].sem() > 1
+    assert runs["guardrail"].mean() - 2 * runs["guardrail"].sem() < 1
 
 
 def test_doses_against_separate_arms(report):

@@ -8,7 +8,7 @@ from .._inputs import Array
 from .._results import Floats
 
 _RANKS = np.r_[0.001, 0.003, np.linspace(0.01, 0.99, 50), 0.997, 0.999]
-_ROWS_PER_CUBED_KNOT = 600
+_ROWS_PER_CUBED_KNOT = 2_000
 _MOST_KNOTS = 8
 
 

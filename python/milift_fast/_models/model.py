@@ -170,15 +170,20 @@ class Model:
         values = self._values([*self.effects, *of_others, baseline], table, X)
         uplift, *others = np.split(values[:, :-1], 1 + len(self.others), 1)
         of_arms = Predicted(uplift, dict(zip(self.others, others, strict=True)), values[:, -1:])
-        misses = None if self.misses is None else expected_misses(of_arms, self.misses)
-        if misses and self.doses and dose is not None:
+        misses = errors = None
+        if self.misses is not None:
+            misses, errors = expected_misses(of_arms, self.misses)
+        if misses and errors and self.doses and dose is not None:
             arms = np.maximum(self.doses.arms_of(self.doses.checked(dose)) - 1, 0)
-            misses = misses.mapped(lambda by_arm: by_arm[:, arms])
+            misses, errors = (
+                each.mapped(lambda by_arm: by_arm[:, arms]) for each in (misses, errors)
+            )
         return Predicted(
             uplift=self.at_doses(dose, uplift, is_uplift=True),
             others={name: self.at_doses(dose, effects) for name, effects in of_arms.others.items()},
             baseline=values[:, -1:].clip(0, 1) if self.is_binary else values[:, -1:],
             misses=misses,
+            errors=errors,
         )
 
     def interval(self, uplift: Floats) -> tuple[Floats, Floats]:

@@ -15,12 +15,14 @@ class Predicted(NamedTuple):
         others: The effects on its other outcomes, by name.
         baseline: The outcome without treatment. It has one column, but for its `misses`.
         misses: What held-out rows say that each of these falls short of the truth by.
+        errors: The standard error of each one's mean in the test, which no held-out row reveals.
     """
 
     uplift: Floats
     others: dict[str, Floats]
     baseline: Floats
     misses: "Predicted | None" = None
+    errors: "Predicted | None" = None
 
     def stacked(self) -> Floats:
         """Shaped (quantities, rows, arms)."""
@@ -38,7 +40,8 @@ def learnt_misses(held_out: Predicted, scores: Predicted, weight: Floats) -> Flo
     """Regresses each prediction's held-out error on all predictions for the same arm.
 
     Returns:
-        Coefficients, shaped (arms, 1 + quantities, quantities), of which the first is a constant.
+        An array shaped (arms, 2 + quantities, quantities): the mean miss's standard error, the
+        constant, and the slopes.
     """
     by_arm = []
     for x, truth in zip(held_out.stacked().T, scores.stacked().T, strict=True):
@@ -49,10 +52,14 @@ def learnt_misses(held_out: Predicted, scores: Predicted, weight: Floats) -> Flo
         gram = np.einsum("i,ij,ik->jk", weight, z, z) + 0.01 * weight.sum() * np.eye(len(centre))
         slopes = np.linalg.solve(gram, np.einsum("i,ij,ik->jk", weight, z, truth - x))
         slopes /= spread[:, None]
-        by_arm.append(np.vstack([np.average(truth - x, 0, weight) - centre @ slopes, slopes]))
+        mean = np.average(truth - x, 0, weight)
+        error = np.linalg.norm(weight[:, None] * (truth - x - mean), axis=0) / weight.sum()
+        by_arm.append(np.vstack([error, mean - centre @ slopes, slopes]))
     return np.array(by_arm)
 
 
-def expected_misses(predicted: Predicted, coefficients: Floats) -> Predicted:
-    slopes = np.einsum("qia,aqr->ria", predicted.stacked(), coefficients[:, 1:])
-    return predicted.like(slopes + coefficients[:, 0].T[:, None])
+def expected_misses(predicted: Predicted, learnt: Floats) -> tuple[Predicted, Predicted]:
+    """The `misses` and the `errors`, from what `learnt_misses` gave."""
+    slopes = np.einsum("qia,aqr->ria", predicted.stacked(), learnt[:, 2:])
+    errors = np.broadcast_to(learnt[:, 0].T[:, None], slopes.shape)
+    return predicted.like(slopes + learnt[:, 1].T[:, None]), predicted.like(errors)

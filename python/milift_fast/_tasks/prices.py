@@ -108,7 +108,18 @@ class Prices(NamedTuple):
         costs = offers.costs + money.cost_by_arm
         if self.rates is not None and not self.on_outcome:
             costs += self.rates[1:] - self.rates[0]
-        return offers._replace(costs=costs, misses=predicted.misses and priced(predicted.misses))
+        if not (predicted.misses and predicted.errors):
+            return offers._replace(costs=costs)
+        # A list also favours the arm that the whole test happened to flatter. So the floor and the
+        # guardrails, whose outcomes are the noisy ones, keep a standard error in hand.
+        misses, errors = priced(predicted.misses), priced(predicted.errors)
+        cautious = misses._replace(
+            returns=misses.returns - np.abs(errors.returns),
+            guardrails={
+                name: miss + errors.guardrails[name] for name, miss in misses.guardrails.items()
+            },
+        )
+        return offers._replace(costs=costs, misses=cautious)
 
     def is_value_negative(self, batches: Iterable[Batch]) -> bool:
         """Whether it is so in every row. This also checks every price, before long work starts."""

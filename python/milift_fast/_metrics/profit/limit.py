@@ -128,7 +128,8 @@ class Limit(NamedTuple):
             return matrix if offers.weight is None else matrix * offers.weight[:, None]
 
         usages = {name: weighted(usage) for name, usage in self.usages(offers).items()}
-        programme = Programme(weighted(offers.returns - offers.costs), usages)
+        profits = weighted(offers.returns - offers.costs)
+        programme = Programme(profits, usages)
         n_customers = len(offers.costs) if offers.weight is None else offers.weight.sum()
         bounds = self.bounds(n_customers) - [taken.get(name, 0.0) for name in usages]
         try:
@@ -146,10 +147,10 @@ class Limit(NamedTuple):
             allowance += pace * (missed - allowance)
             try:
                 choice = programme.solve(bounds - allowance)
-            except Infeasible:
-                if (bounds < 0).any():
-                    raise
-                return Choice(np.zeros_like(choice.actions), tuple(usages))
+            except Infeasible:  # a long list's allowance is too much for the short one that fits
+                charged = zip(usages.items(), misses, strict=True)
+                usages = {name: usage + miss for (name, usage), miss in charged}
+                return Programme(profits, usages).solve(bounds)
         return choice
 
     def _steps(self, start: int, offers: Offers) -> Columns:
