@@ -70,6 +70,14 @@ def test_estimated_propensities(report, strength):
     require_coverage(report, "when confounded", f"effect {strength}", misses)
 
 
+@pytest.mark.parametrize("strength", [0, 0.5])
+def test_outcomes_that_the_network_cross_fits(report, strength):
+    misses = designs.with_estimated_propensities(100, strength, n_rows=50_000)
+    covered = {name: 100 * (1 - tails.sum()) for name, tails in misses.items()}
+    report("Coverage when confounded, 100 trials of 50,000 rows", effect=strength, **covered)
+    assert min(covered.values()) > 88
+
+
 @pytest.mark.parametrize("sigma", [0.8, 1.2, 1.6])
 def test_skewed_amounts(report, sigma):
     misses, growth = (
