@@ -89,4 +89,4 @@ def sample_to_fit(
             split = Split(_SAMPLE_SEED, share, trial.groups)
             return replace(trial, split=split, is_held_out=True).sample(fields)
         memory.require(trial.n_rows * bytes_per_row, "cross-fitting on so few groups")
-    return trial.sample(fields, int(n_rows))
+    return trial.sample(fields, int(min(n_rows, trial.n_rows)))
