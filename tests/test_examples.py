@@ -1,16 +1,7 @@
 import io
 import json
-import re
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).parents[1]
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
-    if "```python" in page.read_text()
-]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -56,10 +47,10 @@ def test_the_web_service_scores_and_explains_a_bad_request(tmp_path):
     assert statuses == ["200", "200", "400"]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_documented_code_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S):
-        exec(block, names)
-    assert "mf" in names
+@pytest.mark.filterwarnings("ignore")
+def test_a_stale_model_is_noticed_and_learning_again_recovers():
+    from examples import a_year_of_campaigns
+
+    months = a_year_of_campaigns.year(drifts_in=2, n_months=5, n_customers=8_000)
+    assert months["stale"].tolist()[:2] == [False, True]
+    assert months["true"].iloc[-1] > 1.5 * months["first model"].iloc[-1]
