@@ -17,7 +17,7 @@ MODULES = [
 PUBLIC = {
     "": """BagMILLoss Curve DataWarning Finding Findings
         CrossEvaluation cross_evaluate effects learners
-        Experiment decide
+        Experiment decide plan Plan assign Explanation
         Predictor Report load check report Estimate Evaluation Importance QuantileTable
         StreamingAUUC UpliftEstimator auuc compare compat cost policy
         datasets evaluate nn ops plot spark qini qini_curve uplift_at_k uplift_by_quantile
@@ -30,16 +30,16 @@ PUBLIC = {
         ProbabilityAverage SmoothedTree""",
     ".policy": """GainCurve PolicyTree Profit ProfitCurve allocate best_action choose compare
         gain_curve mailing_profit profit profit_curve""",
-    ".plot": """balance gain_curve overlap policy_tree segments toc
+    ".plot": """balance gain_curve overlap policy_tree segments toc contributions dependence dose_response
         curves history importance profit_curve qini_curve quantile_table reliability
         uplift_by_quantile uplift_curve""",
-    ".effects": "EffectTable Effects Overlap Sensitivity cross_fit from_predictions",
+    ".effects": "DoseResponse EffectTable Effects Overlap Sensitivity cross_fit from_predictions",
     ".learners": "DRLearner RLearner SLearner Stack StackTable TLearner XLearner",
     ".spark": "evaluate stream with_uplift",
     ".ops": "BagATE BagLoss bag_ate bag_loss partition_bags uplift_order",
     ".nn": "BagMILLoss CFR DDR GANITE SDR TARNet TM",
     ".datasets": """Dataset Mailing load_criteo load_hillstrom load_kdd98 load_lenta
-        simulate_campaign simulate_criteo simulate_lenta""",
+        simulate_campaign simulate_criteo simulate_lenta simulate_discounts DiscountTest""",
 }
 
 

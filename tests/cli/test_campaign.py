@@ -56,14 +56,12 @@ def read(path):
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 
 
-def test_fit_says_what_it_left_out_and_ends_with_the_verdict(fitted):
+def test_fit_says_what_it_left_out_and_gives_the_decision_in_a_few_lines(fitted):
     assert "left out 'customer'" in fitted.stderr
     assert "left out 'country', which is constant" in fitted.stderr
     assert "Warning" not in fitted.stderr
     assert "Targeting beats contacting no one, contacting everyone and a random" in fitted.stdout
-    verdict, size = fitted.stdout.splitlines()[-2:]
-    assert verdict == "The model picks customers better than random targeting."
-    assert "95% interval" in size
+    assert len(fitted.stdout.splitlines()) < 8
 
 
 def test_the_report_is_offline_and_keeps_names_as_text():
@@ -72,16 +70,16 @@ def test_the_report_is_offline_and_keeps_names_as_text():
     assert "<script" not in page
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
     pictures = [base64.b64decode(own.removeprefix("data:image/svg+xml;base64,")) for own in sources]
-    assert len(pictures) == 5
+    assert len(pictures) == 7
     assert HOSTILE in "".join(ElementTree.fromstring(pictures[-1]).itertext())
 
 
 def test_the_training_file_is_scored_on_held_out_rows_only(milift, fitted):
     campaign().to_parquet("copy.parquet")
     for line in ("past.csv", f"copy.parquet {ARMS}"):
-        printed = milift(f"evaluate {line} --model m.model").stdout
+        printed = milift(f"evaluate {line} --model m.model --value 10 --cost 1.5").stdout
         assert re.search("only its (3,[56].. held-out rows)", printed)[1] in fitted.stdout
-        assert printed.splitlines()[-1] == fitted.stdout.splitlines()[-1]
+        assert printed.splitlines()[-4:] == fitted.stdout.splitlines()[-4:]
     assert "Scored on 3,000 rows" in milift("evaluate new.csv --model m.model").stdout
 
 
@@ -163,7 +161,7 @@ def test_lower_is_better(milift, scored):
     assert turned["scores"] == plain["scores"]
     campaign().replace({"bought": {"yes": "false", "no": "true"}}).to_csv("churn.csv", index=False)
     milift(f"fit churn.csv {ARMS} {QUICK} --lower-is-better --out churn.model")
-    printed = milift("evaluate churn.csv --model churn.model --value 10 --cost 1.5").stdout
+    printed = milift("evaluate churn.csv --model churn.model --value 10 --cost 1.5 --full").stdout
     assert "better than random" in printed
     assert "Targeting beats contacting no one" in printed
     model, rows = mf.UpliftEstimator.load("churn.model"), campaign()

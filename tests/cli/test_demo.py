@@ -19,7 +19,7 @@ def demo(*arguments):
 def test_the_demo_shows_the_default_model_s_verdict_and_profit(milift):
     printed = milift("demo").stdout
     assert "simulated" in printed
-    assert "The model picks customers better than random targeting." in printed
+    assert "a profit of" in printed
     assert "Targeting beats contacting no one, contacting everyone and a random" in printed
 
 

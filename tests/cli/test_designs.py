@@ -125,7 +125,7 @@ def test_a_list_that_loses_money_is_said_to(milift, random):
         arm=np.arange(3_000) % 2,
         y=random.random(3_000) < 0.3,
     )
-    said = milift(f"{EVALUATE} --value 10 --cost 5").stdout
+    said = milift(f"{EVALUATE} --value 10 --cost 5 --full").stdout
     assert "The list loses money." in said
     assert "scored rows" in said  # that would settle an unclear verdict
 

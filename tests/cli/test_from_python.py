@@ -23,7 +23,7 @@ def in_a_new_folder(monkeypatch, tmp_path):
 def test_hillstrom_s_held_out_rows(milift, data_file):
     file = data_file("hillstrom.csv.gz")
     arms = "--outcome visit --treatment segment --treated 'Womens E-Mail' --control 'No E-Mail'"
-    options = "--ignore conversion,spend --value 5 --cost 0.2 --no-refit"
+    options = "--ignore conversion,spend --value 5 --cost 0.2 --no-refit --full"
     printed = milift(f"fit '{file}' {arms} {options} --out m.model").stdout
     table, model = pd.read_csv(file), mf.UpliftEstimator.load("m.model")
     rows = table[(row_draws(table.index.to_numpy(), 0) < 0.3) & (table["segment"] != "Mens E-Mail")]
@@ -31,7 +31,7 @@ def test_hillstrom_s_held_out_rows(milift, data_file):
     report = mf.report(rows["visit"], model.predict(X), treated, X=X, value=5, cost=0.2)
     assert (report.verdict, report.findings) == ("better", ())
     figures = printed[printed.rindex("per 1,000 customers  ") :].strip()
-    assert str(report).endswith(figures)
+    assert figures in report.to_text(full=True)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_the_other_verdicts():
 def test_a_notebook_gets_the_page_in_a_frame():
     shown = mf.report(DATA.y, {'"><script>': DATA.effect}, DATA.treatment)._repr_html_()
     assert shown.count("<") == 2
-    assert "<h2>The ranking in detail</h2>" in html.unescape(shown)
+    assert "<summary>The ranking in detail</summary>" in html.unescape(shown)
     assert "<script>" not in html.unescape(shown)
 
 

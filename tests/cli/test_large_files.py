@@ -61,7 +61,7 @@ def test_the_streamed_report_states_its_bound_and_has_every_picture(milift, mode
     sentence = re.search("The rows were streamed.* Each AUUC is .*", milift(line).stdout)[0]
     page = Path("r.html").read_text()
     assert sentence in page
-    assert page.count("<img") == 9
+    assert page.count("<img") == 10
 
 
 def test_the_streamed_profit_curve_is_close_to_the_exact_one(table):

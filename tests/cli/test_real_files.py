@@ -20,7 +20,7 @@ def test_the_readme_s_walk_through(milift, data_file):
     shutil.copy(data_file("hillstrom.csv.gz"), ".")
     lines = re.findall(r"^milift (.*)", README.read_text().replace("\\\n", ""), re.M)
     printed = "".join(milift(line).stdout for line in lines)
-    assert "better than random" in printed
+    assert "Targeting beats contacting no one" in printed
     (judged,) = re.findall(
         r"<h1>Send Womens E-Mail to these (\d+)%", Path("report.html").read_text()
     )

@@ -79,13 +79,15 @@ def test_no_sentence_contradicts_its_interval(seed):
     x, y, arm, design = weak_effect(seed)
     scores = {"a": x, "b": -x} if seed % 2 else {"a": x}
     report = quick_report(y, scores, arm, value=1, cost=0.01, **design)
-    text = report.to_text()
+    text = report.to_text(full=True)
     for name, evaluation in report.evaluations.items():
         ranks = f"The score '{name}' (picks|seems to pick) customers"
         said = sign_said(text, f"{ranks} better", f"{ranks} worse", f"whether the score '{name}'")
         assert said == sign_of(evaluation.over_random)
         earnings = report.earnings[name]
-        verdict = text.split(f"that the score '{name}' makes")[1].split("\n\n")[2]
+        verdict = report.to_text().splitlines()[-2]
+        if len(scores) > 1:
+            verdict = text.split(f"that the score '{name}' makes")[1].split("\n\n")[2]
         for rival, lead in {
             "no one": earnings.chosen,
             "everyone": earnings.over_everyone,
@@ -108,7 +110,9 @@ def test_no_sentence_contradicts_its_interval(seed):
     )
 
     background = Background("y", "", mf.Findings(), [])
-    text = effect_report({1: report.ate}, {1: {}}, background, observed=None).to_text()
+    text = effect_report(
+        {1: report.ate}, {1: {}}, background, observed=None, reached={}
+    ).to_text()
     assert sign_said(text, "raise", "lower", "can't tell") == sign_of(report.ate)
 
     text = rule_report(

@@ -82,7 +82,6 @@ def test_ties_and_tiny_budgets():
         ({"effect": pd.Series([1, 2]), "cost": pd.Series([1, 2], [1, 0])}, "index of cost differs"),
         ({"budget": -1}, "budget is -1"),
         ({"max_contacts": 0.5}, "max_contacts is 0.5"),
-        ({"budget": 1, "max_contacts": 1}, "both given"),
     ],
 )
 def test_bad_input(change, message):

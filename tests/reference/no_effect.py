@@ -82,7 +82,7 @@ def quick_report(y, scores, arm, *, value, cost, control=None, groups=None):
     )
     result = assess(question, Part(rows, scores, value, costs))
     background = Background("y", "Simulated.", mf.Findings(), [])
-    return evaluation_report(result, background, observed=None, importance=None, ate=None)
+    return evaluation_report(result, background, observed=None, importance=None, ate=None, why=None)
 
 
 def shares_said_better(design, n_scores, n_runs):

@@ -125,7 +125,7 @@ def test_lower_is_better_and_a_rule_within_a_budget():
     assert test.fit(**MONEY, detail=False).model.predict_one({"age": 40, "tier": "member"}) > 0.2
     rule = test.rule(**MONEY, budget=2_500, depth=1, report="rule.html")
     np.testing.assert_array_equal(rule.tree.predict(churn), churn["tier"] == "member")
-    assert "<h2>The rule</h2>" in Path("rule.html").read_text()
+    assert "<summary>The rule</summary>" in Path("rule.html").read_text()
 
 
 @pytest.mark.parametrize("design", [{}, {"group": "store"}, {"weight": "w", "baseline": "age"}])
