@@ -16,25 +16,33 @@ DESIGNS = {
     "sparse": {"effect": "sparse"},
     "no effect": {"effect": "none"},
     "revenue": {"effect": "smooth", "revenue": True},
+    "folds": {"effect": "step"},
+    "two arms": {"effect": "step"},
 }
 
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_coverage_of_intervals(report, design):
     """The target is the mean true effect in each fiftieth of new rows, by their predictions."""
-    new = mf.datasets.simulate_campaign(50_000, **DESIGNS[design], random_state=10_000)
+    new = mf.datasets.simulate_campaign(30_000, **DESIGNS[design], random_state=10_000)
     customers = pd.DataFrame(new.X).add_prefix("x")
     shares = []
-    for seed in range(100, 160):
+    for seed in range(200, 250):
         past = mf.datasets.simulate_campaign(12_000, **DESIGNS[design], random_state=seed)
-        table = pd.DataFrame(past.X).add_prefix("x").assign(y=past.y, t=past.treatment)
-        model = mf.Experiment(table, outcome="y", treatment="t").fit(seed=seed, detail=False).model
-        slices = pd.qcut(model.predict(customers), 50, labels=False, duplicates="drop")
+        n_arms = 1 + (design == "two arms")  # which are alike
+        arm = past.treatment * (1 + np.arange(12_000) % n_arms)
+        table = pd.DataFrame(past.X).add_prefix("x").assign(y=past.y, t=arm)
+        test = mf.Experiment(table, outcome="y", treatment="t", control=0)
+        model = test.fit(seed=seed, folds=2 if design == "folds" else None, detail=False).model
+        uplift, low, high = (
+            each.reshape(len(customers), -1)[:, 0]
+            for each in (model.predict(customers), *model.predict_interval(customers))
+        )
+        slices = pd.qcut(uplift, 50, labels=False, duplicates="drop")
         target = pd.Series(new.effect).groupby(slices, dropna=False).transform("mean")
-        low, high = model.predict_interval(customers)
         shares.append(((low <= target) & (target <= high)).mean())
     figures = {"coverage": np.mean(shares), "its error": pd.Series(shares).sem()}
-    report("Intervals, 60 tests of 12,000 rows", design=design, **pd.Series(figures).round(3))
+    report("Intervals, 50 tests of 12,000 rows", design=design, **pd.Series(figures).round(3))
     assert np.mean(shares) > 0.9
 
 

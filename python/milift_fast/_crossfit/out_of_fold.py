@@ -63,6 +63,14 @@ class OutOfFold(NamedTuple):
             ranks[in_fold] = (rankdata(self.uplift[in_fold], axis=0) - 0.5) / in_fold.sum()
         return ranks
 
+    @property
+    def centred(self) -> Floats:
+        """The uplifts, less their own fold's level."""
+        centred = self.uplift.copy()
+        for number in np.unique(self.fold):
+            centred[self.fold == number] -= self.uplift[self.fold == number].mean(0)
+        return centred
+
     def inflation(self, gain: Estimate) -> float:
         """Each fold trains the others' models, which up to doubles the variance of a gain.
 

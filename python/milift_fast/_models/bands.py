@@ -54,7 +54,12 @@ class Band(NamedTuple):
         reach = margin(np.sqrt(list(each)), LEVEL, dof)
         centre = basis(at) @ coefficients
 
-        uplift, ties = np.unique(_quantiles(final), return_inverse=True)
+        # The saved model has learnt from more rows, and may sort customers better by as much as
+        # its predictions have moved.
+        saved = _quantiles(final)
+        reach = np.hypot(reach, (saved - saved.mean()) - (at - at.mean()))
+
+        uplift, ties = np.unique(saved, return_inverse=True)
         low, high = (
             np.bincount(ties, end) / np.bincount(ties) for end in (centre - reach, centre + reach)
         )

@@ -37,7 +37,7 @@ def bands_of(
     judged = predicted.uplift
     level = predicted.baseline[:, 0]
     if out_of_fold:  # whose levels run against their own folds, and whose model has seen these rows
-        judged = out_of_fold.ranks.reshape(sample.rows.n_rows, -1)[counted]
+        judged = out_of_fold.centred.reshape(sample.rows.n_rows, -1)[counted]
     if out_of_fold or rows.offset is not None or not scorer.model.outcomes:
         net = rows.net().outcome
         level = rows.outcome - net + np.average(net, weights=rows.weights())
