@@ -5,6 +5,7 @@ for sums of terms in one or two columns. Every row gets the same orders.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -26,21 +27,27 @@ def background_for(model: Model) -> Table:
     return background_of(model.encoder, min(max(n_rows, _FEWEST_CUSTOMERS), _MOST_CUSTOMERS))
 
 
-def explained(model: Model, table: Table, n_pairs: int = 1) -> Explanation:
+def explained(model: Model, table: Table, n_pairs: int = 1, doses: Any = None) -> Explanation:
     """`n_pairs` is of orders, for each customer of the background."""
     n_pairs = whole_number("n_pairs", n_pairs, 1, 1_000)
     names = model.encoder.names
-    uplift = model.uplift(table).reshape(table.n_rows, len(model.arms))
+    arms = tuple(model.arms if doses is None else doses)
+
+    def uplift_of(rows: Table) -> Floats:
+        found = model.uplift(rows) if doses is None else model.effects_on(rows, dose=doses)
+        return found.reshape(rows.n_rows, len(arms))
+
+    uplift = uplift_of(table)
     columns = dict(zip(names, model.encoder.columns(table, ALL_ROWS), strict=True))
     table = Table.of_columns(columns, has_names=model.encoder.has_names)
     background = background_for(model)
-    values = np.zeros((table.n_rows, len(names), len(model.arms)))
+    values = np.zeros((table.n_rows, len(names), len(arms)))
     size = max(_POINTS_AT_ONCE // len(names), 1)
     with silenced():
-        base = model.uplift(background).reshape(background.n_rows, -1).mean(0)
+        base = uplift_of(background).mean(0)
         for start in range(0, table.n_rows, size):
             rows = np.arange(start, min(start + size, table.n_rows))
-            for order, along in _paths(model, table.take(rows), background, n_pairs):
+            for order, along in _paths(model, table.take(rows), background, n_pairs, doses):
                 values[start : start + size, order] += np.diff(along, axis=1)
     values /= 2 * n_pairs * background.n_rows
     # The last bits of float32 go where they matter least.
@@ -49,17 +56,17 @@ def explained(model: Model, table: Table, n_pairs: int = 1) -> Explanation:
     np.put_along_axis(values, largest, np.take_along_axis(values, largest, 1) + rest, 1)
     values[np.abs(values) < 1e-12 * np.abs(uplift).max(initial=0)] = 0
     return Explanation(
-        values=values if len(model.arms) > 1 else values[..., 0],
-        base=base if len(model.arms) > 1 else float(base[0]),
+        values=values if len(arms) > 1 else values[..., 0],
+        base=base if len(arms) > 1 else float(base[0]),
         feature_names=tuple(names),
         data=tuple(column.to_array() for column in columns.values()),
-        arms=tuple(model.arms),
+        arms=arms,
         is_binary=model.is_binary and not model.is_mailing,
     )
 
 
 def _paths(
-    model: Model, table: Table, background: Table, n_pairs: int
+    model: Model, table: Table, background: Table, n_pairs: int, doses: Any
 ) -> Iterator[tuple[Array, Floats]]:
     """Each order of the columns, and the predictions along it, shaped (rows, points, arms)."""
     n_columns = len(table.names)
@@ -83,7 +90,7 @@ def _paths(
                     path = Path(references[customer], steps[columns], n_columns + 1)
                     outputs[part] = part.along(x, path)
                 n_points = table.n_rows * (n_columns + 1)
-                along = model.at_doses(None, combined(model.effects, outputs, n_points), True)
+                along = model.at_doses(doses, combined(model.effects, outputs, n_points), True)
             yield order, along.reshape(table.n_rows, n_columns + 1, -1)
 
 

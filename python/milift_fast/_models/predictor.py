@@ -100,7 +100,9 @@ class Predictor:
         return Predictor, (self._content, "this pickled model", self._model.user_objects)
 
     def __repr__(self) -> str:
-        return f"<Predictor: {self._model.name}, {len(self.feature_names)} features>"
+        n_features = len(self.feature_names)
+        noun = "feature" if n_features == 1 else "features"
+        return f"<Predictor: {self._model.name}, {n_features} {noun}>"
 
 
 def load(path: str | PathLike[str]) -> Predictor:

@@ -28,10 +28,10 @@ def outlook_of(model: Model, doses: Sequence[float] | None) -> Outlook:
     labels = model.labels or (model.provenance or {}).get("judged", {}).get("labels")
     control = labels[0] if labels else 0
     if model.doses:
-        control = model.doses.control
+        control = _plain(model.doses.control)
         if doses is not None and len(np.atleast_1d(doses)):
             amounts = np.unique(model.doses.checked(doses)).tolist()
-            arms = [int(dose) if dose.is_integer() else dose for dose in amounts if dose != control]
+            arms = [_plain(dose) for dose in amounts if dose != control]
         if not 0 < len(arms) <= MOST_DOSES:
             raise ValueError(f"give {option('doses')} from 1 to {MOST_DOSES} besides the control")
     elif doses:
@@ -45,6 +45,10 @@ def outlook_of(model: Model, doses: Sequence[float] | None) -> Outlook:
         guardrails=others,
         lower_is_better=model.lower_is_better,
     )
+
+
+def _plain(dose: float) -> float:
+    return int(dose) if float(dose).is_integer() else dose
 
 
 def by_model(scorer: Scorer, prices: Prices) -> Forecast:

@@ -64,5 +64,6 @@ def fit_mailing(
             random_state=seed,
         )
         decider.fit(table.only(usable), flags, amounts, sample_weight)
-    told = f"Fitted on {table.n_rows:,} rows and {len(usable)} features of {source.name}."
+    noun = "feature" if len(usable) == 1 else "features"
+    told = f"Fitted on {table.n_rows:,} rows and {len(usable)} {noun} of {source.name}."
     return decider.to_predictor(), told

@@ -112,14 +112,9 @@ class Prices(NamedTuple):
             return offers._replace(costs=costs)
         # A list also favours the arm that the whole test happened to flatter. So the floor and the
         # guardrails, whose outcomes are the noisy ones, keep a standard error in hand.
-        misses, errors = priced(predicted.misses), priced(predicted.errors)
-        cautious = misses._replace(
-            returns=misses.returns - np.abs(errors.returns),
-            guardrails={
-                name: miss + errors.guardrails[name] for name, miss in misses.guardrails.items()
-            },
-        )
-        return offers._replace(costs=costs, misses=cautious)
+        errors = priced(predicted.errors)
+        margin = errors._replace(returns=-np.abs(errors.returns), costs=np.zeros(costs.shape))
+        return offers._replace(costs=costs, misses=priced(predicted.misses)._replace(misses=margin))
 
     def is_value_negative(self, batches: Iterable[Batch]) -> bool:
         """Whether it is so in every row. This also checks every price, before long work starts."""
@@ -135,7 +130,7 @@ class Prices(NamedTuple):
         """With the limit that falls to this share of the rows."""
         value = None if isinstance(self.value, Field) else self.value
         costs = [None if isinstance(cost, Field) else cost for cost in self.costs]
-        paid = [f"{name!r} is paid" for name in filter(None, [self.outlook.cost_outcome])]
+        paid = [f"{name!r} is a cost" for name in filter(None, [self.outlook.cost_outcome])]
         if per_dose := self.options.get("cost_per_dose"):
             when = "unit of the outcome" if self.on_outcome else "contact"
             paid.append(f"each unit of dose costs {per_dose:g} for each {when}")

@@ -1,5 +1,6 @@
 """Each listed customer's main reasons, in words."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ _MOST_REASONS = 20
 class Reasons(NamedTuple):
     model: Model
     n_reasons: int
-    arms: Array  # the model's arm, from 0, that explains each treated action
+    doses: Sequence[float] | None
 
     @classmethod
     def of(cls, model: Model | None, n_reasons: int, outlook: Outlook) -> "Reasons | None":
@@ -25,10 +26,7 @@ class Reasons(NamedTuple):
             return None
         if not model:
             raise UsageError(f"{option('reasons')} needs a model; a score column gives none")
-        arms = np.arange(len(outlook.arms))
-        if model.doses:
-            arms = np.abs(np.subtract.outer(outlook.arms, model.arms)).argmin(1)
-        return cls(model, n_reasons, arms)
+        return cls(model, n_reasons, outlook.arms if model.doses else None)
 
     def columns(self, prefix: str) -> list[NewColumn]:
         numbers = range(1, self.n_reasons + 1)
@@ -39,6 +37,6 @@ class Reasons(NamedTuple):
         cells = np.full((self.n_reasons, len(actions)), "", object)
         if len(listed := np.flatnonzero(actions)):
             with silenced():  # the whole table has been scored already
-                why = explained(self.model, features.take(listed))
-            cells[:, listed] = why.reasons(self.n_reasons, self.arms[actions[listed] - 1])
+                why = explained(self.model, features.take(listed), doses=self.doses)
+            cells[:, listed] = why.reasons(self.n_reasons, actions[listed] - 1)
         return list(cells)

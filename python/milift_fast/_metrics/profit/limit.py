@@ -19,6 +19,7 @@ Columns = Mapping[str, Array]
 Ranker = Callable[[Iterable[Columns]], Iterator[Columns]]
 
 _MOST_ROWS_IN_MEMORY = 2**26
+_LEAST_JUDGED_SHARE = 0.01  # held-out rows say too little of a shorter list's misses
 _PACES = 1.0, 0.7, 0.5, 0.5  # towards the allowance that suits the list which it gives
 
 
@@ -115,6 +116,14 @@ class Limit(NamedTuple):
             usages[f"the limit on {name}"] = offers.guardrails[name]
         return usages
 
+    def allowances(self, offers: Offers) -> dict[str, Floats]:
+        """Returns what to add to each of the `usages`, for the errors of the predictions."""
+        if not offers.misses:
+            return {}
+        margins = self.allowances(offers.misses)
+        misses = self.usages(offers.misses, per_contact=0)
+        return {name: miss + margins.get(name, 0) for name, miss in misses.items()}
+
     def bounds(self, n_customers: float) -> Floats:
         """Returns the most that each of the `usages` may sum to."""
         totals = self.budget, self.max_contacts, None if self.min_roi is None else 0.0
@@ -140,7 +149,7 @@ class Limit(NamedTuple):
             return Choice(np.zeros(len(offers.costs), np.uint8))
         if not offers.misses:
             return choice
-        misses = list(map(weighted, self.usages(offers.misses, per_contact=0).values()))
+        misses = list(map(weighted, self.allowances(offers).values()))
         allowance = np.zeros(len(bounds))
         for pace in _PACES:
             missed = np.array([of_actions(miss, choice.actions).sum() for miss in misses])
@@ -150,7 +159,10 @@ class Limit(NamedTuple):
             except Infeasible:  # a long list's allowance is too much for the short one that fits
                 charged = zip(usages.items(), misses, strict=True)
                 usages = {name: usage + miss for (name, usage), miss in charged}
-                return Programme(profits, usages).solve(bounds)
+                choice = Programme(profits, usages).solve(bounds)
+                if (bounds < 0).any() or np.mean(choice.actions > 0) >= _LEAST_JUDGED_SHARE:
+                    return choice
+                return Choice(np.zeros_like(choice.actions), tuple(usages))
         return choice
 
     def _steps(self, start: int, offers: Offers) -> Columns:

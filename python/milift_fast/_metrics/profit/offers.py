@@ -56,7 +56,8 @@ class Offers(NamedTuple):
 
     Attributes:
         guardrails: The effects on other outcomes, by name, shaped as the returns.
-        misses: What held-out rows say that each prediction falls short of the truth by.
+        misses: What held-out rows say that each prediction falls short of the truth by. Its own
+            `misses` are a margin, which limits keep in hand and forecasts leave out.
         may_save: Whether the costs are predicted, and so may be negative.
     """
 
