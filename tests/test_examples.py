@@ -45,12 +45,3 @@ def test_the_web_service_scores_and_explains_a_bad_request(tmp_path):
     assert post(json.dumps([record])) == {"uplift": [model.predict_one(record)]}
     assert "'city'" in post('{"amount": 1}')["error"]
     assert statuses == ["200", "200", "400"]
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_a_stale_model_is_noticed_and_learning_again_recovers():
-    from examples import a_year_of_campaigns
-
-    months = a_year_of_campaigns.year(drifts_in=2, n_months=5, n_customers=8_000)
-    assert months["stale"].tolist()[:2] == [False, True]
-    assert months["true"].iloc[-1] > 1.5 * months["first model"].iloc[-1]

@@ -30,7 +30,8 @@ PUBLIC = {
         ProbabilityAverage SmoothedTree""",
     ".policy": """GainCurve PolicyTree Profit ProfitCurve allocate best_action choose compare
         gain_curve mailing_profit profit profit_curve""",
-    ".plot": """balance gain_curve overlap policy_tree segments toc contributions dependence dose_response
+    ".plot": """balance gain_curve overlap policy_tree segments toc
+        contributions dependence dose_response
         curves history importance profit_curve qini_curve quantile_table reliability
         uplift_by_quantile uplift_curve""",
     ".effects": "DoseResponse EffectTable Effects Overlap Sensitivity cross_fit from_predictions",

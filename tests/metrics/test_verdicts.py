@@ -110,9 +110,7 @@ def test_no_sentence_contradicts_its_interval(seed):
     )
 
     background = Background("y", "", mf.Findings(), [])
-    text = effect_report(
-        {1: report.ate}, {1: {}}, background, observed=None, reached={}
-    ).to_text()
+    text = effect_report({1: report.ate}, {1: {}}, background, observed=None, reached={}).to_text()
     assert sign_said(text, "raise", "lower", "can't tell") == sign_of(report.ate)
 
     text = rule_report(

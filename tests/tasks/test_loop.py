@@ -112,6 +112,7 @@ def test_a_log_is_measured_with_its_outcomes_or_a_file_of_purchases(log):
     bought = log.loc[log["bought"], ["customer_id", "bought"]]
     apart = {"data": log.drop(columns="bought"), "outcomes": pd.concat([bought, bought[:9]])}
     joined = mf.Experiment(**apart, **LOG, absent_is_zero=True).measure(**MONEY)
+    assert "counts once" in str(joined)
     assert joined.profit.value == pytest.approx(report.profit.value)
     with pytest.raises(ValueError, match="say so with absent_is_zero=True"):
         mf.Experiment(**apart, **LOG).measure(**MONEY)
@@ -200,3 +201,66 @@ def test_the_commands(milift, model, tmp_path, monkeypatch):
     printed = milift(f"fit a.csv --also b.csv {log} --out again").stdout
     assert "old model's" in printed
     assert milift(f"evaluate b.csv --model again {money} --unseen").stdout
+
+
+def profit_of(table, **roles):
+    return mf.Experiment(table, **LOG | roles).measure(**MONEY).profit.value
+
+
+def test_a_log_is_told_from_an_earlier_one_and_from_the_customers_own_columns(model, log):
+    earlier = mf.assign(CUSTOMERS, **ASSIGNING)
+    both = mf.decide(model, earlier, **MONEY, **EXPLORING, prefix="new_").assign(bought=log.bought)
+    with pytest.raises(ValueError, match="several campaigns"):
+        profit_of(both)
+    assert profit_of(both, treatment="new_arm") == pytest.approx(profit_of(log))
+    assert profit_of(log.assign(propensity_score=0.3)) == pytest.approx(profit_of(log))
+    assert profit_of(log, log=False, treatment="arm") == pytest.approx(profit_of(log))
+
+
+def test_a_column_named_action_does_not_hide_a_stale_model(model):
+    listed = mf.decide(model, CUSTOMERS.assign(action="none"), **MONEY)
+    sent = mf.assign(listed, **ASSIGNING).assign(bought=listed["spend"] > 0)
+    assert mf.Experiment(sent, **LOG).measure(**MONEY).campaign.is_stale
+
+
+def test_exploring_is_independent_of_an_assignment_with_its_salt(model):
+    first = mf.assign(CUSTOMERS, **ASSIGNING)["arm"]
+    sent = mf.decide(model, CUSTOMERS, **MONEY, **EXPLORING | {"salt": ASSIGNING["salt"]})
+    is_moved = sent["arm"] != sent["recommended"]
+    assert (first[is_moved] == "mail").mean() == pytest.approx(0.8, abs=0.05)
+
+
+def test_outcomes_whose_ids_lost_their_zeros_are_refused(log):
+    padded = log.assign(customer_id=log["customer_id"].astype(str).str.zfill(6))
+    bought = padded.loc[log["bought"], ["customer_id", "bought"]]
+    bought.iloc[::2, 0] = bought.iloc[::2, 0].str[1:]
+    with pytest.raises(ValueError, match="leading zeros"):
+        profit_of(padded.drop(columns="bought"), outcomes=bought, absent_is_zero=True)
+
+
+def test_logs_with_other_arms_and_their_own_outcomes_are_joined(log):
+    arms = {"none": 0.4, "mail": 0.3, "sms": 0.3}
+    later = mf.assign(CUSTOMERS, **ASSIGNING | {"arms": arms})
+    logs = [log, returned(later, False, np.random.default_rng(2))]
+    assert profit_of(logs) == pytest.approx(np.mean(list(map(profit_of, logs))), abs=0.02)
+    outcomes = [each[["customer_id", "bought"]] for each in logs]
+    apart = [each.drop(columns="bought") for each in logs]
+    assert profit_of(apart, outcomes=outcomes) == pytest.approx(profit_of(logs))
+    with pytest.raises(ValueError, match="given twice"):
+        profit_of([log, log])
+
+
+def test_a_campaign_of_doses_has_its_reasons_and_is_measured_at_its_prices():
+    table = mf.datasets.simulate_discounts(8_000).table[["age", "discount", "bought"]]
+    money = {"value": 36, "cost_per_dose": 1, "paid_on": "outcome"}
+    test = mf.Experiment(table, outcome="bought", treatment="discount", dose=True)
+    model = test.fit(**money, detail=False).model
+    customers = table[["age"]].reset_index(names="customer_id")
+    slight, full = (
+        mf.decide(model, customers, **money, doses=[dose], reasons=1)["reason_1"].iloc[0]
+        for dose in (0.5, 5)
+    )
+    assert 0 < 3 * float(slight.split()[-2]) < float(full.split()[-2])
+    log = mf.decide(model, customers, **money, **EXPLORING).assign(bought=customers["age"] < 30)
+    cost = mf.Experiment(log, **LOG | {"control": 0}).measure(**money).campaign.cost
+    assert cost.low < (log["arm"].astype(float) * log["bought"]).mean() < cost.high

@@ -270,6 +270,7 @@ def experiment_of(file: Path, flags: dict[str, Any]) -> "Experiment":
     """Takes the experiment's own keywords out of the flags. The rest are its method's."""
     from .._tasks import Experiment
 
+    flags["outcomes"] = flags["outcomes"] or None
     tables = [file, *also] if (also := flags.pop("also")) else file
     return Experiment(tables, **_taken(flags, inspect.signature(Experiment).parameters))
 

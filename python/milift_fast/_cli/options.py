@@ -72,7 +72,9 @@ experiment = _together(
     click.option("--log", is_flag=True, help="FILE is from assign, or from decide --explore."),
     click.option("--also", type=TABLE, multiple=True, help="Another log to add; repeatable."),
     column("--id", "Customers' identifiers."),
-    click.option("--outcomes", type=TABLE, help="A second table, with the outcomes by --id."),
+    click.option(
+        "--outcomes", type=TABLE, multiple=True, help="A table of outcomes by --id, for each log."
+    ),
     click.option("--absent-is-zero", is_flag=True, help="Who is not in --outcomes bought nothing."),
     click.option(
         "--shares", metavar="LABEL=SHARE", multiple=True, help="As planned, to check the arms by."

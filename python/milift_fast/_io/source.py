@@ -127,8 +127,11 @@ class Source(RawTable):
         flags = f"(CASE WHEN {is_one} THEN 1 WHEN {is_zero} THEN 0 END)::DOUBLE"
         return _Stored(name, "flags", parse(self, [flags])[0])
 
-    def hashes(self, name: str, salt: str) -> Field:
-        """Each identifier's hash, as `docs/formats.md` defines it, as uint64. None may be blank."""
+    def hashes(self, name: str, salt: str, *, loosely: bool = False) -> Field:
+        """Each identifier's hash, as `docs/formats.md` defines it, as uint64. None may be blank.
+
+        With `loosely`, case and leading zeros do not count.
+        """
         cell, own_type = self.cell(name), self.type_of(name)
         if cells.is_whole_number_type(own_type):
             text, is_missing = f"{cell}::VARCHAR", f"{cell} IS NULL"
@@ -141,6 +144,8 @@ class Source(RawTable):
                 f"column {self.find(name)!r} of {self.title} has no identifier in data row "
                 f"{missing[0]:,}; give every row one, or remove the row"
             )
+        if loosely:
+            text = f"ltrim(lower({text}), '0')"
         salted = f"{duckdb.ConstantExpression(f'{salt}:')} || {text}"
         return _Stored(self.find(name), "hashes", f"md5_number_upper({salted})")
 

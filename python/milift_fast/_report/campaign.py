@@ -63,6 +63,9 @@ def campaign_report(
         "worse": "The campaign lost money",
         "unclear": "The campaign is not shown to have made a profit",
     }
+    if campaign.profit.low > 0 or campaign.profit.high < 0:
+        seems = "made a profit" if campaign.profit.low > 0 else "lost money"
+        opening["unclear"] = f"The campaign seems to have {seems}, but that could be luck"
     if answer.verdict == "withheld":
         headline = withheld("the campaign", background.findings)
     else:
@@ -131,8 +134,8 @@ def _findings(campaign: Campaign, terms: Terms, outcome: str) -> Iterator[Block]
         state = "The model has gone stale, so fit it again"
         yield Paragraph(
             f"{state if campaign.is_stale else 'The model is not shown to be stale'}: it forecast "
-            f"an effect of {forecast} on {outcome!r} per 1,000 customers, and its list had "
-            f"{value} ({interval})."
+            f"an effect of {forecast} on its outcome per 1,000 customers, and its list's effect on "
+            f"{outcome!r} was {value} ({interval})."
         )
     pairs = zip(_rivals(terms), campaign.over_everyone.values(), strict=True)
     if unsupported := [rival for rival, lead in pairs if not lead]:

@@ -97,7 +97,7 @@ class Design:
                 f"{option('observational', True)}, {option('strata')} and {option('treated')}"
             )
         if self.log and self.dose:
-            raise UsageError(f"a log's doses are arms; drop {option('dose', True)}")
+            raise UsageError(f"a log's doses are arms; drop only {option('dose', True)}")
         if self.absent_is_zero and not self.outcomes:
             raise UsageError(f"{option('absent_is_zero', True)} is for {option('outcomes')}")
         if self.weight_kind is not None:

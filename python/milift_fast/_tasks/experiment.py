@@ -61,8 +61,8 @@ class Experiment:
         log: The table is from `assign`, or `decide` with `explore`. Its arm and chances are read
             from it, and none of the columns that those wrote is a feature.
         id: The column of customers' identifiers. Rows that share one stay together.
-        outcomes: A second table, whose outcome columns are joined by `id`. With `absent_is_zero`,
-            a customer who is not in it bought nothing.
+        outcomes: A second table, or one for each log, whose outcome columns are joined by `id`.
+            With `absent_is_zero`, a customer who is not in it bought nothing.
         shares: Each arm's planned share, by label, to check the arms' sizes against.
         received: The 0/1 column of who really got the offer, for `effect`.
         cost_outcome: The column of what was paid afterwards, such as a discount on a purchase.

@@ -32,7 +32,8 @@ class Exploring(NamedTuple):
             )
         if not 0 < share <= 1:
             raise ValueError(f"{option('explore')} is {share!r}; give a share above 0, such as 0.1")
-        return cls(float(share), source.hashes(id, checked_salt(salt)), labels)
+        # Its own draws, in case the salt is that of an earlier `assign`.
+        return cls(float(share), source.hashes(id, f"explore:{checked_salt(salt)}"), labels)
 
     def columns(self, prefix: str) -> list[NewColumn]:
         arms = [NewColumn(prefix + name, self.labels) for name in (RECOMMENDED, ARM)]
@@ -97,7 +98,7 @@ def _used(
         start += len(drawn)
         usages = limit.usages(offers)
         largest = np.maximum(largest, [np.abs(usage).max() for usage in usages.values()])
-        misses = limit.usages(offers.misses, per_contact=0) if offers.misses else {}
+        misses = limit.allowances(offers)
         for name, usage in usages.items():
             total = of_actions(usage + misses.get(name, 0), sent).sum()
             used[name] = used.get(name, 0.0) + float(total)

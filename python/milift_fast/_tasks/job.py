@@ -61,7 +61,7 @@ class Job:
         outlook = Outlook(
             arms=trial.arms,
             control=trial.labels[0] if trial.labels else 0,
-            are_doses=design.dose,
+            are_doses=design.dose or (design.log and given.cost_per_dose is not None),
             cost_outcome=others.pop(0) if design.cost_outcome else None,
             guardrails=others,
             lower_is_better=design.lower_is_better,

@@ -10,10 +10,10 @@ import numpy as np
 from .._checks import ratio_findings
 from .._data import Batch, Field, Labels, folded, listed
 from .._inputs import Array
-from .._io import Source, checked_numbers, path_of
+from .._io import Source
 from .._messages import UsageError, option
 from .._results import Floats
-from .design import Design, named_columns
+from .design import Design
 from .notes import Notes
 from .trial import Trial
 
@@ -43,12 +43,46 @@ def draws_of(hashes: Array) -> Floats:
     return np.asarray((hashes >> np.uint64(12)) * 2.0**-52)
 
 
+def prefix_of(source: Source, treatment: str | None) -> str | None:
+    """That of the log whose arm is in this column, or of the table's only one, if it has any."""
+    stems = (name[: -len(ARM)] for name in source.names if name.lower().endswith(ARM))
+    prefixes = [stem for stem in stems if len(_chance_columns(source, stem)) > 1]
+    if treatment:
+        return next((each for each in prefixes if folded(each + ARM) == folded(treatment)), None)
+    if len(prefixes) > 1:
+        raise ValueError(
+            f"{source.title} logs several campaigns, in {listed([each + ARM for each in prefixes])}"
+            f"; name this one's {option('treatment')}"
+        )
+    return prefixes[0] if prefixes else None
+
+
+def is_log(design: Design, source: Source) -> bool:
+    """Whether the user says so, or names a log's arm and says nothing else of its design."""
+    if design.log or not design.treatment:
+        return design.log
+    others = design.propensity, design.observational, design.strata, design.treated, design.dose
+    return not any(others) and prefix_of(source, design.treatment) is not None
+
+
+def _chance_columns(source: Source, prefix: str) -> dict[str, str]:
+    start = f"{prefix}{_CHANCE}".lower()
+    return {name[len(start) :]: name for name in source.names if name.lower().startswith(start)}
+
+
+def _add_up_to_one(source: Source, names: Sequence[str]) -> bool:
+    fields = [source.field(name, "numbers") for name in names]
+    return all(
+        np.allclose(sum(batch.array(field) for field in fields), 1, atol=1e-3)
+        for batch in source.batches(fields)
+    )
+
+
 def design_of_log(design: Design, source: Source) -> Design:
     """With the log's arm and chances in their roles, and its other columns as no features."""
-    treatment = source.find(design.treatment or ARM)
-    columns = {
-        name[len(_CHANCE) :]: name for name in source.names if name.lower().startswith(_CHANCE)
-    }
+    prefix = prefix_of(source, design.treatment) or ""
+    treatment = source.find(design.treatment or prefix + ARM)
+    columns = _chance_columns(source, prefix)
     if len(columns) < 2:
         raise ValueError(
             f"{source.title} lacks a column {chance_column('LABEL')!r} for each arm, so it is no "
@@ -61,15 +95,20 @@ def design_of_log(design: Design, source: Source) -> Design:
             f"the log's arms are {listed(list(columns))}; name the {option('control')}"
         )
     present = {folded(str(label)) for label in source.label_counts(treatment, 100)}
-    treated = {label: name for label, name in columns.items() if folded(label) != control}
-    if absent := [label for label in columns if folded(label) not in present]:
+    drawn = {label: name for label, name in columns.items() if folded(label) in present}
+    # A column such as a propensity_score is the customer's own.
+    if len(drawn) < len(columns) and not _add_up_to_one(source, list(drawn.values())):
+        absent = next(label for label in columns if label not in drawn)
         raise ValueError(
-            f"no row of the log is in arm {absent[0]!r}, though it had a chance, so the log was "
-            "filtered; use the whole of it, with the customers who were not contacted"
+            f"no row of the log is in arm {absent!r}, though it had a chance, so the log was "
+            "filtered or its arms were renamed; use the whole of it as it was written, with the "
+            "customers who were not contacted"
         )
-    written = [name for name in source.names if _WRITTEN.fullmatch(name)]
+    treated = {label: name for label, name in drawn.items() if folded(label) != control}
+    written = [name for name in source.names if _WRITTEN.fullmatch(name.removeprefix(prefix))]
     return replace(
         design,
+        log=True,
         treatment=treatment,
         propensity=[f"{label}={name}" for label, name in treated.items()],
         ignore=list(dict.fromkeys([*design.ignore, *written])),
@@ -109,7 +148,10 @@ def _planned(texts: Sequence[str], trial: Trial) -> Floats:
 
 def recommendations(source: Source, trial: Trial) -> tuple[Field, Callable[[Batch], Array]] | None:
     """The logged list's field, and what gives each row's action in it, or -1 if it has none."""
-    if not (names := [name for name in (RECOMMENDED, "action") if name in source]):
+    prefix = prefix_of(source, trial.names.treatment) or ""
+    # A list of one offer has no action, so a column of that name is the customer's own.
+    names = [RECOMMENDED, "action"] if len(trial.arms) > 1 else [RECOMMENDED]
+    if not (names := [prefix + name for name in names if prefix + name in source]):
         return None
     field = source.field(names[0], "text")
     labels = [folded(str(label)) for label in trial.labels or (0, 1)]
@@ -124,61 +166,3 @@ def recommendations(source: Source, trial: Trial) -> tuple[Field, Callable[[Batc
         return np.array([*numbers, -1], np.int8).take(column.codes)
 
     return field, actions
-
-
-def joined_tables(tables: Sequence[Any], open_table: Callable[[Any], Source]) -> Any:
-    """Several logs as one frame, in memory. A column that one lacks is blank there."""
-    import narwhals.stable.v2 as nw
-
-    if not tables:
-        raise ValueError("the list of tables is empty; give at least one")
-    if any(map(path_of, tables)):
-        tables = [open_table(table).to_arrow() for table in tables]
-    try:
-        frames = [nw.from_native(table, eager_only=True) for table in tables]
-        joined = nw.concat(frames, how="diagonal")
-    except Exception as error:
-        raise ValueError(
-            f"the tables cannot be put together ({error}); give all in the same format"
-        ) from error
-    return nw.maybe_reset_index(joined).to_native()
-
-
-def join_outcomes(log: Source, outcomes: Source, design: Design) -> None:
-    """Adds the outcome columns of a second table. A customer's amounts add up; flags do not."""
-    if not design.id or not design.outcome:
-        raise UsageError(f"{option('outcomes')} needs {option('id')} and {option('outcome')}")
-    if design.outcome in log:
-        raise ValueError(f"both tables have a column {design.outcome!r}; drop it from {log.title}")
-    others = filter(None, [design.cost_outcome, design.received, *design.guardrails])
-    names = named_columns(outcomes, [design.outcome, *(name for name in others if name not in log)])
-    fields = [outcomes.field(name, "flags") for name in sorted(names)]
-    key, of_log = outcomes.hashes(design.id, ""), log.hashes(design.id, "")
-    parts = [
-        [batch.array(key), *(checked_numbers(batch, field, outcomes.title) for field in fields)]
-        for batch in outcomes.batches([key, *fields])
-    ]
-    keys, *columns = map(np.concatenate, zip(*parts, strict=True))
-    known, customer = np.unique(keys, return_inverse=True)
-    ids = np.concatenate([batch.array(of_log) for batch in log.batches([of_log])])
-    if len(np.unique(ids)) < len(ids):
-        raise ValueError(
-            f"{design.id!r} repeats in {log.title}, so an outcome would count twice; join each "
-            "campaign's outcomes to its own log"
-        )
-    places = known.searchsorted(ids).clip(max=len(known) - 1)
-    is_found = known[places] == ids
-    if not is_found.any():
-        raise ValueError(f"the two tables share no {design.id!r}; write it alike in both")
-    if not (is_found.all() or design.absent_is_zero):
-        raise ValueError(
-            f"{np.count_nonzero(~is_found):,} of the log's {len(ids):,} customers are not in "
-            f"{outcomes.title}. If that means that they bought nothing, say so with "
-            f"{option('absent_is_zero', True)}"
-        )
-    added = {}
-    for field, values in zip(fields, columns, strict=True):
-        totals = np.bincount(customer, values)
-        totals = totals.clip(0, 1) if np.isin(values, (0, 1)).all() else totals
-        added[field.name] = np.where(is_found, totals[places], 0.0)
-    log.add_columns(added)

@@ -13,7 +13,7 @@ from .._report import Campaign, Report, campaign_report
 from .._results import Floats
 from .checking import check_design
 from .job import Job
-from .logs import recommendations
+from .logs import prefix_of, recommendations
 from .prices import GivenPrices, Prices
 
 _IMPOSSIBLE = 1e-9
@@ -115,7 +115,8 @@ def _read(job: Job, prices: Prices) -> _Log:
     source, trial = job.source, job.trial.with_baseline()
     logged = recommendations(source, trial) if job.design.log else None
     fields: list[Field] = [*prices.fields, *trial.others, *([logged[0]] if logged else [])]
-    uplift = source.field("uplift", "numbers") if job.design.log and "uplift" in source else None
+    heading = f"{prefix_of(source, trial.names.treatment) or ''}uplift"
+    uplift = source.field(heading, "numbers") if job.design.log and heading in source else None
     sample = trial.sample([*fields, *([uplift] if uplift else [])])
     counted = sample.rows.counted()
     recorded = sample.rows.take(counted)

@@ -3,16 +3,17 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from .._io import Source, TextOptions, files_of, path_of
+from .._messages import UsageError, option
 from .._models import Model
 from .counts import CountedSource
 from .design import Design
 from .doses import lowest_dose
 from .job import Job
-from .logs import check_log, design_of_log, join_outcomes, joined_tables
+from .joining import join_outcomes, joined_tables
+from .logs import check_log, design_of_log, is_log
 from .memory import Memory
 from .notes import Notes, stage
 from .reading import open_source, read_trial
@@ -24,13 +25,19 @@ class ExperimentTable:
     def __init__(
         self, data: Any, outcomes: Any, design: Design, options: TextOptions, memory: Memory
     ) -> None:
-        """`data` may be a list of tables, and `outcomes` a table to join to it."""
+        """`data` may be a list of tables, and `outcomes` a table to join to each."""
         self.design = design
         self.path = path_of(data)
-        tables = [*(data if isinstance(data, list | tuple) else [data]), outcomes]
-        self.paths = list(filter(None, map(path_of, tables)))
-        self._data = data
-        self._outcomes = outcomes
+        self._tables = _as_list(data)
+        self._outcomes = [] if outcomes is None else _as_list(outcomes)
+        if not self._tables:
+            raise ValueError("the list of tables is empty; give at least one")
+        self.paths = list(filter(None, map(path_of, [*self._tables, *self._outcomes])))
+        places = [path.resolve() if (path := path_of(each)) else id(each) for each in self._tables]
+        if len(set(places)) < len(places):
+            raise ValueError("a table is given twice, and would count twice; give each once")
+        if len(self._outcomes) not in (0, 1, len(self._tables)):
+            raise UsageError(f"give {option('outcomes')} one table, or one for each log")
         self._options = options
         self._memory = memory
         self._opened: tuple[Source, Notes] | None = None
@@ -52,7 +59,7 @@ class ExperimentTable:
         source, earlier = self._open(progress)
         with Notes(earlier).collecting() as notes:
             design = self.design.as_in_model(model, source, notes) if model else self.design
-            design = design_of_log(design, source) if design.log else design
+            design = design_of_log(design, source) if is_log(design, source) else design
             source = CountedSource.of(source, design.count)
             if for_curve and design.treatment:
                 control = design.control or str(lowest_dose(source, design.treatment))
@@ -74,13 +81,29 @@ class ExperimentTable:
         """The table, and what was said of it when it was opened."""
         if not self._opened:
             with Notes().collecting() as notes, stage("Reading the table", progress):
-                opened = partial(
-                    open_source, options=self._options, memory=self._memory, notes=notes
-                )
-                is_several = isinstance(self._data, list | tuple)
-                source = opened(joined_tables(self._data, opened) if is_several else self._data)
-                if self._outcomes is not None:
-                    join_outcomes(source, opened(self._outcomes), self.design)
-                self._opened = source, notes
+                self._opened = self._joined(notes), notes
         self._opened[0].hides_progress = None if progress is None else not progress
         return self._opened
+
+    def _joined(self, notes: Notes) -> Source:
+        def opened(table: Any, outcomes: Any = None) -> Source:
+            source = open_source(table, options=self._options, memory=self._memory, notes=notes)
+            if outcomes is not None:
+                join_outcomes(source, opened(outcomes), self.design, notes)
+            return source
+
+        tables, outcomes = self._tables, self._outcomes
+        if len(tables) == 1:
+            return opened(*tables, *outcomes)
+        if len(outcomes) > 1:
+            tables = [opened(*pair).to_arrow() for pair in zip(tables, outcomes, strict=True)]
+            outcomes = []
+        elif any(map(path_of, tables)):
+            tables = [opened(table).to_arrow() for table in tables]
+        source = opened(joined_tables(tables), *outcomes)
+        source.name = source.title = "the joined table"
+        return source
+
+
+def _as_list(tables: Any) -> list[Any]:
+    return list(tables) if isinstance(tables, list | tuple) else [tables]

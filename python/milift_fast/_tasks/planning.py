@@ -89,7 +89,7 @@ def plan(
         past: A table or a path, of customers who were left alone. Its `outcome` (with `success`),
             `group` and `baseline` columns give the figures below that are not given.
         base_rate: Of a 0/1 outcome in the control. For an amount, give its `mean` and `sd`.
-        lift: Relative: 0.1 takes a rate of 4% to 4.4%.
+        lift: Relative: 0.1 takes a rate of 4% to 4.4%. For churn it is negative.
         arms: Their number, with the control. The `level` is shared out among the treated ones.
         shares: Each arm's, the control's first; by default, equal.
         group_size: The mean rows of a store or household, if those are randomised whole. `group_cv`
@@ -136,8 +136,9 @@ def plan(
     ]
     holdout_cost = None
     if value is not None:
-        holdout_cost = sizes[0] * (abs(difference * value) - non_negative("cost", cost))
-        what = "forgo" if holdout_cost > 0 else "save"
+        gain = abs(difference) * non_negative("value", value)
+        holdout_cost = sizes[0] * (gain - non_negative("cost", cost))
+        what = "forgo a profit of" if holdout_cost > 0 else "avoid a loss of"
         notes.append(f"if the lift is real, the control's rows {what} {abs(holdout_cost):,.0f}")
     return Plan(
         rows=n_rows,
