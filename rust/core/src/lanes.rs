@@ -65,7 +65,7 @@ macro_rules! with_simd {
                 );
             }
             let $simd = $crate::lanes::Portable;
-            break 'done $body;
+            $body
         }
     };
 }
