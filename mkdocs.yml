@@ -10,18 +10,21 @@ extra_css: [tables.css]
 
 nav:
   - index.md
-  - How to:
-      - job.md
-      - cli.md
+  - tutorial.md
+  - Tasks:
+      - discounts.md
+      - doses.md
+      - loop.md
+      - reasons.md
+      - offers.md
       - designs.md
       - effects.md
       - checks.md
       - estimator.md
       - learners.md
-      - serving.md
       - metrics.md
       - decisions.md
-      - offers.md
+      - serving.md
       - mailing.md
       - loss.md
       - scale.md
@@ -29,16 +32,13 @@ nav:
       - migrating.md
       - troubleshooting.md
   - Reference:
+      - cli.md
       - api.md
       - files.md
       - datasets.md
       - formats.md
-      - glossary.md
-  - How it works:
-      - model.md
+      - methods.md
       - results.md
-      - intervals.md
-      - reproduction.md
       - performance.md
       - architecture.md
 

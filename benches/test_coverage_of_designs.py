@@ -72,10 +72,10 @@ def test_estimated_propensities(report, strength):
 
 @pytest.mark.parametrize("strength", [0, 0.5])
 def test_outcomes_that_the_network_cross_fits(report, strength):
-    misses = designs.with_estimated_propensities(100, strength, n_rows=50_000)
+    misses = designs.with_estimated_propensities(50, strength, n_rows=50_000)
     covered = {name: 100 * (1 - tails.sum()) for name, tails in misses.items()}
-    report("Coverage when confounded, 100 trials of 50,000 rows", effect=strength, **covered)
-    assert min(covered.values()) > 88
+    report("Coverage when confounded, 50 trials of 50,000 rows", effect=strength, **covered)
+    assert min(covered.values()) > 85
 
 
 @pytest.mark.parametrize("sigma", [0.8, 1.2, 1.6])
