@@ -51,6 +51,17 @@ def test_nothing_that_is_written_holds_an_address(tmp_path, options):
     assert not any(b"@example" in path.read_bytes() for path in tmp_path.iterdir())
 
 
+def test_another_name_for_the_customer_is_never_written(tmp_path):
+    table = campaign(to=DETAILS["to"])
+    number = table["to"].factorize()[0]
+    table = table.assign(nick=[f"zork{each}" for each in number], region=list("ABCD" * 750))
+    table["region"] = table.groupby("to")["region"].transform("first")
+    test = mf.Experiment(table, outcome="y", treatment="arm")
+    fitted = test.fit(value=10, cost=0.1, out=tmp_path / "model", report=tmp_path / "page")
+    assert fitted.model.feature_names == ("age", "region")
+    assert not any(b"zork" in path.read_bytes() for path in tmp_path.iterdir())
+
+
 def test_a_model_knows_its_held_out_customers_again():
     test = mf.Experiment(campaign(to=DETAILS["to"]), outcome="y", treatment="arm")
     fitted = test.fit(detail=False)

@@ -33,9 +33,9 @@ def unusable_column(name: str, column: Column, n_rows: int) -> Iterator[Finding]
     n_distinct = _n_distinct(values)
     has_missing = len(values) < column.n_rows
     if n_distinct + has_missing < 2:
-        yield _unusable("constant", name)
+        yield unusable_finding("constant", name)
     elif kind := _identifier_or_free_text(name, column, values, n_distinct, n_rows):
-        yield _unusable(kind, name)
+        yield unusable_finding(kind, name)
         if n_distinct < len(values):
             yield _repeated_rows(len(values) - n_distinct, column=name)
 
@@ -117,7 +117,7 @@ def _n_distinct(values: Array) -> int:
     return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
-def _unusable(kind: str, name: str) -> Finding:
+def unusable_finding(kind: str, name: str) -> Finding:
     return Finding(kind, name, f"{name!r} is {UNUSABLE[kind]}; leave it out of the features")
 
 

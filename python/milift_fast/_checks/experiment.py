@@ -7,11 +7,11 @@ import numpy as np
 from .._data import Column, Rows, Table, holds_contact_details, identifies_people
 from .._inputs import Array
 from .arms import assignment_findings, randomisation_findings, uneven_share_findings
-from .columns import copied_rows, unusable_column
+from .columns import copied_rows, unusable_column, unusable_finding
 from .context import Context
 from .design import dominance_findings, with_groups_found
 from .finding import UNUSABLE, Finding
-from .groups import is_constant_within, one_row_each
+from .groups import is_constant_within, labels_each_group, one_row_each
 from .leaks import Target, leak_evidence, targets_of
 from .restated import restated
 from .sampling import checked_rows, sampled_rows
@@ -112,6 +112,9 @@ def feature_findings(
             continue
         if unusable := list(unusable_column(name, column, context.n_rows)):
             found += unusable if groups is None else unusable[:1]  # groups explain the repeats
+            continue
+        if groups is not None and labels_each_group(column, groups):
+            found.append(unusable_finding("identifier", name))
             continue
         # A group's trait is one piece of evidence, however many rows repeat it.
         is_trait = groups is not None and is_constant_within(column.comparable(), groups)

@@ -10,6 +10,7 @@ from .columns import GROUP_NAME, IDENTIFIER_NAME
 from .finding import Finding
 
 _MIN_VALUES_PER_ARM = 3
+_MIN_LABELLED_GROUPS = 20
 _MIN_SURPRISE = 20.0  # chance keeps so many repeats in one arm once in e^20 tries
 _MIN_SHARE_OF_REPEATS = 0.02  # fewer hardly move an interval
 # As shares of what randomising each row would give:
@@ -106,6 +107,16 @@ def is_constant_within(values: Array, groups: Array) -> bool:
     """Whether each group has a single value."""
     _, first_rows, codes = np.unique(groups, return_index=True, return_inverse=True)
     return bool((values == values[first_rows][codes]).all())
+
+
+def labels_each_group(column: Column, groups: Array) -> bool:
+    """Whether nearly every group has a label of its own, however many rows share that."""
+    if not isinstance(column, Labels):
+        return False
+    n_labels = len(np.unique(column.values_present()))
+    if n_labels < max(0.9 * len(np.unique(groups[column.is_filled()])), _MIN_LABELLED_GROUPS):
+        return False
+    return is_constant_within(column.comparable(), groups)
 
 
 def _is_nested_in(column: Column, groups: Array | None) -> bool:
