@@ -264,3 +264,23 @@ def test_a_campaign_of_doses_has_its_reasons_and_is_measured_at_its_prices():
     log = mf.decide(model, customers, **money, **EXPLORING).assign(bought=customers["age"] < 30)
     cost = mf.Experiment(log, **LOG | {"control": 0}).measure(**money).campaign.cost
     assert cost.low < (log["arm"].astype(float) * log["bought"]).mean() < cost.high
+
+
+@pytest.mark.parametrize("is_file", [False, True])
+def test_a_table_of_outcomes_may_have_words_and_gaps(log, tmp_path, is_file):
+    words = log[["customer_id"]].assign(bought=np.where(log["bought"], "won", "lost"))
+    words.loc[words.index[:50], "bought"] = None
+    sent = log.drop(columns="bought")
+    if is_file:
+        sent.to_csv(sent := tmp_path / "log.csv", index=False)
+        words.to_csv(words := tmp_path / "outcomes.csv", index=False)
+    with pytest.raises(ValueError, match="no finite number in data row 1;"):
+        profit_of(sent, outcomes=words, success="won")
+    found = profit_of(sent, outcomes=words, success="won", drop_missing=True)
+    assert found == pytest.approx(profit_of(log.iloc[50:]))
+
+
+def test_logs_whose_ids_are_spelt_differently_are_refused(log):
+    ids = log["customer_id"].astype(str)
+    with pytest.raises(ValueError, match="differ between the tables only in case or leading zeros"):
+        profit_of([log.assign(customer_id=ids), log.assign(customer_id="00" + ids)])

@@ -1,17 +1,19 @@
 """Puts several logs together, and gives a log its outcomes from a second table."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._data import folded
+from .._data import Field, folded
 from .._inputs import Array
 from .._io import Source, checked_numbers
 from .._messages import UsageError, option
 from .design import Design, named_columns
 from .logs import chance_column
 from .notes import Notes
+from .outcome import outcome_field
 
 
 def joined_tables(tables: Sequence[Any]) -> Any:
@@ -66,10 +68,9 @@ def join_outcomes(log: Source, outcomes: Source, design: Design, notes: Notes) -
     names = named_columns(outcomes, [design.outcome, *(name for name in others if name not in log)])
     cost = folded(design.cost_outcome or "")
     added = {}
-    for field in (outcomes.field(name, "flags") for name in sorted(names)):
-        batches = outcomes.batches([field])
-        values = np.concatenate([checked_numbers(each, field, outcomes.title) for each in batches])
-        is_flag = np.isin(values, (0, 1)).all() and folded(field.name) != cost
+    for name in sorted(names):
+        field, values = _outcome_column(outcomes, name, design)
+        is_flag = np.isin(values[~np.isnan(values)], (0, 1)).all() and folded(field.name) != cost
         totals = np.bincount(customer, values)
         if len(known) < len(keys):
             how = "once, as it holds only 0 and 1" if is_flag else "as the sum of their rows"
@@ -77,6 +78,38 @@ def join_outcomes(log: Source, outcomes: Source, design: Design, notes: Notes) -
         totals = totals.clip(0, 1) if is_flag else totals
         added[field.name] = np.where(is_found, totals[places], 0.0)
     log.add_columns(added)
+
+
+def require_like_identifiers(joined: Source, name: str, sizes: Sequence[int]) -> None:
+    """A customer who is spelt in two ways in two logs could fall on both sides of a split."""
+    exact, loose = (_hashes(joined, name, loosely=loosely) for loosely in (False, True))
+
+    def n_alike(rows: slice) -> int:
+        return len(np.unique(exact[rows])) - len(np.unique(loose[rows]))
+
+    tables = itertools.starmap(slice, itertools.pairwise(np.cumsum([0, *sizes])))
+    # If one log has both spellings, they are different customers.
+    if (n_respelt := n_alike(slice(None))) and not any(map(n_alike, tables)):
+        raise ValueError(
+            f"some values of {name!r} differ between the tables only in case or leading zeros "
+            f"({n_respelt:,}); write them alike in all"
+        )
+
+
+def _outcome_column(outcomes: Source, name: str, design: Design) -> tuple[Field, Array]:
+    """Gaps in the main outcome are left as NaN, if the user has said to drop them."""
+    is_main = folded(name) == folded(design.outcome or "")
+    if is_main:
+        field = outcome_field(outcomes, name, design.success, None)
+    else:
+        field = outcomes.field(name, "flags")
+    parts = [
+        batch.array(field)
+        if is_main and design.drop_missing
+        else checked_numbers(batch, field, outcomes.title)
+        for batch in outcomes.batches([field])
+    ]
+    return field, np.concatenate(parts)
 
 
 def _hashes(source: Source, name: str, *, loosely: bool = False) -> Array:

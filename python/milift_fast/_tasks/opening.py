@@ -12,7 +12,7 @@ from .counts import CountedSource
 from .design import Design
 from .doses import lowest_dose
 from .job import Job
-from .joining import join_outcomes, joined_tables
+from .joining import join_outcomes, joined_tables, require_like_identifiers
 from .logs import check_log, design_of_log, is_log
 from .memory import Memory
 from .notes import Notes, stage
@@ -59,6 +59,8 @@ class ExperimentTable:
         source, earlier = self._open(progress)
         with Notes(earlier).collecting() as notes:
             design = self.design.as_in_model(model, source, notes) if model else self.design
+            if self._outcomes:  # which were joined as numbers
+                design = replace(design, success=None)
             design = design_of_log(design, source) if is_log(design, source) else design
             source = CountedSource.of(source, design.count)
             if for_curve and design.treatment:
@@ -102,6 +104,8 @@ class ExperimentTable:
             tables = [opened(table).to_arrow() for table in tables]
         source = opened(joined_tables(tables), *outcomes)
         source.name = source.title = "the joined table"
+        if self.design.id:
+            require_like_identifiers(source, self.design.id, list(map(len, tables)))
         return source
 
 
