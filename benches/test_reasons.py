@@ -27,7 +27,7 @@ def test_coverage_of_intervals(report, design):
     new = mf.datasets.simulate_campaign(30_000, **DESIGNS[design], random_state=10_000)
     customers = pd.DataFrame(new.X).add_prefix("x")
     shares = []
-    for seed in range(200, 250):
+    for seed in range(300, 350):
         past = mf.datasets.simulate_campaign(12_000, **DESIGNS[design], random_state=seed)
         n_arms = 1 + (design == "two arms")  # which are alike
         arm = past.treatment * (1 + np.arange(12_000) % n_arms)

@@ -57,7 +57,7 @@ class Band(NamedTuple):
         # The saved model has learnt from more rows, and may sort customers better by as much as
         # its predictions have moved.
         saved = _quantiles(final)
-        reach = np.hypot(reach, (saved - saved.mean()) - (at - at.mean()))
+        reach += np.abs((saved - saved.mean()) - (at - at.mean()))
 
         uplift, ties = np.unique(saved, return_inverse=True)
         low, high = (
