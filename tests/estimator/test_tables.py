@@ -44,7 +44,7 @@ def test_columns_match_by_name():
     np.testing.assert_array_equal(model.predict(X[X.columns[::-1]].assign(id=1)), model.predict(X))
     with pytest.raises(ValueError, match="X lacks 'city'"):
         model.predict(X.drop(columns="city"))
-    with pytest.raises(ValueError, match="X has 10 features"):
+    with pytest.raises(ValueError, match="features in X is 10"):
         model.predict(X.to_numpy()[:, 1:])
 
 

@@ -185,7 +185,7 @@ def rule(file: Path, as_json: bool, **flags: Any) -> None:
     help="Give this share a random arm, and write every customer. Needs --id and --salt.",
 )
 @options.column("--id", "Customers' identifiers.")
-@options.salt
+@options.salt(required=False)
 @click.option("--reasons", type=int, default=0, metavar="N", help="Add N reasons for each row.")
 @options.accept
 @options.table_out

@@ -53,7 +53,7 @@ def plan(past: Path | None, as_json: bool, **flags: Any) -> None:
 @click.option(
     "--arms", "--arm", metavar="LABEL=SHARE", multiple=True, required=True, help="One for each arm."
 )
-@options.salt
+@options.salt(required=True)
 @options.column("--group", "Stores or households to assign whole.")
 @options.column("--strata", "Make the shares exact within these; repeatable.", multiple=True)
 @options.table_out

@@ -115,7 +115,6 @@ dose_prices = _together(
     click.option("--cost-per-dose", type=float, help="What one unit of a dose costs."),
     click.option("--paid-on", type=click.Choice(["contact", "outcome"]), help="When it is paid."),
 )
-salt = click.option("--salt", metavar="NAME", help="The campaign's, which seeds the draw of arms.")
 more_terms = _together(
     click.option("--min-roi", type=click.FloatRange(0), help="The least return on each 1 spent."),
     click.option(
@@ -126,6 +125,11 @@ more_terms = _together(
     ),
     dose_prices,
 )
+
+
+def salt(*, required: bool) -> Decorator:
+    meaning = "The campaign's, which seeds the draw of arms."
+    return click.option("--salt", metavar="NAME", required=required, help=meaning)
 
 
 def cost(*, required: bool) -> Decorator:

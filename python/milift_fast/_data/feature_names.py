@@ -24,7 +24,7 @@ def names_in(table: Table, names: list[str], are_real: bool) -> list[str]:
         return [table.names[place] for place in places]
     if len(table.names) != len(names):
         raise ValueError(
-            f"X has {len(table.names)} features, but the model was fitted on "
+            f"the number of features in X is {len(table.names)}, but the model was fitted on "
             f"{len(names)}; pass the same columns in the same order"
         )
     return table.names

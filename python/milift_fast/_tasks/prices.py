@@ -177,7 +177,8 @@ class GivenPrices(NamedTuple):
         elif values:
             value = _price("value", values[0], source, among)
         if not values or not (texts or outlook.cost_outcome or rates is not None):
-            raise UsageError(f"profit needs both {option('value')} and {option('cost')}")
+            of_doses = f", or {option('cost_per_dose')} for doses" if outlook.are_doses else ""
+            raise UsageError(f"profit needs both {option('value')} and {option('cost')}{of_doses}")
         if on_outcome and outlook.lower_is_better:
             raise UsageError(
                 f"a cost cannot be paid on an outcome with {option('lower_is_better', True)}; "

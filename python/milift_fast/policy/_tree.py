@@ -264,7 +264,7 @@ class PolicyTree(Result):
             return name
         if len(table.names) != len(self._columns_seen):
             raise ValueError(
-                f"X has {len(table.names)} features, but the tree was fitted on "
+                f"the number of features in X is {len(table.names)}, but the tree was fitted on "
                 f"{len(self._columns_seen)}; pass the same columns in the same order"
             )
         return name if name in table.names else table.names[self._columns_seen.index(name)]
