@@ -39,7 +39,7 @@ def test_evaluate_against_bare_auuc(race):
         lambda: mf.evaluate(*data),
         "auuc",
         lambda: mf.auuc(*data),
-        goal=0.334,
+        goal=0.5,
         rounds=15,
     )
 

@@ -91,6 +91,9 @@ fn count<T: Float>(
         clusters: memory::zeroed(labels.map_or(0, |(_, buckets)| buckets as usize))?,
         responders: Vec::new(),
     };
+    // Counting in bytes keeps the busy table a quarter of the size. `ends` takes what overflows.
+    let mut tallies = Table::<u8>::zeroed(counted.ends.len())?;
+    let tallies = &mut *tallies;
     for chunk in chunks {
         let rows = chunk * CHUNK..scores.len().min((chunk + 1) * CHUNK);
         let mut blocks = parallel::pieces(rows.clone(), BLOCK);
@@ -99,11 +102,17 @@ fn count<T: Float>(
             &indexed.index,
             &scores[rows],
             &indexed.chunks[chunk].tags,
+            labels.is_some(),
             #[inline(always)]
             |places| {
                 let is_counted = |row: usize| u32::from(places.tags[row] & 1 == 0);
                 for (row, &place) in places.first.iter().enumerate() {
-                    ends[place as usize] += 2 * is_counted(row);
+                    let tally = &mut tallies[place as usize];
+                    let wrapped;
+                    (*tally, wrapped) = tally.overflowing_add(is_counted(row) as u8);
+                    if wrapped {
+                        ends[place as usize] = ends[place as usize].wrapping_add(2 << u8::BITS);
+                    }
                 }
                 let rows = blocks.next().unwrap_or_default();
                 if let Some((labels, count)) = labels {
@@ -121,18 +130,21 @@ fn count<T: Float>(
                     let (row, first) = (usize::from(row), places.first[usize::from(row)]);
                     let arm = arm_of(places.tags[row]);
                     if is_counted(row) == 1 {
-                        ends[first as usize] -= 1;
-                        ends[last as usize] += 1;
+                        ends[first as usize] = ends[first as usize].wrapping_sub(1);
+                        ends[last as usize] = ends[last as usize].wrapping_add(1);
                         counted.squared_ties[arm] += u128::from(u64::from(last - first).pow(2));
                         if let Some(sums) = counted.clusters.get_mut(buckets[row] as usize) {
                             sums[arm][1] += u64::from(last - first);
                         }
-                    } else if labels.is_some() && row < rows.len() {
+                    } else if row < rows.len() {
                         counted.responders.push((first, buckets[row]));
                     }
                 }
             },
         );
+    }
+    for (ends, &tally) in counted.ends.iter_mut().zip(&*tallies) {
+        *ends = ends.wrapping_add(2 * u32::from(tally));
     }
     Ok(counted)
 }

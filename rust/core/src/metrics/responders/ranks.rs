@@ -33,7 +33,7 @@ pub fn doubled_ranks<T: Float>(index: &Index<T>, scores: &[T], tags: &[PackedTag
 pub struct Places<'a> {
     pub tags: &'a [u8; BLOCK],
     pub first: &'a [u32; BLOCK],
-    /// The rows whose last place is not their first, and that place. Responders are among them.
+    /// The rows whose last place is not their first, and that place. So is any responder that is placed.
     pub tied: &'a [(u16, u32)],
 }
 
@@ -42,6 +42,7 @@ pub fn places<T: Float>(
     index: &Index<T>,
     scores: &[T],
     tags: &[PackedTags],
+    with_responders: bool,
     mut visit: impl FnMut(Places),
 ) {
     let mut tied = [(0, 0); BLOCK];
@@ -51,7 +52,7 @@ pub fn places<T: Float>(
         tags,
         #[inline(always)]
         |block, scores| {
-            let found = block.place(index, scores, &mut tied);
+            let found = block.place(index, scores, with_responders, &mut tied);
             visit(Places {
                 tags: &block.tags,
                 first: &block.starts,
@@ -124,12 +125,13 @@ impl Block {
         &mut self,
         index: &Index<T>,
         scores: &[T; BLOCK],
+        with_responders: bool,
         tied: &mut [(u16, u32); BLOCK],
     ) -> usize {
         for row in 0..BLOCK {
             let up_to_own = self.taken[row] << (31 - self.cells[row] % 32);
             let sure = up_to_own >> 31 == 0;
-            self.unsure[row] = u8::from(!sure);
+            self.unsure[row] = u8::from(!sure & (with_responders | (self.tags[row] & 1 == 0)));
             self.starts[row] += if sure { up_to_own.count_ones() } else { 0 };
         }
         let (rows, mut found) = (self.flagged.among(&self.unsure), 0);
