@@ -1,11 +1,16 @@
 //! Counts unweighted 0/1 rows into bins, on two threads.
 
+use std::hint::select_unpredictable;
+
 use super::bins::{Bins, Cells};
 use super::counters::{Counters, TALLIES};
 use super::directory::{Directory, PAGE_BINS};
 use super::place::{key_of, place_or_widen};
 use crate::column::BLOCK;
 use crate::{Float, cpu, parallel};
+
+/// How early a row's tally starts to load.
+const ROWS_AHEAD: usize = 32;
 
 /// Threads count the rows whose pages exist, and the few others follow one by one. Returns the
 /// rows' keys, or-ed.
@@ -51,10 +56,10 @@ fn count_share<T: Float>(
 ) -> Leftover {
     const UNPLACED: u32 = u32::MAX;
     let (mut leftover, mut places) = (Leftover::default(), [0; BLOCK]);
-    let (mut keys, mut slots) = ([0; BLOCK], [0; BLOCK]);
+    let (mut keys, mut slots, mut unplaced) = ([0; BLOCK], [0; BLOCK], Vec::new());
     let place_of = |page: usize, key: u64, tag: u8| {
-        u32::from(tag) * field_stride as u32
-            + (page * PAGE_BINS + directory.bin_in_page(key)) as u32
+        let bin = (page.wrapping_mul(PAGE_BINS) + directory.bin_in_page(key)) as u32;
+        bin.wrapping_add(u32::from(tag) * field_stride as u32)
     };
     for (scores, tags) in scores.chunks(BLOCK).zip(tags.chunks(BLOCK)) {
         cpu::read_ahead(scores);
@@ -69,27 +74,53 @@ fn count_share<T: Float>(
         for ((place, &slot), (&key, &tag)) in
             places.iter_mut().zip(&slots).zip(keys.iter().zip(tags))
         {
-            *place =
-                (directory.page_in(slot, key)).map_or(UNPLACED, |page| place_of(page, key, tag));
+            let (page, is_there) = directory.page_in(slot, key);
+            *place = select_unpredictable(is_there, place_of(page, key, tag), UNPLACED);
         }
         leftover.key_bits |= key_bits;
-        for (row, &place) in places[..scores.len()].iter().enumerate() {
-            let upcoming = places[(row + 32) % BLOCK];
-            cpu::prefetch(tally.as_ptr().wrapping_add(upcoming as usize));
-            let mut place = place as usize;
-            if place >= tally.len() {
-                let (key, tag) = (keys[row], tags[row]);
-                let Ok(page) = directory.probe(key) else {
-                    leftover.pageless.push((key, tag));
-                    continue;
-                };
-                place = place_of(page, key, tag) as usize;
-            }
-            tally[place] = tally[place].wrapping_add(1);
-            if tally[place] == 0 {
-                leftover.overflowed.push(place);
+        increment(
+            tally,
+            &places[..scores.len()],
+            &mut leftover.overflowed,
+            &mut unplaced,
+        );
+        for row in unplaced.drain(..) {
+            let (key, tag) = (keys[row], tags[row]);
+            match directory.probe(key) {
+                Ok(page) => {
+                    let place = place_of(page, key, tag) as usize;
+                    add_one(&mut tally[place], place, &mut leftover.overflowed);
+                }
+                Err(_) => leftover.pageless.push((key, tag)),
             }
         }
     }
     leftover
+}
+
+/// Lists as `unplaced` the rows that have no place yet. On its own, this loop stays in registers.
+#[inline(never)]
+fn increment(
+    tally: &mut [u8],
+    places: &[u32],
+    overflowed: &mut Vec<usize>,
+    unplaced: &mut Vec<usize>,
+) {
+    for (row, &place) in places.iter().enumerate() {
+        if let Some(&ahead) = places.get(row + ROWS_AHEAD) {
+            cpu::prefetch(tally.as_ptr().wrapping_add(ahead as usize));
+        }
+        match tally.get_mut(place as usize) {
+            Some(count) => add_one(count, place as usize, overflowed),
+            None => unplaced.push(row),
+        }
+    }
+}
+
+#[inline(always)]
+fn add_one(count: &mut u8, place: usize, overflowed: &mut Vec<usize>) {
+    *count = count.wrapping_add(1);
+    if *count == 0 {
+        overflowed.push(place);
+    }
 }

@@ -94,7 +94,8 @@ impl Directory {
     /// The key's page, if that sits in its first slot.
     #[inline(always)]
     pub fn page_in_first_slot(&self, key: u64) -> Option<usize> {
-        self.page_in(self.slots[self.first_slot(key) % SLOTS], key)
+        let (page, is_there) = self.page_in(self.slots[self.first_slot(key) % SLOTS], key);
+        is_there.then_some(page)
     }
 
     #[inline(always)]
@@ -102,11 +103,11 @@ impl Directory {
         memory::gather(&*self.slots, slots, found);
     }
 
-    /// [`Self::page_in_first_slot`], given what the key's first slot holds.
+    /// [`Self::page_in_first_slot`], given what the key's first slot holds, and with no branch.
     #[inline(always)]
-    pub fn page_in(&self, first_slot: Slot, key: u64) -> Option<usize> {
+    pub fn page_in(&self, first_slot: Slot, key: u64) -> (usize, bool) {
         let page = (first_slot ^ self.mark(key)).wrapping_sub(1);
-        (page < 1 << 16).then_some(page as usize)
+        (page as usize, page >> 16 == 0)
     }
 
     /// The key's page, or else the vacant slot where it belongs.
