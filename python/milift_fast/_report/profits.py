@@ -51,17 +51,9 @@ def main_figures(result: Assessment, name: str) -> Iterator[Block]:
     earnings, terms = result.earnings[name], result.question.terms
     if result.is_withheld or not earnings.chosen.n_contacts:
         return
-    profit, interval = with_interval(earnings.chosen)
-    spend = in_currency(
-        aligned([PER * earnings.spend], PER * earnings.chosen.se)[0], terms.currency
-    )
-    roi, of_roi = return_with_interval(earnings.roi)
-    tiles = [
-        ("List's profit", in_currency(profit, terms.currency), interval),
-        ("Spend", spend, "per 1,000 customers"),
-        ("Return on 1", roi, of_roi),
-    ]
-    yield Tiles(tiles)
+    tiles = profit_tiles(earnings, terms, "List's profit")
+    yield tiles
+    _, (_, spend, _), (_, roi, of_roi) = tiles.tiles
     returned = f", and returns {roi} ({of_roi}) on each 1" if of_roi else ""
     yield Paragraph(f"The list spends {spend} per 1,000 customers{returned}.", text_only=True)
     singles = sorted(single_arms(earnings, terms).items(), key=lambda line: -line[1].value)
@@ -73,6 +65,18 @@ def main_figures(result: Assessment, name: str) -> Iterator[Block]:
     yield Picture("profits", bars, "The list's profit, beside other ways to spend")
     if len(result.earnings) == 1:
         yield Paragraph(_profit_verdict(result, name))
+
+
+def profit_tiles(earnings: Earnings, terms: Terms, title: str) -> Tiles:
+    profit, interval = with_interval(earnings.chosen)
+    spend = aligned([PER * earnings.spend], PER * earnings.chosen.se)[0]
+    return Tiles(
+        [
+            (title, in_currency(profit, terms.currency), interval),
+            ("Spend", in_currency(spend, terms.currency), "per 1,000 customers"),
+            ("Return on 1", *return_with_interval(earnings.roi)),
+        ]
+    )
 
 
 def profit_section(result: Assessment) -> Section:

@@ -4,9 +4,9 @@ from .._metrics import Profit
 from ..policy import PolicyTree
 from .earnings import Earnings
 from .observed import Observed, observed_section
-from .profits import per_thousand, profit_figures, single_arms, table_of_profits
+from .profits import per_thousand, profit_figures, profit_tiles, single_arms, table_of_profits
 from .report import Background, Report
-from .sections import Cells, Figure, Leaves, Paragraph, Picture, Section
+from .sections import Block, Cells, Figure, Leaves, Paragraph, Picture, Section
 from .terms import Terms
 from .verdicts import Judgement, judged, withheld
 from .wording import percent
@@ -38,12 +38,15 @@ def rule_report(
     else:
         headline = f"{_comparison(answer)}: its lead is {per_thousand(lead, terms)}."
     prices = terms.described(background.outcome, lower_is_better)
+    opening: list[Block] = [Paragraph(headline, "headline"), Paragraph(prices)]
+    if answer.verdict != "withheld" and of_rule.chosen.n_contacts:
+        opening.insert(1, profit_tiles(of_rule, terms, "Rule's profit"))
     shown = [
         Picture("tree", tree, "The rule as a tree"),
         Leaves(tree),
         Paragraph(_reach(of_rule, terms)),
-        Paragraph(tree.to_sql(labels=True, dialect=dialect), "code", page_only=True),
     ]
+    sql = Paragraph(tree.to_sql(labels=True, dialect=dialect), "code", page_only=True)
     table = table_of_profits(
         {
             f"the rule ({sum(of_rule.shares):.1%} contacted)": of_rule.chosen,
@@ -63,10 +66,11 @@ def rule_report(
         title="Targeting rule",
         background=background,
         sections=[
-            Section("", [Paragraph(headline, "headline"), Paragraph(prices)]),
+            Section("", opening),
             observed_section(observed),
             Section("The rule", shown, tree.to_dict() | {"sql": tree.to_sql(dialect=dialect)}),
             Section("What it earns", [Cells(table)], data, figures),
+            Section("Its SQL", [sql], is_open=False),
         ],
         method=_METHOD,
         verdict=answer.verdict,
