@@ -176,6 +176,7 @@ def summary_of_list(totals: Totals, prices: Prices) -> list[str]:
     profit = in_currency(f"{totals.profit:,.2f}", currency)
     per_contact = in_currency(f"{totals.profit / n_contacts:,.3f}", currency)
     return [
+        *([] if totals.does_any_pay else ["No contact is predicted to pay for itself."]),
         *(by_arm if arms[1:] else []),
         f"{'Forecast spend' if prices.has_ledger else 'Spend'}: {spend} in total.",
         *(f"Forecast extra {name!r}: {total:,.1f}." for name, total in totals.guardrails.items()),
