@@ -72,6 +72,5 @@ def test_assign_against_a_copy(race, report, tmp_path):
         warm_up=False,
     )
     report("Limits", work="assign, ten million rows", measured=f"{peak / 1e6:.0f} MB", limit="flat")
-    assert duckdb.sql(f"SELECT avg((arm = 'a')::INT) FROM '{out}'").fetchone()[0] == pytest.approx(
-        0.2, abs=0.001
-    )
+    ((share,),) = duckdb.sql(f"SELECT avg((arm = 'a')::INT) FROM '{out}'").fetchall()
+    assert share == pytest.approx(0.2, abs=0.001)

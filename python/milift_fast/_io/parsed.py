@@ -107,7 +107,12 @@ def _with_nulls_blank(batch: Any) -> Any:
     return batch.from_arrays(filled, schema=batch.schema)
 
 
-def _plain_numbers(texts: Any) -> Array | None:
+def offsets_and_bytes(texts: Any) -> tuple[Array, Array]:
+    """An Arrow array of strings, as the core reads it."""
     _, offsets, letters = texts.buffers()
     ends = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    return _core.plain_numbers(ends, np.frombuffer(letters, np.uint8), cells.MISSING)
+    return ends, np.frombuffer(letters, np.uint8)
+
+
+def _plain_numbers(texts: Any) -> Array | None:
+    return _core.plain_numbers(*offsets_and_bytes(texts), cells.MISSING)

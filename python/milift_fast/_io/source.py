@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 from tqdm.auto import tqdm
 
+from .. import _core
 from .._data import (
     Batch,
     Field,
@@ -26,7 +27,7 @@ from .._inputs import Array, warn
 from . import cells, kinds
 from .csv import TextOptions
 from .kinds import Kind
-from .parsed import ParsedColumn, parse, parse_plain_numbers
+from .parsed import ParsedColumn, offsets_and_bytes, parse, parse_plain_numbers
 from .table import RawTable
 from .typed_labels import Respelling, respelling
 from .workspace import batch_rows
@@ -147,7 +148,7 @@ class Source(RawTable):
         if loosely:
             text = f"ltrim(lower({text}), '0')"
         salted = f"{duckdb.ConstantExpression(f'{salt}:')} || {text}"
-        return _Stored(self.find(name), "hashes", f"md5_number_upper({salted})")
+        return _Stored(self.find(name), "hashes", salted)
 
     def starts_with_words(self, name: str) -> bool:
         return not self._has_type(name) and not all(
@@ -378,8 +379,8 @@ def _load(span: range, arrays: Mapping[str, Any], field: Field, selected: Array 
         values = values if selected is None else values[selected]
     else:
         stored = arrays[field.place] if selected is None else arrays[field.place].take(selected)
-        if field.reading == "hashes":  # DuckDB reads the digest's first bytes from the low end
-            return stored.to_numpy().byteswap()
+        if field.reading == "hashes":
+            return _core.md5_prefixes(*offsets_and_bytes(stored.cast(pa.string())))
         if field.reading == "ids" and pa.types.is_integer(stored.type):
             return stored.to_numpy().astype(np.int64, copy=False)
         if field.reading in ("text", "ids"):

@@ -4,13 +4,13 @@ mod boost;
 mod convert;
 mod ensemble;
 mod metrics;
-mod numbers;
 mod ops;
 mod parts;
 mod policy;
 mod serving;
 mod source;
 mod stream;
+mod text;
 
 #[pyo3::pymodule]
 mod _core {
@@ -24,8 +24,6 @@ mod _core {
         quantiles, rate, top_sums,
     };
     #[pymodule_export]
-    use super::numbers::plain_numbers;
-    #[pymodule_export]
     use super::ops::{bag_loss, bag_sums, partition_bags, uplift_order};
     #[pymodule_export]
     use super::parts::{Linear, RecordScorer, Trees};
@@ -37,6 +35,8 @@ mod _core {
     use super::serving::{Encoder, Outputs};
     #[pymodule_export]
     use super::stream::{Influences, Stream, check_rows};
+    #[pymodule_export]
+    use super::text::{md5_prefixes, plain_numbers};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
