@@ -98,7 +98,7 @@ def test_many_columns(race, tmp_path):
 
 @pytest.mark.long
 def test_a_rule(race, tmp_path):
-    past, _, _ = simulated_files(tmp_path, 1_000_000, 12)
+    past, customers, profit = simulated_files(tmp_path, 1_000_000, 12)
     race(
         "milift rule, 1,000,000 x 12",
         lambda: milift("rule", past, *TEST, *MONEY, "--sql", tmp_path / "rule.sql"),
@@ -108,7 +108,9 @@ def test_a_rule(race, tmp_path):
         rounds=1,
         warm_up=False,
     )
-    assert "x0" in (tmp_path / "rule.sql").read_text()
+    rule = (tmp_path / "rule.sql").read_text()
+    listed = duckdb.sql(f"SELECT customer_id FROM '{customers}' WHERE {rule} = 'contact'").df()
+    assert profit[listed["customer_id"]].sum() > profit.clip(0).sum() / 2
 
 
 @pytest.mark.long
