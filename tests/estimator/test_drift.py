@@ -101,3 +101,7 @@ def test_no_list_is_written_from_another_unit_until_that_is_accepted(model, tmp_
 def test_no_finding_quotes_a_rare_label(model):
     (finding,) = model.drift(NEW.assign(tier=[f"Ms Smith {row // 19}" for row in range(len(NEW))]))
     assert (finding.is_serious, "Smith" in finding.message) == (True, False)
+
+
+def test_no_rows_have_no_drift(model):
+    assert not model.drift(NEW[:0])

@@ -24,4 +24,4 @@ def is_sampled(numbers: Array, share: float) -> Array:
 
 def sampled_rows(n_rows: int, n_wanted: int) -> Array:
     """The numbers of about `n_wanted` rows, in order."""
-    return np.flatnonzero(is_sampled(np.arange(n_rows), n_wanted / n_rows))
+    return np.flatnonzero(is_sampled(np.arange(n_rows), n_wanted / max(n_rows, 1)))
