@@ -6,12 +6,12 @@ from typing import Any
 
 from .._metrics import in_currency
 from .._results import Estimate, aligned
-from .profits import per_thousand
+from .profits import per_thousand, profit_tiles
 from .report import Background, Report
-from .sections import Block, Cells, Figure, Paragraph, Picture, Section, Tiles
+from .sections import Block, Cells, Figure, Paragraph, Picture, Section
 from .terms import Terms
 from .verdicts import judged, withheld
-from .wording import PER, as_return, listed, percent, return_with_interval, with_interval
+from .wording import PER, as_return, listed, percent, with_interval
 
 _METHOD = (
     "Each customer is weighted by one over the logged chance of the arm that they were in, with no "
@@ -72,19 +72,10 @@ def campaign_report(
         headline = f"{opening[answer.verdict]}: {per_thousand(campaign.profit, terms)}."
     total, interval = with_interval(campaign.profit, campaign.n_customers)
     bars = {"against no campaign": campaign.profit} | _over_everyone(campaign, terms)
-    profit, of_profit = with_interval(campaign.profit)
-    tiles = [
-        ("Profit", in_currency(profit, terms.currency), of_profit),
-        (
-            "Spend",
-            in_currency(with_interval(campaign.cost)[0], terms.currency),
-            "per 1,000 customers",
-        ),
-        ("Return on 1", *return_with_interval(campaign.roi)),
-    ]
+    spend, _ = with_interval(campaign.cost)
     blocks = [
         Paragraph(headline, "headline"),
-        Tiles(tiles),
+        profit_tiles("Profit", campaign.profit, spend, campaign.roi, terms),
         Paragraph(
             f"It contacted {percent(campaign.share_contacted)} of the customers. Its profit in "
             f"total is {in_currency(total, terms.currency)} ({interval}), and its return on each 1 "

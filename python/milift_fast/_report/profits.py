@@ -51,7 +51,7 @@ def main_figures(result: Assessment, name: str) -> Iterator[Block]:
     earnings, terms = result.earnings[name], result.question.terms
     if result.is_withheld or not earnings.chosen.n_contacts:
         return
-    tiles = profit_tiles(earnings, terms, "List's profit")
+    tiles = tiles_of_list(earnings, terms, "List's profit")
     yield tiles
     _, (_, spend, _), (_, roi, of_roi) = tiles.tiles
     returned = f", and returns {roi} ({of_roi}) on each 1" if of_roi else ""
@@ -67,16 +67,23 @@ def main_figures(result: Assessment, name: str) -> Iterator[Block]:
         yield Paragraph(_profit_verdict(result, name))
 
 
-def profit_tiles(earnings: Earnings, terms: Terms, title: str) -> Tiles:
-    profit, interval = with_interval(earnings.chosen)
-    spend = aligned([PER * earnings.spend], PER * earnings.chosen.se)[0]
+def profit_tiles(
+    title: str, profit: Estimate, spend: str, roi: Estimate | None, terms: Terms
+) -> Tiles:
+    """`spend` is per 1,000 customers, and already rounded."""
+    amount, interval = with_interval(profit)
     return Tiles(
         [
-            (title, in_currency(profit, terms.currency), interval),
+            (title, in_currency(amount, terms.currency), interval),
             ("Spend", in_currency(spend, terms.currency), "per 1,000 customers"),
-            ("Return on 1", *return_with_interval(earnings.roi)),
+            ("Return on 1", *return_with_interval(roi)),
         ]
     )
+
+
+def tiles_of_list(earnings: Earnings, terms: Terms, title: str) -> Tiles:
+    spend = aligned([PER * earnings.spend], PER * earnings.chosen.se)[0]
+    return profit_tiles(title, earnings.chosen, spend, earnings.roi, terms)
 
 
 def profit_section(result: Assessment) -> Section:

@@ -4,7 +4,7 @@ from .._metrics import Profit
 from ..policy import PolicyTree
 from .earnings import Earnings
 from .observed import Observed, observed_section
-from .profits import per_thousand, profit_figures, profit_tiles, single_arms, table_of_profits
+from .profits import per_thousand, profit_figures, single_arms, table_of_profits, tiles_of_list
 from .report import Background, Report
 from .sections import Block, Cells, Figure, Leaves, Paragraph, Picture, Section
 from .terms import Terms
@@ -40,7 +40,7 @@ def rule_report(
     prices = terms.described(background.outcome, lower_is_better)
     opening: list[Block] = [Paragraph(headline, "headline"), Paragraph(prices)]
     if answer.verdict != "withheld" and of_rule.chosen.n_contacts:
-        opening.insert(1, profit_tiles(of_rule, terms, "Rule's profit"))
+        opening.insert(1, tiles_of_list(of_rule, terms, "Rule's profit"))
     shown = [
         Picture("tree", tree, "The rule as a tree"),
         Leaves(tree),
